@@ -1,0 +1,115 @@
+// Package batch lets concurrent callers share a round trip.
+//
+// A caller that finds a lane idle does its own round trip at once, on its own
+// goroutine. Callers that arrive while every lane is busy are gathered and sent
+// together when one frees. No timer delays anyone.
+package batch
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// ErrFull means that the item was turned away because too many are waiting.
+var ErrFull = errors.New("too many requests are waiting")
+
+// Options bound a Batcher. Every field must be positive.
+type Options struct {
+	Lanes      int // round trips in flight at once
+	MaxBatch   int // items in one round trip
+	MaxWaiting int // items gathered but not yet sent
+}
+
+// A Batcher gathers items for a flush function.
+type Batcher[T any] struct {
+	flush   func([]T)
+	options Options
+
+	mu        sync.Mutex
+	busyLanes int
+	waiting   int
+	queue     []*group[T]
+}
+
+type group[T any] struct {
+	items []T
+	done  chan struct{}
+}
+
+// New returns a Batcher. flush gets items in arrival order and writes each
+// one's result into it, so T is usually a pointer. flush must bound its own
+// time: no caller's context reaches it, as no caller owns the batch.
+func New[T any](options Options, flush func([]T)) *Batcher[T] {
+	return &Batcher[T]{flush: flush, options: options}
+}
+
+// Do returns nil once item has been flushed. If ctx ends first, Do returns its
+// error; the item is still flushed, so the caller must not touch it again.
+func (b *Batcher[T]) Do(ctx context.Context, item T) error {
+	b.mu.Lock()
+	if b.busyLanes < b.options.Lanes {
+		b.busyLanes++
+		b.mu.Unlock()
+		defer b.handOver()
+		b.flush([]T{item})
+		return nil
+	}
+	if b.waiting >= b.options.MaxWaiting {
+		b.mu.Unlock()
+		return ErrFull
+	}
+	done := b.gather(item)
+	b.mu.Unlock()
+
+	cancelled := ctx.Done()
+	if cancelled == nil {
+		<-done
+		return nil
+	}
+	select {
+	case <-done:
+		return nil
+	case <-cancelled:
+		return ctx.Err()
+	}
+}
+
+func (b *Batcher[T]) gather(item T) <-chan struct{} {
+	if n := len(b.queue); n == 0 || len(b.queue[n-1].items) >= b.options.MaxBatch {
+		b.queue = append(b.queue, &group[T]{items: make([]T, 0, 32), done: make(chan struct{})})
+	}
+	last := b.queue[len(b.queue)-1]
+	last.items = append(last.items, item)
+	b.waiting++
+	return last.done
+}
+
+// handOver passes the lane to a goroutine, so that the caller who opened it is
+// not kept working for others.
+func (b *Batcher[T]) handOver() {
+	if next := b.nextOrIdle(); next != nil {
+		go b.drain(next)
+	}
+}
+
+func (b *Batcher[T]) drain(next *group[T]) {
+	for ; next != nil; next = b.nextOrIdle() {
+		b.flush(next.items)
+		close(next.done)
+	}
+}
+
+func (b *Batcher[T]) nextOrIdle() *group[T] {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if len(b.queue) == 0 {
+		b.busyLanes--
+		return nil
+	}
+	next := b.queue[0]
+	b.queue[0] = nil
+	b.queue = b.queue[1:]
+	b.waiting -= len(next.items)
+	return next
+}
