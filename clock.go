@@ -1,0 +1,44 @@
+package weir
+
+import (
+	"sync"
+	"time"
+)
+
+// clock gives Unix microseconds that never run backwards. By default it is the
+// wall time at the start plus the monotonic time since, which is also the
+// cheapest reading that Go offers.
+type clock struct {
+	started       time.Time
+	startedMicros int64
+
+	source       func() time.Time
+	mu           sync.Mutex
+	last, offset int64
+}
+
+func newClock(source func() time.Time) *clock {
+	now := time.Now()
+	started := now.Add(-time.Duration(now.Nanosecond() % 1000))
+	return &clock{started: started, startedMicros: started.UnixMicro(), source: source}
+}
+
+func (c *clock) now() int64 {
+	if c.source != nil {
+		return c.readSource()
+	}
+	return c.startedMicros + int64(uint64(time.Since(c.started))/1000)
+}
+
+// readSource treats a step back as no time passing.
+func (c *clock) readSource() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	now := c.source().UnixMicro() + c.offset
+	if now < c.last {
+		c.offset += c.last - now
+		now = c.last
+	}
+	c.last = now
+	return now
+}

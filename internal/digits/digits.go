@@ -1,0 +1,22 @@
+// Package digits reads decimal digits of any script.
+package digits
+
+import (
+	"strings"
+	"unicode"
+)
+
+// ToASCII replaces every decimal digit in text by its ASCII form.
+func ToASCII(text string) string {
+	return strings.Map(func(r rune) rune {
+		if r < unicode.MaxASCII || !unicode.IsDigit(r) {
+			return r
+		}
+		// Unicode keeps digits in runs from zero to nine, some of them adjacent.
+		zero := r
+		for unicode.IsDigit(zero - 1) {
+			zero--
+		}
+		return '0' + (r-zero)%10
+	}, text)
+}

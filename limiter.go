@@ -1,0 +1,101 @@
+package weir
+
+import (
+	"context"
+	"fmt"
+)
+
+// A Limiter applies one Limit to any number of keys, each on its own.
+type Limiter struct {
+	meter *Meter
+	// One of table and shared is set.
+	table   *table
+	shared  Store
+	waiters turnstiles
+}
+
+// An Option changes how New builds a Limiter.
+type Option func(*Limiter)
+
+// WithStore keeps the counters in store instead of a Memory of the limiter's own.
+func WithStore(store Store) Option { return func(l *Limiter) { l.shared = store } }
+
+// New returns a limiter, or an error that says what is wrong with the limit.
+// A limiter starts no goroutine and needs no closing.
+func New(limit Limit, options ...Option) (*Limiter, error) {
+	meter, err := newMeter(limit)
+	if err != nil {
+		return nil, fmt.Errorf("weir: %w", err)
+	}
+	l := &Limiter{meter: meter}
+	for _, option := range options {
+		option(l)
+	}
+	if l.shared == nil {
+		l.shared = NewMemory(MemoryOptions{})
+	}
+	if memory, ok := l.shared.(*Memory); ok {
+		l.table, l.shared = memory.open(meter), nil
+	}
+	return l, nil
+}
+
+// Must panics on an error, for limits that are written in the program.
+func Must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+// Meter returns the limit and the numbers derived from it.
+func (l *Limiter) Meter() *Meter { return l.meter }
+
+// Allow spends one unit of the key's allowance if it has one.
+func (l *Limiter) Allow(ctx context.Context, key string) (Decision, error) {
+	return l.AllowN(ctx, key, 1)
+}
+
+// AllowN spends cost if all of it fits, and otherwise nothing.
+func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (Decision, error) {
+	if cost < 1 {
+		return Decision{}, costError(cost)
+	}
+	if l.table != nil {
+		if m, now, debt, outcome := l.table.takeWithoutLock(key, cost); m != nil {
+			return m.decideSchedule(now, debt, cost, outcome), nil
+		}
+	}
+	return l.do(ctx, OpTake, key, cost)
+}
+
+// Peek reports whether Allow would admit the key, and spends nothing.
+func (l *Limiter) Peek(ctx context.Context, key string) (Decision, error) {
+	return l.do(ctx, OpPeek, key, 1)
+}
+
+// Refund gives back cost, or part of the cost, that an earlier decision charged.
+// What time has already restored is not given again, so a late refund adds
+// nothing to a later window. Refund each charge once.
+func (l *Limiter) Refund(ctx context.Context, key string, cost int64, charged Decision) error {
+	if cost < 1 {
+		return costError(cost)
+	}
+	return RefundAll(ctx, Check{Limiter: l, Key: key, Cost: cost, Decision: charged})
+}
+
+// Reset makes the key as good as new.
+func (l *Limiter) Reset(ctx context.Context, key string) error {
+	_, err := l.do(ctx, OpReset, key, 1)
+	return err
+}
+
+func (l *Limiter) do(ctx context.Context, op Op, key string, cost int64) (Decision, error) {
+	checks := [1]Check{{Limiter: l, Key: key, Cost: cost, Op: op}}
+	if err := apply(ctx, checks[:]); err != nil {
+		return Decision{}, err
+	}
+	return checks[0].Decision, nil
+}
+
+func costError(cost int64) error { return fmt.Errorf("weir: the cost is %d; it must be 1 or more", cost) }

@@ -1,0 +1,144 @@
+package weir
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// state is what Memory keeps for a key; its zero value is an unused key. The
+// functions here are the transitions, and redisstore's script mirrors them.
+type state struct {
+	// mark is, for a schedule, when its debt will have drained, in ticks of
+	// 1/Refill microseconds. For a window it is the window's end.
+	mark int64
+	// counts is a window's count. A sliding window keeps the last window's in
+	// the upper half.
+	counts uint64
+	log    *hitLog
+}
+
+// usage brings the state up to now.
+func (m *Meter) usage(s state, now int64) Usage {
+	switch m.Shape {
+	case Schedule:
+		return Usage{Now: now, Spent: min(m.debt(s.mark, now), m.Capacity)}
+	case Window:
+		return m.windowUsage(s, now)
+	default:
+		s.log.expire(now - m.Period)
+		return Usage{Now: now, Spent: s.log.spent, End: s.log.newest() + m.Period}
+	}
+}
+
+func (m *Meter) debt(mark, now int64) int64 { return max(mark-now*m.Refill, 0) }
+
+func (m *Meter) windowUsage(s state, now int64) Usage {
+	u := Usage{Now: now, End: s.mark}
+	if now >= s.mark || !m.Calendar() {
+		u.End = m.WindowEnd(now)
+	}
+	sliding := m.Limit.Algorithm == SlidingWindow
+	switch {
+	case now < s.mark && sliding:
+		u.Spent, u.Earlier = int64(s.counts&math.MaxUint32), int64(s.counts>>32)
+	case now < s.mark:
+		u.Spent = int64(s.counts)
+	case sliding && s.mark >= u.End-m.Period:
+		u.Earlier = int64(s.counts & math.MaxUint32)
+	}
+	return u
+}
+
+// pack is the inverse of usage. A log changes in place.
+func (m *Meter) pack(u Usage) state {
+	switch m.Shape {
+	case Schedule:
+		return state{mark: u.Now*m.Refill + u.Spent}
+	case Window:
+		return state{mark: u.End, counts: uint64(u.Earlier)<<32 | uint64(u.Spent)}
+	default:
+		return state{}
+	}
+}
+
+func (m *Meter) charge(u *Usage, log *hitLog, cost int64) {
+	u.Spent += cost * m.Scale
+	if m.Shape == Log {
+		log.add(u.Now, cost)
+		u.End = u.Now + m.Period
+	}
+}
+
+// refund gives back as much of a charge as still counts against the key.
+func (m *Meter) refund(u *Usage, log *hitLog, cost, stamp int64) {
+	switch {
+	case m.Shape == Schedule:
+		// By stamp the debt that held this charge would have drained anyway.
+		outstanding := min(max(stamp-u.Now, 0), maxExact) * m.Refill
+		u.Spent -= min(cost*m.Scale, outstanding, u.Spent)
+	case m.Shape == Log:
+		if stamp == LatestCharge {
+			stamp = u.End
+		}
+		log.remove(stamp-m.Period, cost)
+		u.Spent, u.End = log.spent, log.newest()+m.Period
+	case stamp >= u.End:
+		u.Spent -= min(cost, u.Spent)
+	case stamp == u.End-m.Period:
+		u.Earlier -= min(cost, u.Earlier)
+	}
+}
+
+// hitLog lists admissions, oldest first, one entry for each microsecond.
+type hitLog struct {
+	hits  []hit
+	spent int64
+}
+
+type hit struct{ at, cost int64 }
+
+func (l *hitLog) newest() int64 {
+	if len(l.hits) == 0 {
+		return 0
+	}
+	return l.hits[len(l.hits)-1].at
+}
+
+func (l *hitLog) expire(upTo int64) {
+	for len(l.hits) > 0 && l.hits[0].at <= upTo {
+		l.spent -= l.hits[0].cost
+		l.hits = l.hits[1:]
+	}
+}
+
+func (l *hitLog) add(now, cost int64) {
+	l.spent += cost
+	if last := len(l.hits) - 1; last >= 0 && l.hits[last].at == now {
+		l.hits[last].cost += cost
+		return
+	}
+	l.hits = append(l.hits, hit{now, cost})
+}
+
+func (l *hitLog) remove(at, cost int64) {
+	i, found := slices.BinarySearchFunc(l.hits, at, func(h hit, at int64) int { return cmp.Compare(h.at, at) })
+	if !found {
+		return
+	}
+	cost = min(cost, l.hits[i].cost)
+	l.spent -= cost
+	if l.hits[i].cost -= cost; l.hits[i].cost == 0 {
+		l.hits = slices.Delete(l.hits, i, i+1)
+	}
+}
+
+// clearedBy returns the time of the entry whose expiry frees excess.
+func (l *hitLog) clearedBy(excess int64) int64 {
+	for _, h := range l.hits {
+		if excess -= h.cost; excess <= 0 {
+			return h.at
+		}
+	}
+	return l.newest()
+}

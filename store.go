@@ -1,0 +1,143 @@
+package weir
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+)
+
+// A Store keeps the counters. Package storetest checks an implementation.
+type Store interface {
+	// Apply carries out the checks as one step and sets each one's Decision.
+	//
+	// Refunds and resets always happen. The other checks are charged only if
+	// every one of them, shadows apart, fits. Costs are from 1 to the meter's
+	// Size plus one, and no key appears twice under one limit.
+	Apply(ctx context.Context, checks []Check) error
+}
+
+// A Check is one limit's part in a decision.
+type Check struct {
+	Limiter *Limiter
+	Key     string
+	// Cost defaults to 1.
+	Cost int64
+	// Op defaults to OpTake.
+	Op Op
+	// Shadow makes a check that is counted but cannot refuse its group.
+	Shadow bool
+	// Decision is the result. A refund or renewal first reads the earlier
+	// decision's Stamp from it.
+	Decision Decision
+}
+
+// An Op is what a Check does.
+type Op uint8
+
+const (
+	// OpTake charges the cost.
+	OpTake Op = iota
+	// OpPeek needs the cost to fit, but never charges it.
+	OpPeek
+	// OpRefund gives back an earlier charge.
+	OpRefund
+	// OpReset makes the key as good as new.
+	OpReset
+	// OpRenew is a refund and a take in one step.
+	OpRenew
+)
+
+// LatestCharge is a Stamp that stands for the key's most recent charge.
+const LatestCharge = math.MaxInt64
+
+// AllowAll decides several limits together: either all are charged or none is.
+//
+// It returns the refusal with the longest wait or, if all fit, the decision with
+// least remaining and the longest Delay. To read each limit's own Decision, or
+// to refund them later, pass a slice. The limiters must share one store, or all
+// be in memory.
+func AllowAll(ctx context.Context, checks ...Check) (Decision, error) {
+	if err := apply(ctx, checks); err != nil {
+		for i := range checks {
+			checks[i].Decision = Decision{}
+		}
+		return Decision{}, err
+	}
+	group := Decision{Allowed: true, Remaining: math.MaxInt64}
+	for i := range checks {
+		if !checks[i].Shadow {
+			group = group.merge(checks[i].Decision)
+		}
+	}
+	group.Stamp = 0
+	return group, nil
+}
+
+// RefundAll gives back what AllowAll charged for these checks, at most once.
+func RefundAll(ctx context.Context, checks ...Check) error {
+	refunds := make([]Check, 0, 4)
+	for i := range checks {
+		if checks[i].Decision.Stamp != 0 {
+			refunds = append(refunds, checks[i])
+			refunds[len(refunds)-1].Op = OpRefund
+			checks[i].Decision.Stamp = 0
+		}
+	}
+	// The usual reason for a refund is that the caller's context has just ended.
+	return apply(context.WithoutCancel(ctx), refunds)
+}
+
+var errMixedStores = errors.New("weir: limits that are decided together must share one store")
+
+func apply(ctx context.Context, checks []Check) error {
+	if len(checks) == 0 {
+		return nil
+	}
+	first := checks[0].Limiter
+	for i := range checks {
+		c := &checks[i]
+		if c.Cost < 0 {
+			return fmt.Errorf("weir: the cost %d is negative", c.Cost)
+		}
+		c.Cost = max(c.Cost, 1)
+		if c.Limiter.shared != first.shared {
+			return errMixedStores
+		}
+	}
+	if first.shared == nil {
+		return applyInMemory(checks, nil)
+	}
+	if err := findRepeat(checks); err != nil {
+		return err
+	}
+	// The store gets a copy, which keeps the checks of memory limiters on the stack.
+	sent := make([]Check, len(checks))
+	for i, c := range checks {
+		c.Cost = min(c.Cost, c.Limiter.meter.Size+1)
+		sent[i] = c
+	}
+	if err := first.shared.Apply(ctx, sent); err != nil {
+		return err
+	}
+	for i := range checks {
+		checks[i].Decision = sent[i].Decision
+	}
+	return nil
+}
+
+func findRepeat(checks []Check) error {
+	for i := range checks {
+		for j := range i {
+			a, b := &checks[i], &checks[j]
+			if a.Key == b.Key && a.Limiter.meter.Limit.Name == b.Limiter.meter.Limit.Name && a.Limiter.meter.Shape == b.Limiter.meter.Shape {
+				return repeatError(a.Limiter.meter)
+			}
+		}
+	}
+	return nil
+}
+
+func repeatError(m *Meter) error {
+	return errors.New("weir: one key is checked twice under the limit " + m.Limit.Name + "; add up the costs")
+}
