@@ -98,4 +98,6 @@ func (l *Limiter) do(ctx context.Context, op Op, key string, cost int64) (Decisi
 	return checks[0].Decision, nil
 }
 
-func costError(cost int64) error { return fmt.Errorf("weir: the cost is %d; it must be 1 or more", cost) }
+func costError(cost int64) error {
+	return fmt.Errorf("weir: the cost is %d; it must be 1 or more", cost)
+}

@@ -95,4 +95,3 @@ func (m *Memory) open(meter *Meter) *table {
 	}
 	return t
 }
-

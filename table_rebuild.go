@@ -44,7 +44,7 @@ func (t *table) rebuild(s *shard, meter *Meter, keep int) {
 	s.keys, s.growAt, s.sweepAt = len(live), int(float64(b.cells)*endLoad), now+sweepEveryMicros
 	s.block.Store(b)
 
-	clear(live[:cap(live)])
+	clear(live)
 	*buffer = live
 	survivorPool.Put(buffer)
 }
@@ -72,6 +72,7 @@ func (b *block) retire(live []survivor, next *Meter, clock *clock) ([]survivor, 
 		}
 		kept = append(kept, key)
 	}
+	clear(live[len(kept):])
 	return kept, now
 }
 
@@ -116,4 +117,3 @@ func forgetLightest(keys []survivor, excess int) []survivor {
 		return seen*ties/tied > (seen-1)*ties/tied
 	})
 }
-

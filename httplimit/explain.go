@@ -1,0 +1,70 @@
+package httplimit
+
+import (
+	"net/http"
+
+	"github.com/weir/weir"
+)
+
+// An Explanation says how a request would be treated.
+type Explanation struct {
+	// Client is the address, or the range that counts as one client.
+	Client string
+	// Denied and Exempt mean that no rule is consulted.
+	Denied, Exempt bool
+	// Problem, if set, is why the request would get a 4xx other than a refusal.
+	Problem string
+	Rules   []Applied
+}
+
+// Applied is a rule that applies to a request.
+type Applied struct {
+	Rule Rule
+	Plan string
+	// Check is ready for weir.AllowAll, and its Limiter for Peek or Reset.
+	Check weir.Check
+	// ByAddress means that the client is counted by address, by choice or for want of a key.
+	ByAddress bool
+}
+
+// Explain lists the rules that apply to a request, and spends nothing.
+func (m *Middleware) Explain(r *http.Request) Explanation {
+	v := m.begin(r)
+	defer v.end()
+	standing := v.gather()
+	e := Explanation{Client: v.addressKey(), Denied: standing == denied, Exempt: standing == allowed}
+	if v.problem != nil {
+		e.Problem = v.problem.detail
+	}
+	groups := []socketGroup{{v.checks, v.policies}}
+	if v.socket != nil {
+		groups = append(groups, v.socket.messages, v.socket.bytes)
+	}
+	for _, group := range groups {
+		for i, check := range group.checks {
+			if p := group.policies[i]; check.Op == weir.OpTake {
+				e.Rules = append(e.Rules, Applied{Rule: p.rule.Rule, Plan: p.plan, Check: check, ByAddress: check.Key == e.Client})
+			}
+		}
+	}
+	return e
+}
+
+// Replay decides a past request that got this status, without waiting or
+// replying, and reports whether it would have been admitted. Rule.Observe gets
+// the details. Use it on a store whose clock follows the log.
+func (m *Middleware) Replay(r *http.Request, status int) bool {
+	v := m.begin(r)
+	defer v.end()
+	if v.gather() == denied {
+		return false
+	}
+	_, admitted, _ := v.decide()
+	if admitted && v.countsOutcomes {
+		v.settle(status)
+	}
+	if admitted && v.holdsPlaces {
+		v.givePlacesBack()
+	}
+	return admitted
+}

@@ -1,0 +1,159 @@
+package httplimit
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+)
+
+// A Style is one way of telling clients about their limits. The IETF draft keeps
+// changing its syntax, so styles go by its numbers. Legacy can be sent beside one draft.
+type Style string
+
+const (
+	// Legacy is X-RateLimit-Limit, -Remaining and -Reset, the last in Unix seconds.
+	Legacy Style = "legacy"
+	// Draft6 is RateLimit-Limit, -Remaining, -Reset and -Policy.
+	Draft6 Style = "draft-6"
+	// Draft7 is "RateLimit: limit=20, remaining=7, reset=41" and RateLimit-Policy.
+	Draft7 Style = "draft-7"
+	// Draft8 lists every rule, as `RateLimit: "login";r=7;t=41`. Drafts 9 to 11 are the same.
+	Draft8 Style = "draft-8"
+	// Draft12 lists every rule, as `RateLimit: "login";a=7;w=41`.
+	Draft12 Style = "draft-12"
+)
+
+// Names are in net/http's canonical form, so that Header.Get finds them.
+var fieldNames = map[Style][]string{
+	Legacy:  {"X-Ratelimit-Limit", "X-Ratelimit-Remaining", "X-Ratelimit-Reset"},
+	Draft6:  {"Ratelimit-Limit", "Ratelimit-Remaining", "Ratelimit-Reset", "Ratelimit-Policy"},
+	Draft7:  {"Ratelimit", "Ratelimit-Policy"},
+	Draft8:  {"Ratelimit", "Ratelimit-Policy"},
+	Draft12: {"Ratelimit", "Ratelimit-Policy"},
+}
+
+// ValidateStyles reports an unknown style, or two that cannot be sent together.
+func ValidateStyles(styles []Style) error {
+	_, err := newFieldSet(styles)
+	return err
+}
+
+// fieldSet is the fields that a middleware sends.
+type fieldSet struct {
+	legacy bool
+	draft  Style
+	names  []string
+	// exposed lets a page on another origin read them.
+	exposed string
+}
+
+func newFieldSet(styles []Style) (*fieldSet, error) {
+	if styles == nil {
+		styles = []Style{Draft6}
+	}
+	f := &fieldSet{}
+	for _, style := range styles {
+		switch {
+		case fieldNames[style] == nil:
+			return nil, fmt.Errorf("unknown header style %q; use legacy, draft-6, draft-7, draft-8 (which covers 9 to 11) or draft-12", style)
+		case style == Legacy:
+			f.legacy = true
+		case f.draft != "" && f.draft != style:
+			return nil, fmt.Errorf("%s and %s use the same field names; choose one", f.draft, style)
+		default:
+			f.draft = style
+		}
+	}
+	if f.names = fieldNames[f.draft]; f.legacy {
+		f.names = slices.Concat(f.names, fieldNames[Legacy])
+	}
+	f.exposed = strings.Join(append([]string{"Retry-After"}, f.names...), ", ")
+	return f, nil
+}
+
+// policyFields are the parts of the fields that never change.
+type policyFields struct{ name, limit, policy string }
+
+func newPolicyFields(p *policy, style Style) policyFields {
+	// The window must be whole seconds, so a shorter one is scaled up.
+	window := seconds(p.limit.Period)
+	quota := p.limit.Count
+	if p.limit.Period%time.Second != 0 {
+		quota = int64(float64(quota) * float64(window) / p.limit.Period.Seconds())
+	}
+	f := policyFields{
+		name:   `"` + url.PathEscape(p.rule.Name) + `"`,
+		limit:  strconv.FormatInt(p.limiter.Meter().Size, 10),
+		policy: fmt.Sprintf("%d;w=%d", quota, window),
+	}
+	if style == Draft8 || style == Draft12 {
+		f.policy = f.name + ";q=" + f.policy
+	}
+	return f
+}
+
+// values appends the value of each field for the reported checks, of which
+// tightest is the one that single-valued styles show.
+func (f *fieldSet) values(values []string, v *visit, tightest int) []string {
+	p, d := v.policies[tightest], &v.checks[tightest].Decision
+	remaining, wait := remainingAndWait(p, d)
+	remainingText := strconv.FormatInt(remaining, 10)
+	switch f.draft {
+	case Draft6:
+		values = append(values, p.fields.limit, remainingText, strconv.FormatInt(seconds(wait), 10), p.fields.policy)
+	case Draft7:
+		values = append(values, "limit="+p.fields.limit+", remaining="+remainingText+", reset="+strconv.FormatInt(seconds(wait), 10), p.fields.policy)
+	case Draft8:
+		values = appendLists(values, v, d.Allowed, ";r=", ";t=")
+	case Draft12:
+		values = appendLists(values, v, d.Allowed, ";a=", ";w=")
+	}
+	if f.legacy {
+		values = append(values, p.fields.limit, remainingText, strconv.FormatInt(time.Now().Add(wait+time.Second-1).Unix(), 10))
+	}
+	return values
+}
+
+func appendLists(values []string, v *visit, admitted bool, remainingKey, waitKey string) []string {
+	states, policies := make([]byte, 0, 96), ""
+	for i, p := range v.policies {
+		if !v.reports(i, admitted) {
+			continue
+		}
+		if len(states) > 0 {
+			states, policies = append(states, ", "...), policies+", "
+		}
+		remaining, wait := remainingAndWait(p, &v.checks[i].Decision)
+		states = strconv.AppendInt(append(append(states, p.fields.name...), remainingKey...), remaining, 10)
+		states = strconv.AppendInt(append(states, waitKey...), seconds(wait), 10)
+		policies += p.fields.policy
+	}
+	return append(values, string(states), policies)
+}
+
+func remainingAndWait(p *policy, d *weir.Decision) (int64, time.Duration) {
+	switch {
+	case d.Allowed:
+		return d.Remaining, d.ResetAfter
+	case d.RetryAfter == weir.Never:
+		return d.Remaining, p.limit.Period
+	default:
+		return d.Remaining, max(d.RetryAfter, 1)
+	}
+}
+
+// set replaces any fields of the same names, such as an upstream's own.
+func (f *fieldSet) set(header http.Header, values []string) {
+	for i := range values {
+		header[f.names[i]] = values[i : i+1 : i+1]
+	}
+}
+
+// seconds rounds up, so that a client that waits this long is never early.
+func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

@@ -1,0 +1,135 @@
+package httplimit
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// A Key says who a request is counted against. When its value is missing, the
+// client's address stands in, in a key space of its own. The zero value is ByAddress.
+type Key struct {
+	name string
+	read func(*visit) identity
+}
+
+type identity struct {
+	// value starts with "=" unless it is an address, so the two never meet.
+	value string
+	plan  string
+	// problem is set when the request hides its key, or gives it two values.
+	problem *badRequest
+}
+
+type badRequest struct {
+	status int
+	detail string
+}
+
+// String returns the key as weir.yaml writes it.
+func (k Key) String() string {
+	if k.read == nil {
+		return "ip"
+	}
+	return k.name
+}
+
+func (k Key) identify(v *visit) identity {
+	var id identity
+	if k.read != nil {
+		id = k.read(v)
+	}
+	if id.value == "" {
+		id.value = v.addressKey()
+	}
+	return id
+}
+
+func given(value string) identity {
+	if value == "" {
+		return identity{}
+	}
+	return identity{value: "=" + value}
+}
+
+// ByAddress counts each client address, as Config.Clients finds it.
+func ByAddress() Key { return Key{} }
+
+// Global counts everyone together.
+func Global() Key {
+	return Key{"global", func(*visit) identity { return identity{value: "="} }}
+}
+
+// ByHeader counts each value of a header. A client can change a header, a cookie
+// or a query at will, so keep a rule by address beside such a rule.
+func ByHeader(name string) Key {
+	canonical := http.CanonicalHeaderKey(name)
+	return Key{"header:" + name, func(v *visit) identity {
+		if canonical == "Host" {
+			return given(hostName(v.request.Host))
+		}
+		return only(v.request.Header[canonical], name)
+	}}
+}
+
+// ByCookie counts each value of a cookie. Browsers can hold two cookies of one
+// name, so that case is counted by address and not refused.
+func ByCookie(name string) Key {
+	return Key{"cookie:" + name, func(v *visit) identity {
+		var values []string
+		for _, cookie := range v.request.CookiesNamed(name) {
+			values = append(values, cookie.Value)
+		}
+		return identity{value: only(values, name).value}
+	}}
+}
+
+// ByQuery counts each value of a query parameter.
+func ByQuery(name string) Key {
+	return Key{"query:" + name, func(v *visit) identity { return only(v.request.URL.Query()[name], name) }}
+}
+
+// ByFunc counts each value that read returns; "" means missing.
+func ByFunc(name string, read func(*http.Request) string) Key {
+	return Key{name, func(v *visit) identity { return given(read(v.request)) }}
+}
+
+// ByAll counts each combination of several keys.
+func ByAll(keys ...Key) Key {
+	if len(keys) == 1 {
+		return keys[0]
+	}
+	names := make([]string, len(keys))
+	for i, key := range keys {
+		names[i] = key.String()
+	}
+	return Key{strings.Join(names, ", "), func(v *visit) identity {
+		var all identity
+		text := append(make([]byte, 0, 128), '=')
+		for _, key := range keys {
+			part := key.identify(v)
+			text = append(append(strconv.AppendInt(text, int64(len(part.value)), 10), ':'), part.value...)
+			if all.plan == "" {
+				all.plan = part.plan
+			}
+			if all.problem == nil {
+				all.problem = part.problem
+			}
+		}
+		all.value = string(text)
+		return all
+	}}
+}
+
+// only refuses to choose between values, since the upstream may choose the other.
+func only(values []string, name string) identity {
+	if len(values) == 0 {
+		return identity{}
+	}
+	for _, value := range values[1:] {
+		if value != values[0] {
+			return identity{problem: &badRequest{http.StatusBadRequest, "The request gives " + name + " two different values."}}
+		}
+	}
+	return given(values[0])
+}

@@ -1,0 +1,180 @@
+package httplimit
+
+import (
+	"crypto/subtle"
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// A Match chooses requests. Every field that is set must agree; within a list,
+// one entry is enough.
+type Match struct {
+	// Paths are patterns. A final "*" stands for the rest of the path, and
+	// "/api/*" covers "/api" too. Elsewhere "*" and "{name}" stay in one segment.
+	Paths []string
+	// Methods are names such as "POST". GET covers HEAD.
+	Methods []string
+	// Hosts are names without a port, or patterns such as "*.example.org".
+	Hosts []string
+	// Headers must all be present, each with this value or, for "*", with any.
+	Headers map[string]string
+	// Preflight chooses only CORS preflight requests.
+	Preflight bool
+}
+
+// A Matcher is a compiled Match.
+type Matcher struct {
+	strict    bool
+	paths     []pathPattern
+	methods   []string
+	hosts     []string
+	headers   []headerMatch
+	preflight bool
+}
+
+type headerMatch struct{ name, value string }
+
+// Loose returns a matcher for restricting requests. It accepts every spelling of
+// a path that some server would: other case, repeated and trailing slashes, dot
+// segments, percent-encoding, backslashes and ";" parameters.
+func (m Match) Loose() (*Matcher, error) { return m.compile(false) }
+
+// Strict returns a matcher for excusing requests. It accepts a path only as
+// written, and never one that a server could resolve to somewhere else.
+func (m Match) Strict() (*Matcher, error) { return m.compile(true) }
+
+// IsZero reports whether the match chooses every request.
+func (m Match) IsZero() bool {
+	return len(m.Paths)+len(m.Methods)+len(m.Hosts)+len(m.Headers) == 0 && !m.Preflight
+}
+
+func (m Match) compile(strict bool) (*Matcher, error) {
+	matcher := &Matcher{strict: strict, preflight: m.Preflight}
+	for _, text := range m.Paths {
+		pattern, err := compilePath(text, strict)
+		if err != nil {
+			return nil, err
+		}
+		matcher.paths = append(matcher.paths, pattern)
+	}
+	for _, method := range m.Methods {
+		if !httpguts.ValidHeaderFieldName(method) || strings.ContainsAny(method, "*|") {
+			return nil, fmt.Errorf("%q is not a method; list several like [GET, POST], or leave it out for all", method)
+		}
+		if matcher.methods = append(matcher.methods, method); strings.EqualFold(method, http.MethodGet) {
+			matcher.methods = append(matcher.methods, http.MethodHead)
+		}
+	}
+	for _, host := range m.Hosts {
+		if host == "" || strings.ContainsAny(strings.TrimPrefix(host, "*."), "*/ ,") || !httpguts.ValidHostHeader(host) {
+			return nil, fmt.Errorf("%q is not a host; write it like api.example.org or *.example.org, in ASCII", host)
+		}
+		matcher.hosts = append(matcher.hosts, hostName(host))
+	}
+	for name, value := range m.Headers {
+		if !httpguts.ValidHeaderFieldName(name) || value == "" {
+			return nil, fmt.Errorf(`the header %q needs a valid name and a value, or "*" for any`, name)
+		}
+		matcher.headers = append(matcher.headers, headerMatch{http.CanonicalHeaderKey(name), value})
+	}
+	return matcher, nil
+}
+
+// Matches reports whether the request is chosen.
+func (m *Matcher) Matches(r *http.Request) bool {
+	var path requestPath
+	return m.matches(r, &path)
+}
+
+// matches lets many matchers share the work of reading the path.
+func (m *Matcher) matches(r *http.Request, path *requestPath) bool {
+	if len(m.paths) > 0 && !m.matchesPath(r, path) {
+		return false
+	}
+	if len(m.methods) > 0 && !slices.ContainsFunc(m.methods, func(method string) bool { return strings.EqualFold(method, r.Method) }) {
+		return false
+	}
+	if len(m.hosts) > 0 && !m.matchesHost(hostName(r.Host)) {
+		return false
+	}
+	for _, header := range m.headers {
+		if !slices.ContainsFunc(r.Header[header.name], func(value string) bool { return m.matchesValue(header.value, value) }) {
+			return false
+		}
+	}
+	return !m.preflight || (r.Method == http.MethodOptions && r.Header["Origin"] != nil && r.Header["Access-Control-Request-Method"] != nil)
+}
+
+func (m *Matcher) matchesPath(r *http.Request, path *requestPath) bool {
+	if path.count == 0 {
+		path.read(r.URL)
+	}
+	for i := range m.paths {
+		pattern := &m.paths[i]
+		if m.strict {
+			if path.unambiguous && pattern.matches(r.URL.Path) {
+				return true
+			}
+			continue
+		}
+		for _, spelling := range path.spellings[:path.count] {
+			if pattern.matches(spelling) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (m *Matcher) matchesHost(host string) bool {
+	return slices.ContainsFunc(m.hosts, func(pattern string) bool {
+		return pattern == host || (strings.HasPrefix(pattern, "*") && strings.HasSuffix(host, pattern[1:]))
+	})
+}
+
+func (m *Matcher) matchesValue(want, got string) bool {
+	if want == "*" {
+		return true
+	}
+	if m.strict { // the value may be a password
+		return subtle.ConstantTimeCompare([]byte(want), []byte(got)) == 1
+	}
+	return strings.EqualFold(want, got)
+}
+
+func hostName(host string) string {
+	if colon := strings.LastIndexByte(host, ':'); colon > strings.LastIndexByte(host, ']') {
+		host = host[:colon]
+	}
+	return strings.ToLower(strings.TrimSuffix(host, "."))
+}
+
+type exemptions []*Matcher
+
+func compileExemptions(matches []Match) (exemptions, error) {
+	var list exemptions
+	for _, match := range matches {
+		if match.IsZero() {
+			return nil, errEmptyExemption
+		}
+		matcher, err := match.Strict()
+		if err != nil {
+			return nil, err
+		}
+		list = append(list, matcher)
+	}
+	return list, nil
+}
+
+func (e exemptions) cover(r *http.Request, path *requestPath) bool {
+	for _, matcher := range e {
+		if matcher.matches(r, path) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,80 @@
+package httplimit
+
+import (
+	"net/http"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/weir/weir/internal/problem"
+)
+
+var (
+	deniedReply      = problem.Problem{Status: http.StatusForbidden, Detail: "Requests from this address are not accepted."}.Render()
+	unavailableReply = problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Limits cannot be checked just now. Try again shortly."}.Render()
+	crowdedReply     = problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Too many requests are waiting. Try again shortly."}.Render()
+	abandonedReply   = problem.Problem{Status: http.StatusRequestTimeout, Detail: "The request ended before its turn came."}.Render()
+)
+
+// refuse answers a request that is over a limit.
+func (v *visit) refuse(w http.ResponseWriter) {
+	m, worst := v.middleware, v.tightest(false)
+	p, decision := v.policies[worst], &v.checks[worst].Decision
+	_, wait := remainingAndWait(p, decision)
+	if outer := outerWriter(w); outer != nil {
+		outer.withdrawFields()
+	}
+	header := w.Header()
+	values := append(make([]string, 0, 1+len(m.fields.names)), strconv.FormatInt(seconds(wait), 10))
+	header["Retry-After"] = values[:1:1]
+	if !p.inFlight() {
+		m.fields.set(header, m.fields.values(values, v, worst)[1:])
+	}
+	v.allowOrigin(header)
+	if m.onRefuse != nil {
+		m.onRefuse(w, v.request, Refusal{Rule: p.rule.Name, Message: p.rule.Message, Status: p.rule.Status, Decision: *decision})
+		return
+	}
+	v.refusalReply(p.rule).ServeHTTP(w, v.request)
+}
+
+func (v *visit) refusalReply(worst *rule) *problem.Reply {
+	var others []string
+	for i, p := range v.policies {
+		if p.rule != worst && v.reports(i, false) {
+			others = append(others, p.rule.Name)
+		}
+	}
+	if others == nil {
+		return worst.reply
+	}
+	return worst.problem(append([]string{worst.Name}, others...)).Render()
+}
+
+// reject answers a request that fails for a reason other than a limit.
+func (v *visit) reject(w http.ResponseWriter, reply *problem.Reply, retryAfter time.Duration) {
+	if retryAfter > 0 {
+		w.Header().Set("Retry-After", strconv.FormatInt(seconds(retryAfter), 10))
+	}
+	v.allowOrigin(w.Header())
+	reply.ServeHTTP(w, v.request)
+}
+
+// allowOrigin lets a page on another origin see why it was refused, which the
+// handler behind us has no chance to do.
+func (v *visit) allowOrigin(header http.Header) {
+	origin := v.request.Header["Origin"]
+	if len(origin) == 0 {
+		return
+	}
+	header.Add("Access-Control-Expose-Headers", v.middleware.fields.exposed)
+	switch {
+	case header["Access-Control-Allow-Origin"] != nil:
+	case slices.Contains(v.middleware.origins, origin[0]):
+		header.Set("Access-Control-Allow-Origin", origin[0])
+		header.Set("Access-Control-Allow-Credentials", "true")
+		header.Add("Vary", "Origin")
+	default:
+		header.Set("Access-Control-Allow-Origin", "*")
+	}
+}

@@ -1,0 +1,204 @@
+package httplimit
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/problem"
+)
+
+const quotaExceeded = "https://iana.org/assignments/http-problem-types#quota-exceeded"
+
+// rule is a Rule ready to run.
+type rule struct {
+	Rule
+	named       bool
+	matcher     *Matcher
+	exemptions  exemptions
+	costs       []*Matcher // beside Rule.Costs
+	plans       map[string]*policy
+	defaultPlan *policy
+	// strikes counts refusals, and ban is spent for as long as a ban lasts.
+	strikes, ban *weir.Limiter
+	reply        *problem.Reply
+}
+
+// policy is one plan of one rule.
+type policy struct {
+	rule    *rule
+	plan    string
+	limit   weir.Limit
+	limiter *weir.Limiter
+	fields  policyFields
+}
+
+// Validate reports the first thing that makes the rule unusable.
+func (r Rule) Validate() error {
+	_, err := compileRule(r, "")
+	return err
+}
+
+func compileRule(source Rule, defaultName string) (r *rule, err error) {
+	r = &rule{Rule: source, named: source.Name != "", plans: map[string]*policy{}}
+	r.Name = cmp.Or(source.Name, defaultName)
+	r.Status = cmp.Or(r.Status, http.StatusTooManyRequests)
+	r.Message = cmp.Or(r.Message, "Too many requests. Wait a little and try again.")
+	r.Cost = cmp.Or(r.Cost, 1)
+	if r.matcher, err = r.Match.Loose(); err != nil {
+		return nil, err
+	}
+	if r.exemptions, err = compileExemptions(r.Exempt); err != nil {
+		return nil, err
+	}
+	for _, cost := range r.Costs {
+		matcher, err := cost.Match.Loose()
+		if err != nil {
+			return nil, err
+		}
+		r.costs = append(r.costs, matcher)
+	}
+	if err := r.compilePlans(); err != nil {
+		return nil, err
+	}
+	if err := r.checkFields(); err != nil {
+		return nil, err
+	}
+	r.reply = r.problem([]string{r.Name}).Render()
+	return r, nil
+}
+
+func (r *rule) checkFields() error {
+	switch banned := r.Ban != (Ban{}); {
+	case r.Cost < 0 || slices.ContainsFunc(r.Costs, func(c Cost) bool { return c.Cost < 1 }):
+		return errors.New("a cost must be 1 or more; exempt what is free")
+	case r.Status < 400 || r.Status > 599:
+		return fmt.Errorf("the status of a refusal must be from 400 to 599, not %d", r.Status)
+	case r.Delay.Max < 0 || !(r.Delay.From >= 0 && r.Delay.From < 1):
+		return errors.New("a delay must start before the limit is reached, and cannot be negative")
+	case banned && (r.Ban.After.Count < 1 || r.Ban.For <= 0):
+		return errors.New("a ban needs a rate of refusals that starts it, and a length")
+	case banned && r.Key.name == "global":
+		return errors.New("a ban on a global key would shut everyone out")
+	case r.Per != PerRequest && (r.Count != nil || r.Delay.Max > 0 || banned || r.Cost > 1 || len(r.Costs) > 0):
+		return errors.New("a rule for WebSocket messages or bytes cannot have a count, delay, ban or cost")
+	case r.Per == PerRequest && r.Close:
+		return errors.New("only a rule for WebSocket messages or bytes can close a connection")
+	case len(r.Plans) > 0 && r.Limit != (weir.Limit{}):
+		return errors.New("give one limit or a limit for each plan, not both")
+	case banned:
+		return cmp.Or(r.strikesLimit().Validate(), r.banLimit().Validate())
+	}
+	return nil
+}
+
+func (r *rule) compilePlans() error {
+	limits := r.Plans
+	if len(limits) == 0 {
+		limits = map[string]weir.Limit{"": r.Limit}
+	}
+	for _, name := range slices.Sorted(maps.Keys(limits)) {
+		p := &policy{rule: r, plan: strings.ToLower(name), limit: limits[name]}
+		if err := p.limit.Validate(); err != nil {
+			return err
+		}
+		if p.inFlight() && (r.Count != nil || r.Per != PerRequest) {
+			return errors.New("a cap on requests in flight cannot count by outcome or by message")
+		}
+		if r.plans[p.plan] != nil {
+			return fmt.Errorf("the plan %q is listed twice", p.plan)
+		}
+		if r.plans[p.plan] = p; r.defaultPlan == nil || p.speed() < r.defaultPlan.speed() {
+			r.defaultPlan = p
+		}
+	}
+	if r.DefaultPlan != "" && len(r.Plans) > 0 {
+		if r.defaultPlan = r.plans[strings.ToLower(r.DefaultPlan)]; r.defaultPlan == nil {
+			return fmt.Errorf("the default plan %q has no rate", r.DefaultPlan)
+		}
+	}
+	return nil
+}
+
+func (p *policy) speed() float64 { return float64(p.limit.Count) / float64(p.limit.Period) }
+
+func (p *policy) inFlight() bool { return p.limit.Algorithm == weir.InFlight }
+
+// open makes the limiters. It comes after every rule has compiled, because a
+// changed limit takes effect in the store at once.
+func (r *rule) open(store weir.Store, style Style) {
+	open := func(limit weir.Limit, part string) *weir.Limiter {
+		if limit.Name == "" {
+			limit.Name = r.Name + "\x00" + part
+			if !r.named { // so that unrelated middleware can share a store
+				limit.Name += fmt.Sprintf("%v,%d,%v", limit.Rate(), limit.Burst, r.Key)
+			}
+		}
+		return weir.Must(weir.New(limit, weir.WithStore(store)))
+	}
+	for _, p := range r.plans {
+		p.limiter = open(p.limit, p.plan)
+		p.fields = newPolicyFields(p, style)
+	}
+	if r.Ban != (Ban{}) {
+		r.strikes, r.ban = open(r.strikesLimit(), "\x00strikes"), open(r.banLimit(), "\x00ban")
+	}
+}
+
+func (r *rule) strikesLimit() weir.Limit {
+	return weir.Limit{Count: r.Ban.After.Count, Period: r.Ban.After.Period, Algorithm: weir.SlidingLog, OnFailure: r.defaultPlan.limit.OnFailure}
+}
+
+func (r *rule) banLimit() weir.Limit {
+	return weir.Limit{Count: 1, Period: r.Ban.For, OnFailure: r.defaultPlan.limit.OnFailure}
+}
+
+func (r *rule) problem(policies []string) problem.Problem {
+	return problem.Problem{Type: quotaExceeded, Status: r.Status, Detail: r.Message, Policies: policies}
+}
+
+func (r *rule) policyFor(v *visit, id identity) *policy {
+	if len(r.Plans) == 0 {
+		return r.defaultPlan
+	}
+	plan := id.plan
+	if r.Plan.read != nil {
+		named := r.Plan.read(v)
+		plan = cmp.Or(named.plan, strings.ToLower(strings.TrimPrefix(named.value, "=")))
+	}
+	return cmp.Or(r.plans[plan], r.defaultPlan)
+}
+
+func (r *rule) costOf(v *visit) int64 {
+	var highest int64
+	for i, matcher := range r.costs {
+		if r.Costs[i].Cost > highest && matcher.matches(v.request, &v.path) {
+			highest = r.Costs[i].Cost
+		}
+	}
+	return cmp.Or(highest, r.Cost)
+}
+
+// delayFor is how long an admitted request waits under this rule.
+func (r *rule) delayFor(d *weir.Decision) time.Duration {
+	if r.Shadow {
+		return 0
+	}
+	if r.Delay.Max == 0 || d.Limit == 0 {
+		return d.Delay
+	}
+	spent := float64(d.Limit-d.Remaining) / float64(d.Limit)
+	return max(d.Delay, time.Duration(float64(r.Delay.Max)*(spent-r.Delay.From)/(1-r.Delay.From)))
+}
+
+func (p *policy) observe(verdict Verdict, c *weir.Check) {
+	if p.rule.Observe != nil {
+		p.rule.Observe(Event{Verdict: verdict, Key: c.Key, Plan: p.plan, Cost: c.Cost, Decision: c.Decision})
+	}
+}

@@ -1,0 +1,115 @@
+package httplimit
+
+import (
+	"context"
+	"errors"
+	"math"
+	"net/http"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/pause"
+)
+
+// longestSlowdown is the wait beyond which a connection is closed instead.
+const longestSlowdown = 5 * time.Minute
+
+var errOverLimit = errors.New("httplimit: the WebSocket client is over its limit")
+
+// socketRules are the rules that apply to what one WebSocket client sends.
+type socketRules struct {
+	messages, bytes socketGroup
+	// largestPiece is the most bytes that can be charged at once.
+	largestPiece int64
+}
+
+type socketGroup struct {
+	checks   []weir.Check
+	policies []*policy
+}
+
+func isWebSocket(r *http.Request) bool {
+	return httpguts.HeaderValuesContainsToken(r.Header["Upgrade"], "websocket")
+}
+
+func (v *visit) addSocketRule(p *policy, check weir.Check) {
+	if v.socket == nil {
+		v.socket = &socketRules{largestPiece: math.MaxInt32}
+	}
+	group := &v.socket.messages
+	if p.rule.Per == PerByte {
+		group = &v.socket.bytes
+		v.socket.largestPiece = min(v.socket.largestPiece, max(p.limiter.Meter().Size, 1))
+		if !check.Shadow { // a few compressed bytes can stand for millions
+			v.request.Header.Del("Sec-Websocket-Extensions")
+		}
+	}
+	group.checks, group.policies = append(group.checks, check), append(group.policies, p)
+}
+
+// spend charges cost, and waits for it if it may. It returns false, with no error,
+// if it would have had to wait.
+func (g *socketGroup) spend(ctx context.Context, cost int64, mayWait bool) (bool, error) {
+	if len(g.checks) == 0 {
+		return true, nil
+	}
+	for i := range g.checks {
+		g.checks[i].Cost = cost
+	}
+	for waited := false; ; waited = true {
+		group, err := weir.AllowAll(ctx, g.checks...)
+		if err != nil {
+			return g.failed(err)
+		}
+		if !mayWait && (!group.Allowed || group.Delay > 0) {
+			return false, weir.RefundAll(ctx, g.checks...)
+		}
+		if group.Allowed {
+			g.observe(waited || group.Delay > 0)
+			return true, pause.For(ctx, group.Delay)
+		}
+		if g.mustClose() {
+			return false, errOverLimit
+		}
+		if err := pause.For(ctx, group.RetryAfter); err != nil {
+			return false, err
+		}
+	}
+}
+
+func (g *socketGroup) failed(err error) (bool, error) {
+	enforced := false
+	for i, p := range g.policies {
+		p.observe(Failed, &g.checks[i])
+		enforced = enforced || !p.rule.Shadow
+	}
+	if enforced {
+		return false, err
+	}
+	return true, nil
+}
+
+func (g *socketGroup) observe(waited bool) {
+	for i, p := range g.policies {
+		switch c := &g.checks[i]; {
+		case !c.Decision.Allowed:
+			p.observe(WouldRefuse, c)
+		case waited && !c.Shadow:
+			p.observe(Delayed, c)
+		default:
+			p.observe(Passed, c)
+		}
+	}
+}
+
+func (g *socketGroup) mustClose() (closing bool) {
+	for i, p := range g.policies {
+		if c := &g.checks[i]; !c.Decision.Allowed && !c.Shadow && (p.rule.Close || c.Decision.RetryAfter > longestSlowdown) {
+			p.observe(Refused, c)
+			closing = true
+		}
+	}
+	return closing
+}

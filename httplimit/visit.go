@@ -1,0 +1,245 @@
+package httplimit
+
+import (
+	"context"
+	"net/http"
+	"net/netip"
+	"time"
+
+	"github.com/weir/weir"
+)
+
+// visit is one request's passage through the rules. Visits are pooled, so nothing
+// that outlives the request may keep one.
+type visit struct {
+	middleware *Middleware
+	request    *http.Request
+	path       requestPath
+
+	addressFound bool
+	addr         netip.Addr
+	addrText     string
+	addrKey      string
+
+	body     []byte
+	bodyRead bool
+	bodyErr  error
+	problem  *badRequest
+
+	// policies[i] is what checks[i] belongs to. A ban's check has OpPeek.
+	checks         []weir.Check
+	policies       []*policy
+	holdsPlaces    bool
+	countsOutcomes bool
+	socket         *socketRules
+}
+
+func (m *Middleware) begin(r *http.Request) *visit {
+	v := m.visits.Get().(*visit)
+	v.request = r
+	return v
+}
+
+func (v *visit) end() {
+	m, checks, policies := v.middleware, v.checks, v.policies
+	clear(checks)
+	*v = visit{}
+	v.middleware, v.checks, v.policies = m, checks[:0], policies[:0]
+	m.visits.Put(v)
+}
+
+func (v *visit) address() netip.Addr {
+	if !v.addressFound {
+		v.addr, v.addrText = v.middleware.clients.find(v.request)
+		v.addressFound = true
+	}
+	return v.addr
+}
+
+func (v *visit) addressKey() string {
+	if v.addrKey == "" {
+		addr := v.address()
+		v.addrKey = v.middleware.clients.group(addr, v.addrText)
+	}
+	return v.addrKey
+}
+
+// gather lists the checks that the request must pass.
+func (v *visit) gather() standing {
+	m, r := v.middleware, v.request
+	if len(m.addresses.lengths) > 0 {
+		if standing := m.addresses.standing(v.address()); standing != unlisted {
+			return standing
+		}
+	}
+	if m.exemptions.cover(r, &v.path) {
+		return allowed
+	}
+	for _, rule := range m.rules {
+		if rule.matcher.matches(r, &v.path) && !rule.exemptions.cover(r, &v.path) {
+			v.add(rule)
+		}
+	}
+	return unlisted
+}
+
+func (v *visit) add(r *rule) {
+	if r.Per != PerRequest && !isWebSocket(v.request) {
+		return
+	}
+	id := r.Key.identify(v)
+	if id.problem != nil && !r.Shadow {
+		v.problem = id.problem
+	}
+	p := r.policyFor(v, id)
+	check := weir.Check{Limiter: p.limiter, Key: id.value, Cost: r.costOf(v), Shadow: r.Shadow}
+	if r.Per != PerRequest {
+		v.addSocketRule(p, check)
+		return
+	}
+	v.checks, v.policies = append(v.checks, check), append(v.policies, p)
+	if r.ban != nil && !r.Shadow {
+		v.checks, v.policies = append(v.checks, weir.Check{Limiter: r.ban, Key: id.value, Op: weir.OpPeek}), append(v.policies, p)
+	}
+	v.holdsPlaces = v.holdsPlaces || p.inFlight()
+	v.countsOutcomes = v.countsOutcomes || r.Count != nil
+}
+
+// decide runs the checks, and tells the observers.
+func (v *visit) decide() (delay time.Duration, admitted bool, err error) {
+	group, err := weir.AllowAll(v.request.Context(), v.checks...)
+	if err != nil {
+		enforced := false
+		for i, p := range v.policies {
+			if c := &v.checks[i]; c.Op == weir.OpTake {
+				p.observe(Failed, c)
+				enforced = enforced || !c.Shadow
+			}
+		}
+		if enforced {
+			return 0, false, err
+		}
+		return 0, true, nil
+	}
+	if !group.Allowed {
+		v.observeRefusals()
+		return 0, false, nil
+	}
+	for i, p := range v.policies {
+		c := &v.checks[i]
+		switch own := p.rule.delayFor(&c.Decision); {
+		case c.Op == weir.OpPeek:
+		case !c.Decision.Allowed:
+			p.observe(WouldRefuse, c)
+		case own > 0:
+			delay = max(delay, own)
+			p.observe(Delayed, c)
+		default:
+			p.observe(Passed, c)
+		}
+	}
+	return delay, true, nil
+}
+
+func (v *visit) observeRefusals() {
+	for i, p := range v.policies {
+		c := &v.checks[i]
+		var ban *weir.Check
+		if p.rule.ban != nil && c.Op == weir.OpTake && !c.Shadow {
+			ban = &v.checks[i+1]
+		}
+		switch {
+		case c.Op == weir.OpPeek:
+		case ban != nil && !ban.Decision.Allowed:
+			p.observe(Banned, ban)
+		case c.Decision.Allowed:
+		case c.Shadow:
+			p.observe(WouldRefuse, c)
+		default:
+			p.observe(Refused, c)
+			if ban != nil {
+				v.strike(p.rule, ban)
+			}
+		}
+	}
+}
+
+// strike counts a refusal and, if that starts a ban, makes the reply say so. A
+// key that cannot be banned is still limited, so errors change nothing here.
+func (v *visit) strike(r *rule, ban *weir.Check) {
+	ctx := context.WithoutCancel(v.request.Context())
+	if strikes, err := r.strikes.Allow(ctx, ban.Key); err != nil || strikes.Remaining > 0 {
+		return
+	}
+	if started, err := r.ban.Allow(ctx, ban.Key); err == nil {
+		ban.Decision = weir.Decision{RetryAfter: started.ResetAfter}
+		_ = r.strikes.Reset(ctx, ban.Key)
+	}
+}
+
+// settle refunds the rules that do not count this status. A lost refund errs on
+// the safe side.
+func (v *visit) settle(status int) {
+	ctx := v.request.Context()
+	if ctx.Err() != nil {
+		return
+	}
+	var free []int
+	for i, p := range v.policies {
+		if p.rule.Count != nil && v.checks[i].Decision.Stamp != 0 && !p.rule.Count(status) {
+			free = append(free, i)
+		}
+	}
+	_, _ = v.applySome(context.WithoutCancel(ctx), free, weir.OpRefund)
+}
+
+func (v *visit) refundAll() { _ = weir.RefundAll(v.request.Context(), v.checks...) }
+
+// applySome runs op on the checks at these indexes, and keeps the new decisions.
+func (v *visit) applySome(ctx context.Context, indexes []int, op weir.Op) (weir.Decision, error) {
+	some := make([]weir.Check, len(indexes))
+	for n, i := range indexes {
+		some[n] = v.checks[i]
+		some[n].Op = op
+	}
+	group, err := weir.AllowAll(ctx, some...)
+	if err == nil {
+		for n, i := range indexes {
+			v.checks[i].Decision = some[n].Decision
+		}
+	}
+	return group, err
+}
+
+// reports says whether a check appears in the reply: for a refusal those that
+// refused, and otherwise the rates that were enforced.
+func (v *visit) reports(i int, admitted bool) bool {
+	c := &v.checks[i]
+	if c.Shadow || c.Decision.Allowed != admitted {
+		return false
+	}
+	if admitted {
+		return c.Op == weir.OpTake && !v.policies[i].inFlight()
+	}
+	// A rule and its ban speak as one, through whichever has the longer wait.
+	if c.Op == weir.OpPeek {
+		return c.Decision.RetryAfter > v.checks[i-1].Decision.RetryAfter
+	}
+	return v.policies[i].rule.ban == nil || c.Decision.RetryAfter >= v.checks[i+1].Decision.RetryAfter
+}
+
+// tightest returns the reported check with the longest wait, then least remaining, or -1.
+func (v *visit) tightest(admitted bool) int {
+	best := -1
+	for i := range v.checks {
+		if !v.reports(i, admitted) {
+			continue
+		}
+		if best < 0 {
+			best = i
+		} else if d, b := &v.checks[i].Decision, &v.checks[best].Decision; d.RetryAfter > b.RetryAfter || (d.RetryAfter == b.RetryAfter && d.Remaining < b.Remaining) {
+			best = i
+		}
+	}
+	return best
+}

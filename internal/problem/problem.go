@@ -1,0 +1,77 @@
+// Package problem writes error replies: application/problem+json (RFC 9457), or
+// a small page for a browser.
+package problem
+
+import (
+	"encoding/json"
+	"fmt"
+	"html"
+	"net/http"
+	"strings"
+)
+
+// A Problem is what a client is told. It never holds the logged cause.
+type Problem struct {
+	Type   string `json:"type,omitempty"`
+	Title  string `json:"title"` // defaults to the status's text
+	Status int    `json:"status"`
+	Detail string `json:"detail,omitempty"`
+	// Policies names the rules that refused the request.
+	Policies []string `json:"violated-policies,omitempty"`
+}
+
+// A Reply is a Problem rendered once, to be sent many times.
+type Reply struct {
+	status     int
+	json, page []byte
+}
+
+const pageFormat = `<!doctype html>
+<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width,initial-scale=1">
+<meta name="color-scheme" content="light dark"><title>%[1]s</title>
+<style>body{font:1.1rem/1.5 system-ui,sans-serif;max-width:32rem;margin:20vh auto 0;padding:0 1.5rem}</style>
+<main><h1>%[1]s</h1><p dir="auto">%[2]s</p></main></html>
+`
+
+// Shared by every reply, which net/http only reads.
+var (
+	jsonType = []string{"application/problem+json"}
+	pageType = []string{"text/html; charset=utf-8"}
+	noStore  = []string{"no-store"}
+)
+
+// Render prepares the reply.
+func (p Problem) Render() *Reply {
+	if p.Title == "" {
+		p.Title = http.StatusText(p.Status)
+	}
+	body, _ := json.Marshal(p) // strings and numbers always encode
+	return &Reply{
+		status: p.Status,
+		json:   append(body, '\n'),
+		page:   fmt.Appendf(nil, pageFormat, html.EscapeString(p.Title), html.EscapeString(p.Detail)),
+	}
+}
+
+// ServeHTTP sends the reply.
+func (reply *Reply) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	body, contentType := reply.json, jsonType
+	if WantsPage(r) {
+		body, contentType = reply.page, pageType
+	}
+	header := w.Header()
+	header["Content-Type"], header["Cache-Control"] = contentType, noStore
+	w.WriteHeader(reply.status)
+	_, _ = w.Write(body)
+}
+
+// Write sends a problem that is not worth rendering ahead.
+func Write(w http.ResponseWriter, r *http.Request, status int, detail string) {
+	Problem{Status: status, Detail: detail}.Render().ServeHTTP(w, r)
+}
+
+// WantsPage reports whether the request is a browser's navigation.
+func WantsPage(r *http.Request) bool {
+	accept := r.Header["Accept"]
+	return len(accept) > 0 && strings.Contains(accept[0], "text/html")
+}
