@@ -1,0 +1,47 @@
+// Package database opens SQLite or PostgreSQL with durable commits and small
+// pools, and keeps the schema up to date.
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/jackc/pgx/v5/pgxpool"
+)
+
+// A DB is an open database whose schema is this release's. SQL that both
+// engines understand goes through Reader and Writer, with $1 placeholders.
+type DB struct {
+	Reader *sql.DB
+	// Writer has a single connection on SQLite, so that writers wait in turn.
+	Writer *sql.DB
+	// Postgres is the pool behind Reader and Writer. It is nil for SQLite.
+	Postgres *pgxpool.Pool
+}
+
+// Transact runs work in a write transaction, and commits if it returns nil.
+func (db *DB) Transact(ctx context.Context, work func(*sql.Tx) error) error {
+	tx, err := db.Writer.BeginTx(ctx, nil)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = tx.Rollback() }()
+	if err := work(tx); err != nil {
+		return err
+	}
+	return tx.Commit()
+}
+
+// Close closes every connection.
+func (db *DB) Close() error {
+	err := errors.Join(db.Reader.Close(), db.Writer.Close())
+	if db.Postgres != nil {
+		db.Postgres.Close()
+	}
+	return err
+}
+
+// IsRowFault reports whether a write failed because of the rows in it, so that
+// other rows could still succeed.
+func IsRowFault(err error) bool { return isPostgresRowFault(err) || isSQLiteRowFault(err) }

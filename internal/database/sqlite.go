@@ -1,0 +1,118 @@
+package database
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/url"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/gofrs/flock"
+	"modernc.org/sqlite"
+	sqlite3 "modernc.org/sqlite/lib"
+)
+
+const sqliteReaders = 4
+
+var writerPragmas = []string{
+	"busy_timeout(2000)",
+	"journal_mode(WAL)",
+	"synchronous(FULL)",
+	"fullfsync(ON)",     // macOS does not reach the disk without it
+	"secure_delete(ON)", // an erased person leaves no bytes behind
+	"cache_size(-65536)",
+	"wal_autocheckpoint(4000)",
+	"journal_size_limit(67108864)",
+}
+
+// OpenSQLite opens or creates a database that only its owner can read, and migrates it.
+func OpenSQLite(ctx context.Context, path string) (*DB, error) {
+	db, err := openSQLite(ctx, path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return db, nil
+}
+
+func openSQLite(ctx context.Context, path string) (*DB, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, err
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+		return nil, err
+	}
+	// Switching a new file to WAL does not wait for other processes, so they take turns.
+	opening := flock.New(path + ".lock")
+	if _, err := opening.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer opening.Close()
+	if err := createPrivate(path); err != nil && !errors.Is(err, fs.ErrExist) {
+		return nil, err
+	}
+	// A restored copy may be open to others. SQLite gives its side files the same mode.
+	if err := os.Chmod(path, 0o600); err != nil {
+		return nil, err
+	}
+	db := &DB{
+		Writer: sqlitePool(path, 1, url.Values{"_pragma": writerPragmas, "_txlock": {"immediate"}}),
+		Reader: sqlitePool(path, sqliteReaders, url.Values{"_pragma": {"busy_timeout(2000)"}}),
+	}
+	if err := db.migrate(ctx, "sqlite"); err != nil {
+		_ = db.Close()
+		return nil, err
+	}
+	return db, nil
+}
+
+func createPrivate(path string) error {
+	file, err := os.OpenFile(path, os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	return file.Close()
+}
+
+func sqlitePool(path string, size int, options url.Values) *sql.DB {
+	address := url.URL{Scheme: "file", Opaque: (&url.URL{Path: filepath.ToSlash(path)}).EscapedPath(), RawQuery: options.Encode()}
+	pool, _ := sql.Open("sqlite", address.String()) // fails only for an unknown driver
+	pool.SetMaxOpenConns(size)
+	pool.SetMaxIdleConns(size)
+	return pool
+}
+
+// Backup writes a consistent copy of a SQLite database to a new file, while
+// submissions go on.
+func (db *DB) Backup(ctx context.Context, path string) error {
+	if db.Postgres != nil {
+		return errors.New("the database is PostgreSQL; back it up with pg_dump")
+	}
+	if err := createPrivate(path); err != nil {
+		return err
+	}
+	if _, err := db.Reader.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+		return errors.Join(err, os.Remove(path))
+	}
+	return nil
+}
+
+// Scrub empties SQLite's write-ahead log, which still holds what was just
+// deleted. If a long read is under way, the log is overwritten later instead.
+func (db *DB) Scrub(ctx context.Context) error {
+	if db.Postgres != nil {
+		return nil
+	}
+	_, err := db.Writer.ExecContext(ctx, `PRAGMA wal_checkpoint(TRUNCATE)`)
+	return err
+}
+
+func isSQLiteRowFault(err error) bool {
+	const primaryCode = 0xff
+	fault, ok := errors.AsType[*sqlite.Error](err)
+	return ok && (fault.Code()&primaryCode == sqlite3.SQLITE_CONSTRAINT || fault.Code() == sqlite3.SQLITE_TOOBIG)
+}

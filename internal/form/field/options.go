@@ -1,0 +1,78 @@
+package field
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+)
+
+// maxOptions keeps the page small enough for a cheap phone.
+const maxOptions = 5000
+
+// An Option is one answer that a Choice field offers.
+type Option struct {
+	Value  string
+	Labels map[string]string // by language; "" is the label for every language
+}
+
+// Options are the answers of a Choice field. The zero value has none.
+type Options struct {
+	List []Option
+
+	byValue map[string]string
+	byAlias map[string]string // "" where an alias fits several options
+}
+
+// Add appends an option.
+func (o *Options) Add(option Option) error {
+	option.Value = tidy(option.Value)
+	key := fold(option.Value)
+	switch _, taken := o.byValue[key]; {
+	case key == "":
+		return errors.New("an option has no value")
+	case taken:
+		return fmt.Errorf("the option %q is listed twice", option.Value)
+	case len(o.List) == maxOptions:
+		return fmt.Errorf("there are more than %d options; use a text or digits field", maxOptions)
+	case o.byValue == nil:
+		o.byValue, o.byAlias = map[string]string{}, map[string]string{}
+	}
+	o.byValue[key] = option.Value
+	o.addAlias(key, option.Value)
+	labels := map[string]string{}
+	for language, label := range option.Labels {
+		if label = tidy(label); label != "" {
+			labels[language] = label
+			o.addAlias(fold(label), option.Value)
+		}
+	}
+	o.List = append(o.List, Option{option.Value, labels})
+	return nil
+}
+
+func (o *Options) addAlias(key, value string) {
+	key = withoutLeadingZeros(key)
+	if other, taken := o.byAlias[key]; taken && other != value {
+		value = ""
+	}
+	o.byAlias[key] = value
+}
+
+// read takes a value or, where only one option fits, a label or "1" for "01".
+func (o *Options) read(text string) (string, *Fault) {
+	key := fold(text)
+	if value, found := o.byValue[key]; found {
+		return value, nil
+	}
+	if value := o.byAlias[withoutLeadingZeros(key)]; value != "" {
+		return value, nil
+	}
+	return "", &Fault{Cause: NotOption}
+}
+
+func withoutLeadingZeros(key string) string {
+	if allDigits(key) {
+		return strings.TrimLeft(key[:len(key)-1], "0") + key[len(key)-1:]
+	}
+	return key
+}
