@@ -3,6 +3,7 @@
 package database
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -42,6 +43,7 @@ func (db *DB) Close() error {
 	return err
 }
 
-// IsRowFault reports whether a write failed because of the rows in it, so that
-// other rows could still succeed.
-func IsRowFault(err error) bool { return isPostgresRowFault(err) || isSQLiteRowFault(err) }
+// RowFault returns the database's code for a write that failed because of the
+// rows in it, so that other rows could still succeed. It is empty for any other
+// error. Unlike the error's text, the code never quotes a row.
+func RowFault(err error) string { return cmp.Or(postgresRowFault(err), sqliteRowFault(err)) }

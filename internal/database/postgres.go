@@ -62,9 +62,11 @@ func (db *DB) preparePostgres(ctx context.Context) error {
 	return db.migrate(ctx, "postgres")
 }
 
-func isPostgresRowFault(err error) bool {
+func postgresRowFault(err error) string {
 	// Bad data, a constraint, a deadlock, a size limit, or an exception from a trigger.
 	classes := []string{"22", "23", "40", "54", "P0"}
-	fault, ok := errors.AsType[*pgconn.PgError](err)
-	return ok && slices.ContainsFunc(classes, func(class string) bool { return strings.HasPrefix(fault.Code, class) })
+	if fault, ok := errors.AsType[*pgconn.PgError](err); ok && len(fault.Code) > 2 && slices.Contains(classes, fault.Code[:2]) {
+		return "SQLSTATE " + fault.Code
+	}
+	return ""
 }

@@ -111,8 +111,10 @@ func (db *DB) Scrub(ctx context.Context) error {
 	return err
 }
 
-func isSQLiteRowFault(err error) bool {
+func sqliteRowFault(err error) string {
 	const primaryCode = 0xff
-	fault, ok := errors.AsType[*sqlite.Error](err)
-	return ok && (fault.Code()&primaryCode == sqlite3.SQLITE_CONSTRAINT || fault.Code() == sqlite3.SQLITE_TOOBIG)
+	if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code()&primaryCode == sqlite3.SQLITE_CONSTRAINT {
+		return fmt.Sprint("SQLite code ", fault.Code())
+	}
+	return ""
 }

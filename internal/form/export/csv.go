@@ -1,0 +1,78 @@
+package export
+
+import (
+	"bufio"
+	"encoding/csv"
+	"io"
+	"regexp"
+	"strings"
+
+	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/form/registry"
+)
+
+// spreadsheetDigits is how many digits a spreadsheet keeps of a number.
+const spreadsheetDigits = 15
+
+const formulaSigns = "=+-@＝＋－＠"
+
+func writeRawCSV(out io.Writer, form *registry.Form, records Records) error {
+	return writeCSV(out, form, records, func(_ *field.Field, value string) string { return value })
+}
+
+// writeGuardedCSV starts with the mark by which Excel knows UTF-8.
+func writeGuardedCSV(out io.Writer, form *registry.Form, records Records) error {
+	if _, err := io.WriteString(out, "\ufeff"); err != nil {
+		return err
+	}
+	return writeCSV(out, form, records, guard)
+}
+
+func writeCSV(out io.Writer, form *registry.Form, records Records, spell func(*field.Field, string) string) error {
+	table := csv.NewWriter(bufio.NewWriterSize(out, bufferSize))
+	cells := header(form)
+	if err := table.Write(cells); err != nil {
+		return err
+	}
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		cells = appendCells(cells[:0], form, record)
+		answers := cells[len(Columns):]
+		for i, value := range answers {
+			answers[i] = spell(&form.Fields[i], value)
+		}
+		if err := table.Write(cells); err != nil {
+			return err
+		}
+	}
+	table.Flush()
+	return table.Error()
+}
+
+// Where the list separator is a semicolon, one inside an answer starts a new cell.
+var formulaAfterSemicolon = regexp.MustCompile(`;([ "]*[` + strings.ReplaceAll(formulaSigns, "-", `\-`) + `])`)
+
+// guard puts an apostrophe before whatever a spreadsheet would evaluate, round,
+// or rob of a leading zero.
+func guard(f *field.Field, value string) string {
+	if isExactNumber(f, value) {
+		return value
+	}
+	if strings.Contains(value, ";") {
+		value = formulaAfterSemicolon.ReplaceAllString(value, ";'$1")
+	}
+	losesDigits := strings.Trim(value, "0123456789.") == "" && (len(value) > spreadsheetDigits || (len(value) > 1 && value[0] == '0'))
+	if losesDigits || strings.IndexAny(value, formulaSigns) == 0 {
+		return "'" + value
+	}
+	return value
+}
+
+var decimal = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
+
+// isExactNumber looks at the value too, as the field may once have been of another type.
+func isExactNumber(f *field.Field, value string) bool {
+	return f.Type == field.Number && len(value) <= spreadsheetDigits && decimal.MatchString(value)
+}

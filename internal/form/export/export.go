@@ -1,0 +1,65 @@
+// Package export writes registrations as CSV, JSON Lines or xlsx, a row at a time.
+package export
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"iter"
+
+	"github.com/weir/weir/internal/form/registry"
+)
+
+// Records is a stream of rows, which ends at its first error.
+type Records = iter.Seq2[registry.Record, error]
+
+// A Writer writes records in one format.
+type Writer func(out io.Writer, form *registry.Form, records Records) error
+
+// Columns come before the fields, and so cannot name one.
+var Columns = []string{"reference", "received_at", "status", "language"}
+
+const bufferSize = 256 << 10
+
+// For returns the writer of a format. raw turns off the guards that a CSV file
+// needs in a spreadsheet.
+func For(format string, raw bool) (Writer, error) {
+	switch {
+	case format == "csv" && raw:
+		return writeRawCSV, nil
+	case format == "csv":
+		return writeGuardedCSV, nil
+	case format == "jsonl":
+		return writeJSONLines, nil
+	case format == "xlsx":
+		return workbook{rowsPerSheet: maxSheetRows}.write, nil
+	}
+	return nil, fmt.Errorf("unknown format %q; use csv, jsonl or xlsx", format)
+}
+
+func writeJSONLines(out io.Writer, _ *registry.Form, records Records) error {
+	buffered := bufio.NewWriterSize(out, bufferSize)
+	for record, err := range records {
+		if err != nil {
+			return err
+		}
+		if _, err := buffered.Write(append(record.AppendJSON(buffered.AvailableBuffer()), '\n')); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+func header(form *registry.Form) []string {
+	names := append([]string{}, Columns...)
+	for _, f := range form.Fields {
+		names = append(names, f.Name)
+	}
+	return names
+}
+
+// appendCells appends a record's cells in the order of header.
+func appendCells(cells []string, form *registry.Form, record registry.Record) []string {
+	cells = append(cells, record.Reference, record.ReceivedAt.Format(registry.TimeLayout), string(record.Status), record.Language)
+	return append(cells, form.Values(record.Answers)...)
+}

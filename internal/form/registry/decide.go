@@ -1,0 +1,96 @@
+package registry
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+)
+
+// ErrNotAClaim means that the reference is that of a registration.
+var ErrNotAClaim = errors.New("this is the registration, not a rival claim")
+
+// Uphold makes a claim the registration, and the one it replaces a dismissed
+// claim. Both keep their references, and upholding the other undoes it.
+func (r *Register) Uphold(ctx context.Context, reference string) error {
+	return r.change(ctx, reference, func(tx *sql.Tx, claim Record) error {
+		if !claim.Rival {
+			return nil
+		}
+		holder, err := first(r.records(ctx, tx, `subject = $2 AND rival = ''`, claim.subject))
+		if err == nil {
+			err = place(ctx, tx, holder, r.proofDigest(r.Values(holder.Answers)), Dismissed)
+		}
+		if err != nil && !errors.Is(err, ErrNotFound) {
+			return err
+		}
+		return place(ctx, tx, claim, "", Received)
+	})
+}
+
+// Dismiss decides against a claim.
+func (r *Register) Dismiss(ctx context.Context, reference string) error {
+	return r.change(ctx, reference, func(tx *sql.Tx, claim Record) error {
+		if !claim.Rival {
+			return ErrNotAClaim
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET status = $1 WHERE id = $2`, string(Dismissed), claim.ID)
+		return err
+	})
+}
+
+// Erase deletes one row. If it was the registration, the oldest undecided claim
+// takes its place, as if the erased one had never been sent.
+func (r *Register) Erase(ctx context.Context, reference string) error {
+	err := r.change(ctx, reference, func(tx *sql.Tx, record Record) error {
+		if _, err := tx.ExecContext(ctx, `DELETE FROM weir_registrations WHERE id = $1`, record.ID); err != nil || record.Rival {
+			return err
+		}
+		next, err := first(r.records(ctx, tx, `subject = $2 AND status <> $3 ORDER BY received_at, id LIMIT 1`, record.subject, string(Dismissed)))
+		if errors.Is(err, ErrNotFound) {
+			return nil
+		}
+		if err != nil {
+			return err
+		}
+		return place(ctx, tx, next, "", Received)
+	})
+	if err != nil {
+		return err
+	}
+	return r.store.db.Scrub(ctx)
+}
+
+// ErasePerson deletes every row with a canonical unique answer, and counts them.
+func (r *Register) ErasePerson(ctx context.Context, unique string) (int64, error) {
+	result, err := r.store.db.Writer.ExecContext(ctx, `DELETE FROM weir_registrations WHERE subject = $1 AND form = $2`, r.subjectOf(unique), r.id)
+	if err != nil {
+		return 0, err
+	}
+	count, err := result.RowsAffected()
+	if err != nil {
+		return 0, err
+	}
+	if count == 0 {
+		return 0, ErrNotFound
+	}
+	return count, r.store.db.Scrub(ctx)
+}
+
+// change runs an operator's decision on one row. Decisions on a form take turns.
+func (r *Register) change(ctx context.Context, reference string, decide func(*sql.Tx, Record) error) error {
+	return r.store.db.Transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `UPDATE weir_forms SET name = name WHERE id = $1`, r.id); err != nil {
+			return err
+		}
+		record, err := first(r.records(ctx, tx, `reference = $2`, reference))
+		if err != nil {
+			return err
+		}
+		return decide(tx, record)
+	})
+}
+
+func place(ctx context.Context, tx *sql.Tx, record Record, rival string, status Status) error {
+	_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1, status = $2 WHERE id = $3`, rival, string(status), record.ID)
+	return err
+}

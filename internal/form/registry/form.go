@@ -1,0 +1,130 @@
+package registry
+
+import (
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/form/field"
+)
+
+// NoUnique is the Unique of a form that one person may send more than once.
+const NoUnique = -1
+
+// maxSubject keeps index entries small; a longer answer is indexed by its digest.
+const maxSubject = 64
+
+// A Form says what is stored, and when two submissions are one person's.
+type Form struct {
+	Name   string
+	Fields []field.Field
+	Unique int   // an index into Fields, or NoUnique
+	Proof  []int // indexes into Fields
+}
+
+func (f *Form) uniqueBy() string {
+	if f.Unique == NoUnique {
+		return "no field"
+	}
+	return fmt.Sprintf("%s (%s)", f.Fields[f.Unique].Name, f.Fields[f.Unique].Type)
+}
+
+// Subject returns what a form holds one registration of.
+func (f *Form) Subject(values []string) string {
+	if f.Unique == NoUnique {
+		return f.proofDigest(values)
+	}
+	return f.subjectOf(values[f.Unique])
+}
+
+func (f *Form) subjectOf(value string) string {
+	key := f.Fields[f.Unique].Key(value)
+	if len(key) > maxSubject {
+		return digest([]byte(key))
+	}
+	return key
+}
+
+func (f *Form) proofDigest(values []string) string {
+	text := make([]byte, 0, 256)
+	for _, i := range f.Proof {
+		text = append(append(text, f.Fields[i].Name...), 0)
+		text = append(append(text, f.Fields[i].Key(values[i])...), 0)
+	}
+	return digest(text)
+}
+
+func digest(text []byte) string {
+	sum := sha256.Sum256(text)
+	return base64.RawURLEncoding.EncodeToString(sum[:16])
+}
+
+// proves reports whether values repeat the proof of a stored row. A field that
+// the row never answered is left out, but the unique answer alone never proves.
+func (f *Form) proves(values, stored []string) bool {
+	proven := false
+	for _, i := range f.Proof {
+		if stored[i] == "" {
+			continue
+		}
+		if !f.same(i, values, stored) {
+			return false
+		}
+		proven = proven || i != f.Unique || len(f.Proof) == 1
+	}
+	return proven || f.sameAnswers(values, stored)
+}
+
+func (f *Form) sameAnswers(values, stored []string) bool {
+	for i := range f.Fields {
+		if !f.same(i, values, stored) {
+			return false
+		}
+	}
+	return true
+}
+
+func (f *Form) same(i int, a, b []string) bool {
+	return a[i] == b[i] || f.Fields[i].Key(a[i]) == f.Fields[i].Key(b[i])
+}
+
+// encode returns the stored form of answers: a JSON object of strings, by field
+// name, so that fields can come, go and move.
+func (f *Form) encode(values []string) string {
+	text := append(make([]byte, 0, 256), '{')
+	for i, value := range values {
+		if value == "" {
+			continue
+		}
+		if len(text) > 1 {
+			text = append(text, ',')
+		}
+		text = append(gjson.AppendJSONString(text, f.Fields[i].Name), ':')
+		text = gjson.AppendJSONString(text, value)
+	}
+	return string(append(text, '}'))
+}
+
+// Values returns stored answers in the order of Fields, empty where there is none.
+func (f *Form) Values(answers string) []string {
+	values := make([]string, len(f.Fields))
+	gjson.Parse(answers).ForEach(func(name, value gjson.Result) bool {
+		if i := f.Index(name.Str); i >= 0 {
+			values[i] = value.Str
+		}
+		return true
+	})
+	return values
+}
+
+// Index returns the place in Fields of the field with this name, or -1.
+func (f *Form) Index(name string) int {
+	for i := range f.Fields {
+		if f.Fields[i].Name == name {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,101 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/weir/weir/internal/database"
+)
+
+// postgresEngine sends each batch as one statement that commits by itself.
+type postgresEngine struct{ db *database.DB }
+
+func (p postgresEngine) session(_ context.Context, work func(session) error) error { return work(p) }
+
+// The WHERE clause makes this commit durable on a server that is set to hurry.
+const postgresInsert = `
+INSERT INTO weir_registrations (received_at, form, reference, subject, rival, request_key, solution, status, language, answers)
+SELECT received_at, form, reference, subject, rival, nullif(request_key, ''), nullif(solution, ''), 'received', language, answers
+FROM unnest($1::bigint[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])
+	AS batch (received_at, form, reference, subject, rival, request_key, solution, language, answers)
+WHERE (SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) ELSE '' END) IS NOT NULL
+ON CONFLICT DO NOTHING
+RETURNING reference`
+
+func (p postgresEngine) insert(ctx context.Context, writes []*write) error {
+	if len(writes) == 0 {
+		return nil
+	}
+	// Batches that take the same keys in different orders would deadlock.
+	slices.SortStableFunc(writes, func(a, b *write) int {
+		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.register.id, b.register.id), cmp.Compare(a.rival, b.rival))
+	})
+	rows, _ := p.db.Postgres.Query(ctx, postgresInsert,
+		column(writes, func(w *write) int64 { return w.receivedAt.UnixMilli() }),
+		column(writes, func(w *write) int32 { return w.register.id }),
+		column(writes, func(w *write) string { return w.reference }),
+		column(writes, func(w *write) string { return w.subject }),
+		column(writes, func(w *write) string { return w.rival }),
+		column(writes, func(w *write) string { return w.key }),
+		column(writes, func(w *write) string { return w.Solution }),
+		column(writes, func(w *write) string { return w.Language }),
+		column(writes, func(w *write) string { return w.answers }))
+	inserted := make(map[string]bool, len(writes))
+	var reference string
+	_, err := pgx.ForEachRow(rows, []any{&reference}, func() error {
+		inserted[reference] = true
+		return nil
+	})
+	for _, w := range writes {
+		if inserted[w.reference] {
+			delete(inserted, w.reference)
+			w.inserted()
+		}
+	}
+	return err
+}
+
+// OFFSET 0 holds the planner to an index probe per write, whatever its statistics say.
+const postgresRelated = `
+SELECT place, found.*
+FROM unnest($1::integer[], $2::text[], $3::text[], $4::text[], $5::text[])
+	WITH ORDINALITY AS sought (form, subject, proof, request_key, solution, place),
+LATERAL (
+	SELECT ` + relatedColumns + ` FROM weir_registrations WHERE subject = sought.subject AND form = sought.form AND rival IN ('', sought.proof)
+	UNION ALL SELECT ` + relatedColumns + ` FROM weir_registrations WHERE sought.request_key <> '' AND request_key = sought.request_key
+	UNION ALL SELECT ` + relatedColumns + ` FROM weir_registrations WHERE sought.solution <> '' AND solution = sought.solution
+	OFFSET 0
+) AS found`
+
+func (p postgresEngine) findRelated(ctx context.Context, writes []*write) error {
+	rows, _ := p.db.Postgres.Query(ctx, postgresRelated,
+		column(writes, func(w *write) int32 { return w.register.id }),
+		column(writes, func(w *write) string { return w.subject }),
+		column(writes, func(w *write) string { return w.proof }),
+		column(writes, func(w *write) string { return w.key }),
+		column(writes, func(w *write) string { return w.Solution }))
+	var place int64
+	var row related
+	_, err := pgx.ForEachRow(rows, append([]any{&place}, row.columns()...), func() error {
+		w := writes[place-1]
+		w.related = append(w.related, row)
+		return nil
+	})
+	return err
+}
+
+func (p postgresEngine) receipts(ctx context.Context, references []string) (*sql.Rows, error) {
+	return p.db.Reader.QueryContext(ctx, selectReceipts+`= ANY($1::text[])`, references)
+}
+
+func column[Row, Cell any](rows []Row, cell func(Row) Cell) []Cell {
+	cells := make([]Cell, len(rows))
+	for i, row := range rows {
+		cells[i] = cell(row)
+	}
+	return cells
+}

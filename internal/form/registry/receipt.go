@@ -1,0 +1,66 @@
+package registry
+
+import (
+	"context"
+	"time"
+)
+
+// A Receipt is all that a reference reveals.
+type Receipt struct {
+	Reference  string
+	ReceivedAt time.Time
+	Status     Status
+}
+
+type lookup struct {
+	form    int32
+	receipt Receipt
+	err     error
+}
+
+// Receipt finds a row by its canonical reference. Lookups share one connection,
+// so a crowd that checks its receipts takes none from those still registering.
+func (r *Register) Receipt(reference string) (Receipt, error) {
+	l := &lookup{form: r.id, receipt: Receipt{Reference: reference}, err: ErrNotFound}
+	if err := r.store.lookups.do(l); err != nil {
+		return Receipt{}, err
+	}
+	return l.receipt, l.err
+}
+
+func (s *Store) flushLookups(ctx context.Context, lookups []*lookup) {
+	if err := s.lookUp(ctx, lookups); err != nil {
+		for _, l := range lookups {
+			l.err = err
+		}
+	}
+}
+
+const selectReceipts = `SELECT form, reference, received_at, status FROM weir_registrations WHERE reference `
+
+func (s *Store) lookUp(ctx context.Context, lookups []*lookup) error {
+	asking := make(map[string][]*lookup, len(lookups))
+	for _, l := range lookups {
+		asking[l.receipt.Reference] = append(asking[l.receipt.Reference], l)
+	}
+	rows, err := s.engine.receipts(ctx, column(lookups, func(l *lookup) string { return l.receipt.Reference }))
+	if err != nil {
+		return err
+	}
+	defer rows.Close()
+	for rows.Next() {
+		var form int32
+		var receivedAt int64
+		var receipt Receipt
+		if err := rows.Scan(&form, &receipt.Reference, &receivedAt, &receipt.Status); err != nil {
+			return err
+		}
+		receipt.ReceivedAt = time.UnixMilli(receivedAt).UTC()
+		for _, l := range asking[receipt.Reference] {
+			if l.form == form {
+				l.receipt, l.err = receipt, nil
+			}
+		}
+	}
+	return rows.Err()
+}

@@ -1,0 +1,133 @@
+package registry
+
+import (
+	"context"
+	"database/sql"
+	"iter"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+// A Record is a whole row, for an operator's eyes.
+type Record struct {
+	Receipt
+	ID       int64
+	Rival    bool
+	Language string
+	Answers  string // a JSON object of strings
+
+	subject string
+}
+
+// AppendJSON appends the record as the admin API and exports show it.
+func (r Record) AppendJSON(text []byte) []byte {
+	text = gjson.AppendJSONString(append(text, `{"reference":`...), r.Reference)
+	text = r.ReceivedAt.AppendFormat(append(text, `,"received_at":"`...), TimeLayout)
+	text = gjson.AppendJSONString(append(text, `","status":`...), string(r.Status))
+	text = gjson.AppendJSONString(append(text, `,"language":`...), r.Language)
+	if r.Rival {
+		text = append(text, `,"rival":true`...)
+	}
+	return append(append(append(text, `,"answers":`...), r.Answers...), '}')
+}
+
+// MarshalJSON is AppendJSON.
+func (r Record) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
+
+// TimeLayout is RFC 3339 to the millisecond, as times are stored.
+const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
+
+type querier interface {
+	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
+}
+
+// records streams the form's rows that meet a condition, whose arguments start at $2.
+func (r *Register) records(ctx context.Context, db querier, condition string, args ...any) iter.Seq2[Record, error] {
+	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject FROM weir_registrations WHERE form = $1 AND `
+	return func(yield func(Record, error) bool) {
+		rows, err := db.QueryContext(ctx, query+condition, append([]any{r.id}, args...)...)
+		if err != nil {
+			yield(Record{}, err)
+			return
+		}
+		defer rows.Close()
+		var record Record
+		var receivedAt int64
+		var status, rival string
+		columns := []any{&record.ID, &record.Reference, &receivedAt, &status, &rival, &record.Language, &record.Answers, &record.subject}
+		for rows.Next() {
+			err := rows.Scan(columns...)
+			record.ReceivedAt, record.Status, record.Rival = time.UnixMilli(receivedAt).UTC(), Status(status), rival != ""
+			if !yield(record, err) || err != nil {
+				return
+			}
+		}
+		if err := rows.Err(); err != nil {
+			yield(Record{}, err)
+		}
+	}
+}
+
+func collect(records iter.Seq2[Record, error]) ([]Record, error) {
+	all := []Record{}
+	for record, err := range records {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, record)
+	}
+	return all, nil
+}
+
+func first(records iter.Seq2[Record, error]) (Record, error) {
+	for record, err := range records {
+		return record, err
+	}
+	return Record{}, ErrNotFound
+}
+
+// Registrations streams the registrations of one instant, in the order stored.
+func (r *Register) Registrations(ctx context.Context) iter.Seq2[Record, error] {
+	return r.records(ctx, r.store.db.Reader, `rival = '' ORDER BY id`)
+}
+
+// Claims is Registrations for the rival claims, dismissed or not.
+func (r *Register) Claims(ctx context.Context) iter.Seq2[Record, error] {
+	return r.records(ctx, r.store.db.Reader, `rival <> '' ORDER BY id`)
+}
+
+// OpenClaims returns up to most undecided claims whose ID is above after.
+func (r *Register) OpenClaims(ctx context.Context, after int64, most int) ([]Record, error) {
+	return collect(r.records(ctx, r.store.db.Reader, `rival <> '' AND id > $2 AND status <> $3 ORDER BY id LIMIT $4`, after, string(Dismissed), most))
+}
+
+// Find returns the row with a canonical reference.
+func (r *Register) Find(ctx context.Context, reference string) (Record, error) {
+	return first(r.records(ctx, r.store.db.Reader, `reference = $2`, reference))
+}
+
+// Person returns up to most rows with a canonical unique answer, the registration first.
+func (r *Register) Person(ctx context.Context, unique string, most int) ([]Record, error) {
+	records, err := collect(r.records(ctx, r.store.db.Reader, `subject = $2 ORDER BY rival <> '', id LIMIT $3`, r.subjectOf(unique), most))
+	if err == nil && len(records) == 0 {
+		return nil, ErrNotFound
+	}
+	return records, err
+}
+
+// Counts are the sizes of a register.
+type Counts struct {
+	Registrations int64 `json:"registrations"`
+	Claims        int64 `json:"claims"`
+	OpenClaims    int64 `json:"open_claims"`
+}
+
+// Count reads the whole register.
+func (r *Register) Count(ctx context.Context) (Counts, error) {
+	var counts Counts
+	err := r.store.db.Reader.QueryRowContext(ctx, `
+		SELECT count(*) FILTER (WHERE rival = ''), count(*) FILTER (WHERE rival <> ''), count(*) FILTER (WHERE rival <> '' AND status <> $2)
+		FROM weir_registrations WHERE form = $1`, r.id, string(Dismissed)).Scan(&counts.Registrations, &counts.Claims, &counts.OpenClaims)
+	return counts, err
+}

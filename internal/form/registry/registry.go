@@ -1,0 +1,113 @@
+// Package registry stores registrations: one row each, acknowledged only once
+// it is committed.
+//
+// A row's subject is its unique answer. One row per subject, the registration,
+// has an empty rival column. Any other row of that subject is a rival claim,
+// and holds a digest of its proof there. So one unique index allows one
+// registration per subject and one claim per proof.
+package registry
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/database"
+)
+
+// Options bound a Store. Zero values are the defaults.
+type Options struct {
+	// Patience is the longest that a caller waits for the database: 3 s.
+	Patience time.Duration
+	// MaxWaiting is how many submissions, or lookups, may wait: 8,192.
+	MaxWaiting int
+}
+
+// A Store writes the submissions of every form in shared batches.
+type Store struct {
+	db         *database.DB
+	engine     engine
+	references references
+	writes     *queue[*write]
+	lookups    *queue[*lookup]
+}
+
+// engine is the SQL that batches need, which differs between the databases.
+type engine interface {
+	// session calls work, and returns nil only if its inserts are durable.
+	session(ctx context.Context, work func(session) error) error
+	// receipts returns the receipts that exist among references.
+	receipts(ctx context.Context, references []string) (*sql.Rows, error)
+}
+
+type session interface {
+	// insert adds each row that no unique index refuses, and marks it settled.
+	insert(ctx context.Context, writes []*write) error
+	// findRelated sets each write's related rows: the subject's registration,
+	// its claim with this proof, and those with the same key or solution.
+	findRelated(ctx context.Context, writes []*write) error
+}
+
+// New returns a store on db.
+func New(db *database.DB, options Options) *Store {
+	s := &Store{db: db, engine: sqliteEngine{db}}
+	lanes := 1
+	if db.Postgres != nil {
+		// One batch is inserted while the other waits for its commit.
+		s.engine, lanes = postgresEngine{db}, 2
+	}
+	s.writes = newQueue(lanes, options, s.flushWrites)
+	s.lookups = newQueue(1, options, s.flushLookups)
+	return s
+}
+
+// A Register is one form's rows.
+type Register struct {
+	Form
+	store *Store
+	id    int32
+}
+
+// Open returns a form's register. It refuses a form whose rows were told apart
+// in another way, as the same person could then register again.
+func (s *Store) Open(ctx context.Context, form Form) (*Register, error) {
+	r := &Register{Form: form, store: s}
+	wanted := form.uniqueBy()
+	err := s.db.Transact(ctx, func(tx *sql.Tx) error {
+		if _, err := tx.ExecContext(ctx, `INSERT INTO weir_forms (name, unique_by) VALUES ($1, $2) ON CONFLICT DO NOTHING`, form.Name, wanted); err != nil {
+			return err
+		}
+		var stored string
+		if err := tx.QueryRowContext(ctx, `SELECT id, unique_by FROM weir_forms WHERE name = $1`, form.Name).Scan(&r.id, &stored); err != nil || stored == wanted {
+			return err
+		}
+		var used bool
+		if err := tx.QueryRowContext(ctx, `SELECT EXISTS (SELECT 1 FROM weir_registrations WHERE form = $1)`, r.id).Scan(&used); err != nil {
+			return err
+		}
+		if used {
+			return fmt.Errorf("its registrations are unique by %s, and cannot become unique by %s; change `unique` back, or give the form a new name", stored, wanted)
+		}
+		_, err := tx.ExecContext(ctx, `UPDATE weir_forms SET unique_by = $1 WHERE id = $2`, wanted, r.id)
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("form %s: %w", form.Name, err)
+	}
+	return r, nil
+}
+
+// A Status is how far a row has come. The person sees it, so a rival claim
+// starts as any registration does.
+type Status string
+
+// The statuses.
+const (
+	Received  Status = "received"
+	Dismissed Status = "dismissed" // an operator decided for another claim
+)
+
+// ErrNotFound means that no row has the reference, or the unique answer.
+var ErrNotFound = errors.New("no such registration")

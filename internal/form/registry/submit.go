@@ -1,0 +1,210 @@
+package registry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/weir/weir/internal/database"
+)
+
+// A Submission is one press of the button.
+type Submission struct {
+	Values   []string // canonical, in the order of the form's Fields
+	Language string
+	Key      string // the Idempotency-Key, if any
+	// Solution identifies a solved challenge, if any. It buys one row.
+	Solution string
+	// ResendOnly stores nothing, and finds only a row with these very answers.
+	ResendOnly bool
+}
+
+// An Outcome says that a row is durable.
+type Outcome struct {
+	Reference string
+	Resent    bool // the row was there before
+	Unapplied bool // and it keeps answers other than these
+	Rival     bool // never for the visitor's eyes
+}
+
+var (
+	// ErrKeyReused means that the Key was first sent for another subject.
+	ErrKeyReused = errors.New("the idempotency key belongs to another registration")
+	// ErrSolutionSpent means that the Solution has bought another row.
+	ErrSolutionSpent = errors.New("the solution was used for another registration")
+	// ErrRefused means that the database will not take this one row.
+	ErrRefused = errors.New("the database refused the row")
+
+	errUnsettled = errors.New("the row kept colliding with others")
+)
+
+// maxRounds allows for a rival claim, a concurrent twin, and a reference drawn twice.
+const maxRounds = 5
+
+// A write is a submission on its way through a batch.
+type write struct {
+	Submission
+	register   *Register
+	receivedAt time.Time
+	subject    string
+	key        string // a digest; empty for none
+	answers    string
+
+	attempt
+}
+
+// An attempt is what a failed transaction takes back.
+type attempt struct {
+	reference string
+	rival     string
+	proof     string // set once the subject proves to be taken
+	related   []related
+	settled   bool
+	outcome   Outcome
+	err       error
+}
+
+// related is a stored row that may be why a write was not inserted.
+type related struct {
+	form                                              int32
+	reference, subject, rival, key, solution, answers string
+}
+
+const relatedColumns = `form, reference, subject, rival, coalesce(request_key, ''), coalesce(solution, ''), answers`
+
+func (r *related) columns() []any {
+	return []any{&r.form, &r.reference, &r.subject, &r.rival, &r.key, &r.solution, &r.answers}
+}
+
+// Submit stores a submission, or finds the row that it repeats. After any error
+// that this package does not name, the row may or may not exist, and sending the
+// same submission again is safe.
+func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error) {
+	w := &write{Submission: submission, register: r, receivedAt: now, subject: r.Subject(submission.Values), answers: r.encode(submission.Values)}
+	if submission.Key != "" {
+		w.key = digest([]byte(r.Name + "\x00" + submission.Key))
+	}
+	if err := r.store.writes.do(w); err != nil {
+		return Outcome{}, err
+	}
+	return w.outcome, w.err
+}
+
+func (s *Store) flushWrites(ctx context.Context, writes []*write) {
+	err := s.write(ctx, writes)
+	fault := database.RowFault(err)
+	if fault != "" && len(writes) > 1 {
+		s.flushWrites(ctx, writes[:len(writes)/2])
+		s.flushWrites(ctx, writes[len(writes)/2:])
+		return
+	}
+	if fault != "" {
+		err = fmt.Errorf("%w: %s", ErrRefused, fault)
+	}
+	if err != nil {
+		for _, w := range writes {
+			w.outcome, w.err = Outcome{}, err
+		}
+	}
+}
+
+func (s *Store) write(ctx context.Context, writes []*write) error {
+	for _, w := range writes {
+		w.attempt = attempt{}
+	}
+	return s.engine.session(ctx, func(db session) error {
+		for range maxRounds {
+			inserts := make([]*write, 0, len(writes))
+			for _, w := range writes {
+				if !w.ResendOnly {
+					w.reference = s.references.next()
+					inserts = append(inserts, w)
+				}
+			}
+			if err := db.insert(ctx, inserts); err != nil {
+				return err
+			}
+			if writes = unsettled(writes); len(writes) == 0 {
+				return nil
+			}
+			for _, w := range writes {
+				w.proof, w.related = w.register.proofDigest(w.Values), nil
+			}
+			if err := db.findRelated(ctx, writes); err != nil {
+				return err
+			}
+			for _, w := range writes {
+				w.resolve()
+			}
+			if writes = unsettled(writes); len(writes) == 0 {
+				return nil
+			}
+		}
+		for _, w := range writes {
+			w.err = errUnsettled
+		}
+		return nil
+	})
+}
+
+func unsettled(writes []*write) []*write {
+	var rest []*write
+	for _, w := range writes {
+		if !w.settled {
+			rest = append(rest, w)
+		}
+	}
+	return rest
+}
+
+func (w *write) inserted() {
+	w.settled, w.outcome = true, Outcome{Reference: w.reference, Rival: w.rival != ""}
+}
+
+// resolve settles a write from its related rows, or readies it for another insert.
+func (w *write) resolve() {
+	var keyed, paid, holder, claim *related
+	for i := range w.related {
+		row := &w.related[i]
+		if w.key != "" && row.key == w.key {
+			keyed = row
+		}
+		if w.Solution != "" && row.solution == w.Solution {
+			paid = row
+		}
+		if row.form == w.register.id && row.subject == w.subject {
+			switch row.rival {
+			case "":
+				holder = row
+			case w.proof:
+				claim = row
+			}
+		}
+	}
+	own := claim
+	switch {
+	case keyed != nil:
+		own = keyed
+	case holder != nil && w.register.proves(w.Values, w.register.Values(holder.answers)):
+		own = holder
+	}
+	changed := own != nil && !w.register.sameAnswers(w.Values, w.register.Values(own.answers))
+
+	w.settled = true
+	switch {
+	case keyed != nil && keyed.subject != w.subject:
+		w.err = ErrKeyReused
+	// A spent solution opens its own row and no other, or it would buy endless guesses at a proof.
+	case paid != nil && (own == nil || own.reference != paid.reference):
+		w.err = ErrSolutionSpent
+	case w.ResendOnly && (own == nil || changed):
+		w.err = ErrNotFound
+	case own != nil:
+		w.outcome = Outcome{Reference: own.reference, Resent: true, Unapplied: changed, Rival: own.rival != ""}
+	case holder != nil:
+		w.settled, w.rival = false, w.proof
+	default:
+		w.settled, w.rival = false, ""
+	}
+}
