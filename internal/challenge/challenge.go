@@ -1,0 +1,263 @@
+// Package challenge asks for an ALTCHA proof of work, and accepts each one once.
+//
+// The server picks a secret counter and derives one cheap key from it. The client
+// gets half of that key and tries counters until it has the rest. The signature
+// covers the parameters and the whole key, so checking a solution, good or bad,
+// is one HMAC and never a derivation.
+package challenge
+
+import (
+	"cmp"
+	"context"
+	"crypto/pbkdf2"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/binary"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math/big"
+	"time"
+
+	altcha "github.com/altcha-org/altcha-lib-go/v2"
+	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/page"
+	"github.com/weir/weir/internal/sign"
+)
+
+const (
+	// Header and Field are where a request may carry its solution.
+	Header = "Weir-Solution"
+	Field  = "altcha"
+
+	// Lifetime is how long after its issue a challenge can be answered.
+	Lifetime = 10 * time.Minute
+
+	algorithm = "PBKDF2/SHA-256"
+	keyLength = 32
+	// Fewer rounds would make issuing cheaper, but a browser would then spend its
+	// time calling Web Crypto rather than hashing, which a bot need not do.
+	rounds = 250
+	// counters is how many a solver may have to try at a Difficulty of 1.
+	counters = 8000
+
+	maxPayload = 2048
+)
+
+// Why a solution is refused. Whatever the cause, the cure is to solve another.
+var (
+	ErrMissing = errors.New("this request needs a solved challenge")
+	ErrInvalid = errors.New("the solution is not that of a challenge issued here")
+	ErrExpired = errors.New("the challenge has expired")
+	ErrSpent   = errors.New("the solution has been used")
+	ErrBusy    = errors.New("too many solutions are being checked")
+)
+
+// Options configure a Challenger.
+type Options struct {
+	// Keys sign challenges: the current one, then earlier ones. Required.
+	Keys [][]byte
+	// Difficulty multiplies the work. The default is 1.
+	Difficulty float64
+	// BusyRate is the challenges a second, on this node, above which the work
+	// rises in proportion, up to eightfold. Zero keeps it fixed.
+	BusyRate float64
+	// Ledger remembers spent solutions. The default is NewLedger(nil).
+	Ledger *Ledger
+	// Site, if set, gets the widget and shows pages to browsers.
+	Site *page.Site
+	// Now defaults to time.Now.
+	Now func() time.Time
+}
+
+// A Challenger issues and checks challenges.
+type Challenger struct {
+	signer     *sign.Signer
+	difficulty float64
+	load       load
+	ledger     *Ledger
+	site       *page.Site
+	now        func() time.Time
+}
+
+// New returns a Challenger.
+func New(options Options) *Challenger {
+	c := &Challenger{
+		signer: sign.New(options.Keys), difficulty: cmp.Or(options.Difficulty, 1), load: load{busyRate: options.BusyRate},
+		ledger: options.Ledger, site: options.Site, now: options.Now,
+	}
+	if c.ledger == nil {
+		c.ledger = NewLedger(nil)
+	}
+	if c.now == nil {
+		c.now = time.Now
+	}
+	if c.site != nil {
+		Publish(c.site)
+	}
+	return c
+}
+
+// A Challenge is what the widget fetches.
+type Challenge struct {
+	Parameters parameters `json:"parameters"`
+	Signature  string     `json:"signature"`
+}
+
+type parameters struct {
+	Algorithm string `json:"algorithm"`
+	Nonce     string `json:"nonce"`
+	Salt      string `json:"salt"`
+	Cost      int64  `json:"cost"`
+	KeyLength int64  `json:"keyLength"`
+	KeyPrefix string `json:"keyPrefix"`
+	Data      terms  `json:"data"`
+}
+
+// The expiry is not in ALTCHA's expiresAt, which the widget would compare with
+// the device's clock.
+type terms struct {
+	Expires int64  `json:"expires"`
+	Ledger  string `json:"ledger"`
+}
+
+// A Proof is a correct solution, which may or may not have been spent.
+type Proof struct {
+	// ID is the same for every spelling of one challenge's solution, and for no other.
+	ID      [sign.Size]byte
+	Expires time.Time
+	ledger  string
+}
+
+// Issue returns a new challenge.
+func (c *Challenger) Issue(ctx context.Context) Challenge {
+	challenge, _ := c.issue(ctx)
+	return challenge
+}
+
+func (c *Challenger) issue(ctx context.Context) (Challenge, altcha.Solution) {
+	now := c.now()
+	var random [32]byte
+	_, _ = rand.Read(random[:]) // crypto/rand never fails
+	nonce, salt := random[:16:16], random[16:]
+	counter, _ := rand.Int(rand.Reader, big.NewInt(1+int64(counters*c.difficulty*c.load.factor(now))))
+	password := binary.BigEndian.AppendUint32(nonce, uint32(counter.Int64()))
+	key, _ := pbkdf2.Key(sha256.New, string(password), salt, rounds, keyLength) // fails only on a bad length
+	answer := hex.EncodeToString(key)
+	p := parameters{
+		Algorithm: algorithm, Nonce: hex.EncodeToString(nonce), Salt: hex.EncodeToString(salt),
+		Cost: rounds, KeyLength: keyLength, KeyPrefix: answer[:keyLength],
+		Data: terms{Expires: now.Add(Lifetime).Unix(), Ledger: c.ledger.current(ctx)},
+	}
+	tag := c.signer.Tag(p.appendSigned(nil, answer))
+	return Challenge{Parameters: p, Signature: hex.EncodeToString(tag[:])},
+		altcha.Solution{Counter: int(counter.Int64()), DerivedKey: answer}
+}
+
+func (p *parameters) appendSigned(message []byte, answer string) []byte {
+	for _, number := range [...]int64{p.Cost, p.KeyLength, p.Data.Expires} {
+		message = binary.AppendVarint(message, number)
+	}
+	for _, text := range [...]string{p.Algorithm, p.Nonce, p.Salt, p.KeyPrefix, p.Data.Ledger, answer} {
+		message = append(binary.AppendUvarint(message, uint64(len(text))), text...)
+	}
+	return message
+}
+
+// Verify checks the widget's payload. It does no I/O and spends nothing.
+func (c *Challenger) Verify(payload string) (Proof, error) {
+	if payload == "" {
+		return Proof{}, ErrMissing
+	}
+	if len(payload) > maxPayload {
+		return Proof{}, ErrInvalid
+	}
+	decoded, err := base64.StdEncoding.DecodeString(payload)
+	if err != nil {
+		return Proof{}, ErrInvalid
+	}
+	document := string(decoded)
+	challenge := gjson.Get(document, "challenge")
+	p := readParameters(challenge.Get("parameters"))
+	tag, err := hex.DecodeString(challenge.Get("signature").Str)
+	message := p.appendSigned(make([]byte, 0, 256), gjson.Get(document, "solution.derivedKey").Str)
+	if valid, _ := c.signer.Check(message, tag); err != nil || !valid {
+		return Proof{}, ErrInvalid
+	}
+	proof := Proof{ID: [sign.Size]byte(tag), Expires: time.Unix(p.Data.Expires, 0), ledger: p.Data.Ledger}
+	if c.now().After(proof.Expires) {
+		return Proof{}, ErrExpired
+	}
+	return proof, nil
+}
+
+// readParameters is several times faster than encoding/json. It need not be
+// strict, since whatever it reads must then match the signature.
+func readParameters(object gjson.Result) (p parameters) {
+	object.ForEach(func(key, value gjson.Result) bool {
+		switch key.Str {
+		case "algorithm":
+			p.Algorithm = value.Str
+		case "nonce":
+			p.Nonce = value.Str
+		case "salt":
+			p.Salt = value.Str
+		case "cost":
+			p.Cost = value.Int()
+		case "keyLength":
+			p.KeyLength = value.Int()
+		case "keyPrefix":
+			p.KeyPrefix = value.Str
+		case "data":
+			p.Data = terms{Expires: value.Get("expires").Int(), Ledger: value.Get("ledger").Str}
+		}
+		return true
+	})
+	return p
+}
+
+// Spend succeeds once for each proof.
+func (c *Challenger) Spend(ctx context.Context, proof Proof) error {
+	return c.ledger.spend(ctx, proof, c.now())
+}
+
+// Redeem verifies a payload and spends it.
+func (c *Challenger) Redeem(ctx context.Context, payload string) error {
+	proof, err := c.Verify(payload)
+	if err != nil {
+		return err
+	}
+	return c.Spend(ctx, proof)
+}
+
+// Presolved returns a good payload without the search, for load generators that
+// hold the key.
+func (c *Challenger) Presolved() string {
+	challenge, solution := c.issue(context.Background())
+	issued, _ := json.Marshal(challenge) // strings and numbers always encode
+	return encodePayload(issued, solution)
+}
+
+// Solve does what the widget does: it turns a challenge's JSON into a payload.
+func Solve(challengeJSON []byte) (string, error) {
+	var challenge altcha.Challenge
+	if err := json.Unmarshal(challengeJSON, &challenge); err != nil {
+		return "", fmt.Errorf("read the challenge: %w", err)
+	}
+	solution, err := altcha.SolveChallenge(altcha.SolveChallengeOptions{Challenge: challenge, DeriveKey: altcha.DeriveKeyPBKDF2()})
+	if err != nil || solution == nil {
+		return "", fmt.Errorf("solve the challenge: %w", cmp.Or(err, context.DeadlineExceeded))
+	}
+	return encodePayload(challengeJSON, *solution), nil
+}
+
+func encodePayload(challenge json.RawMessage, solution altcha.Solution) string {
+	payload, _ := json.Marshal(struct { // both parts were just encoded or decoded
+		Challenge json.RawMessage `json:"challenge"`
+		Solution  altcha.Solution `json:"solution"`
+	}{challenge, solution})
+	return base64.StdEncoding.EncodeToString(payload)
+}

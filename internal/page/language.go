@@ -1,0 +1,108 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"strings"
+)
+
+// A Language is the code of a language that the pages are written in.
+type Language string
+
+// The languages.
+const (
+	Arabic  Language = "ar"
+	French  Language = "fr"
+	English Language = "en"
+)
+
+// Languages lists them in the order that visitors see.
+var Languages = []Language{Arabic, French, English}
+
+const languageCookie = "weir_lang"
+
+// ParseLanguage reads a language tag such as "fr" or "ar-DZ".
+func ParseLanguage(tag string) (Language, bool) {
+	tag = strings.TrimSpace(tag)
+	if len(tag) > 2 && (tag[2] == '-' || tag[2] == '_') {
+		tag = tag[:2]
+	}
+	for _, language := range Languages {
+		if strings.EqualFold(tag, string(language)) {
+			return language, true
+		}
+	}
+	return "", false
+}
+
+// UnmarshalText is ParseLanguage.
+func (l *Language) UnmarshalText(text []byte) error {
+	language, known := ParseLanguage(string(text))
+	if !known {
+		return fmt.Errorf("there are no pages in %q; use ar, fr or en", text)
+	}
+	*l = language
+	return nil
+}
+
+// Dir returns the value of HTML's dir attribute.
+func (l Language) Dir() string { return Text{AR: "rtl", FR: "ltr", EN: "ltr"}.In(l) }
+
+// Name returns what the language calls itself.
+func (l Language) Name() string { return Text{AR: "العربية", FR: "Français", EN: "English"}.In(l) }
+
+// A Text is one message in each language.
+type Text struct{ AR, FR, EN string }
+
+// In returns the message in a language or, if it lacks that one, in another.
+func (t Text) In(language Language) string {
+	switch {
+	case language == Arabic && t.AR != "":
+		return t.AR
+	case language == French && t.FR != "":
+		return t.FR
+	}
+	return cmp.Or(t.EN, t.FR, t.AR)
+}
+
+// Language returns the visitor's language: the one named by ?lang=, which a
+// cookie then remembers, or else the browser's favourite.
+func (s *Site) Language(w http.ResponseWriter, r *http.Request) Language {
+	if r.URL.RawQuery != "" {
+		if language, known := ParseLanguage(r.URL.Query().Get("lang")); known {
+			http.SetCookie(w, &http.Cookie{
+				Name: languageCookie, Value: string(language), Path: "/", MaxAge: 30 * 24 * 3600,
+				HttpOnly: true, SameSite: http.SameSiteLaxMode,
+			})
+			return language
+		}
+	}
+	if cookie, err := r.Cookie(languageCookie); err == nil {
+		if language, known := ParseLanguage(cookie.Value); known {
+			return language
+		}
+	}
+	return preferred(r.Header.Get("Accept-Language"), s.fallback)
+}
+
+// preferred runs for every arrival in a surge, so it allocates nothing.
+func preferred(accepted string, fallback Language) Language {
+	best, bestWeight := fallback, 0.0
+	for item := range strings.SplitSeq(accepted, ",") {
+		tag, parameter, weighted := strings.Cut(item, ";")
+		language, known := ParseLanguage(tag)
+		if !known {
+			continue
+		}
+		weight := 1.0
+		if weighted {
+			weight, _ = strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(parameter), "q="), 64)
+		}
+		if weight > bestWeight {
+			best, bestWeight = language, weight
+		}
+	}
+	return best
+}
