@@ -89,9 +89,11 @@ func (m *Memory) open(meter *Meter) *table {
 	if t == nil {
 		t = newTable(meter, m.clock, m.maxKeys)
 		m.tables[name] = t
-	} else if t.limit != meter.Limit {
-		t.limit = meter.Limit
-		t.eachShard(func(s *shard) { t.rebuild(s, meter, t.maxShardKeys) })
+	} else if meter.serial > t.newest.serial {
+		if meter.Limit != t.newest.Limit {
+			t.eachShard(func(s *shard) { t.rebuild(s, meter, t.maxShardKeys) })
+		}
+		t.newest = meter
 	}
 	return t
 }

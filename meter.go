@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"sync/atomic"
 	"time"
 )
 
@@ -32,7 +33,12 @@ type Meter struct {
 	// takes off Refill, and it may not pass Capacity. For the other shapes Scale
 	// is 1 and Capacity is Size.
 	Scale, Refill, Capacity int64
+
+	// serial tells which of two limits with one name is the newer.
+	serial uint64
 }
+
+var meterSerials atomic.Uint64
 
 // A Shape is one of the three kinds of state behind the algorithms.
 type Shape uint8
@@ -50,7 +56,7 @@ func newMeter(limit Limit) (*Meter, error) {
 	if err := checkFields(limit); err != nil {
 		return nil, err
 	}
-	m := &Meter{Limit: limit, Size: limit.Count, Period: limit.Period.Microseconds(), Scale: 1, Refill: 1}
+	m := &Meter{Limit: limit, Size: limit.Count, Period: limit.Period.Microseconds(), Scale: 1, Refill: 1, serial: meterSerials.Add(1)}
 	switch limit.Algorithm {
 	case FixedWindow, SlidingWindow:
 		m.Shape, m.Capacity = Window, m.Size

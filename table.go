@@ -29,7 +29,7 @@ type table struct {
 	clock        *clock
 	shards       []shard
 	maxShardKeys int
-	limit        Limit // guarded by Memory.mu
+	newest       *Meter // guarded by Memory.mu
 }
 
 type shard struct {
@@ -61,7 +61,7 @@ func newTable(meter *Meter, clock *clock, maxKeys int) *table {
 		shards *= 2
 	}
 	t := &table{
-		seed: maphash.MakeSeed(), shape: meter.Shape, clock: clock, limit: meter.Limit,
+		seed: maphash.MakeSeed(), shape: meter.Shape, clock: clock, newest: meter,
 		shards: make([]shard, shards), maxShardKeys: maxKeys / shards,
 	}
 	empty := newBlock(meter, 1)

@@ -86,7 +86,7 @@ func ByCookie(name string) Key {
 
 // ByQuery counts each value of a query parameter.
 func ByQuery(name string) Key {
-	return Key{"query:" + name, func(v *visit) identity { return only(v.request.URL.Query()[name], name) }}
+	return Key{"query:" + name, func(v *visit) identity { return only(formValues(v.request.URL.RawQuery, name), name) }}
 }
 
 // ByFunc counts each value that read returns; "" means missing.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"time"
@@ -135,19 +136,19 @@ func (p *policy) inFlight() bool { return p.limit.Algorithm == weir.InFlight }
 func (r *rule) open(store weir.Store, style Style) {
 	open := func(limit weir.Limit, part string) *weir.Limiter {
 		if limit.Name == "" {
-			limit.Name = r.Name + "\x00" + part
+			limit.Name = url.PathEscape(r.Name) + part
 			if !r.named { // so that unrelated middleware can share a store
-				limit.Name += fmt.Sprintf("%v,%d,%v", limit.Rate(), limit.Burst, r.Key)
+				limit.Name += fmt.Sprintf(",%v,%d,%v", limit.Rate(), limit.Burst, r.Key)
 			}
 		}
 		return weir.Must(weir.New(limit, weir.WithStore(store)))
 	}
 	for _, p := range r.plans {
-		p.limiter = open(p.limit, p.plan)
+		p.limiter = open(p.limit, strings.TrimSuffix("/"+url.PathEscape(p.plan), "/"))
 		p.fields = newPolicyFields(p, style)
 	}
 	if r.Ban != (Ban{}) {
-		r.strikes, r.ban = open(r.strikesLimit(), "\x00strikes"), open(r.banLimit(), "\x00ban")
+		r.strikes, r.ban = open(r.strikesLimit(), "#strikes"), open(r.banLimit(), "#ban")
 	}
 }
 

@@ -51,7 +51,9 @@ func (l *Language) UnmarshalText(text []byte) error {
 func (l Language) Dir() string { return Text{AR: "rtl", FR: "ltr", EN: "ltr"}.In(l) }
 
 // Name returns what the language calls itself.
-func (l Language) Name() string { return Text{AR: "العربية", FR: "Français", EN: "English"}.In(l) }
+func (l Language) Name() string {
+	return Text{AR: "العربية", FR: "Français", EN: "English"}.In(l)
+}
 
 // A Text is one message in each language.
 type Text struct{ AR, FR, EN string }

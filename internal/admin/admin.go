@@ -1,0 +1,87 @@
+// Package admin serves the private listener: metrics, health checks and the API.
+package admin
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/subtle"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/problem"
+)
+
+const (
+	maxAPIBody   = 1 << 20
+	readyTimeout = 2 * time.Second
+)
+
+// A Server collects what features offer on the admin listener. Add to it before
+// calling Handler.
+type Server struct {
+	api    *http.ServeMux
+	checks []readiness
+}
+
+type readiness struct {
+	name  string
+	check func(context.Context) error
+}
+
+// API returns the mux for routes under /api/, which all need the token.
+func (s *Server) API() *http.ServeMux {
+	if s.api == nil {
+		s.api = http.NewServeMux()
+	}
+	return s.api
+}
+
+// HasAPI reports whether anything needs the token.
+func (s *Server) HasAPI() bool { return s.api != nil }
+
+// RequireForReady makes /readyz fail while check does. The reply gives only the name.
+func (s *Server) RequireForReady(name string, check func(context.Context) error) {
+	s.checks = append(s.checks, readiness{name, check})
+}
+
+// Handler returns the listener's handler. With an empty token the API admits nobody.
+func (s *Server) Handler(metrics prometheus.Gatherer, token string) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", s.serveReady)
+	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(s.API(), maxAPIBody)))
+	return mux
+}
+
+func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
+	ctx, cancel := context.WithTimeout(r.Context(), readyTimeout)
+	defer cancel()
+	for _, c := range s.checks {
+		if c.check(ctx) != nil {
+			http.Error(w, fmt.Sprintf("not ready: %s", c.name), http.StatusServiceUnavailable)
+			return
+		}
+	}
+	_, _ = io.WriteString(w, "ok\n")
+}
+
+func requireToken(token string, next http.Handler) http.Handler {
+	want := sha256.Sum256([]byte(token))
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		got := sha256.Sum256([]byte(httplimit.Credential(r.Header.Get("Authorization"))))
+		if token == "" || subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
+			w.Header().Set("WWW-Authenticate", "Bearer")
+			problem.Write(w, r, http.StatusUnauthorized, "Send the admin token as Authorization: Bearer TOKEN.")
+			return
+		}
+		w.Header().Set("Cache-Control", "no-store")
+		next.ServeHTTP(w, r)
+	})
+}

@@ -1,0 +1,116 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/netip"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/config"
+)
+
+func explainCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "explain METHOD URL",
+		Short: "Show which rules apply to a request",
+		Example: `  weir explain POST /login
+  weir explain GET https://api.example.org/v1/items -H 'X-API-Key: abc' --from 203.0.113.9`,
+	}
+	path := configFlag(cmd)
+	headers := cmd.Flags().StringArrayP("header", "H", nil, "a request `header`, as 'Name: value'")
+	from := cmd.Flags().String("from", "192.0.2.1", "the `address` that the request comes from")
+	body := cmd.Flags().StringP("data", "d", "", "the request's `body`, JSON or urlencoded")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(args) != 2 {
+			return errors.New("give a method and a URL or path, as in: weir explain POST /login")
+		}
+		r, err := describedRequest(args[0], args[1], *from, *body, *headers)
+		if err != nil {
+			return err
+		}
+		file, err := config.Load(*path)
+		if err != nil {
+			return err
+		}
+		return explain(cmd.OutOrStdout(), file, r)
+	}
+	return cmd
+}
+
+func describedRequest(method, target, from, body string, headers []string) (*http.Request, error) {
+	if strings.HasPrefix(target, "/") {
+		target = "localhost" + target
+	}
+	if scheme, _, found := strings.Cut(target, "://"); !found || strings.Contains(scheme, "/") {
+		target = "http://" + target
+	}
+	r, err := http.NewRequest(strings.ToUpper(method), target, strings.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	addr, err := netip.ParseAddr(from)
+	if err != nil {
+		return nil, fmt.Errorf("--from: %q is not an IP address", from)
+	}
+	r.RemoteAddr = netip.AddrPortFrom(addr, 0).String()
+	for _, header := range headers {
+		name, value, found := strings.Cut(header, ":")
+		if !found {
+			return nil, errors.New("--header: write it as 'Name: value'")
+		}
+		r.Header.Add(strings.TrimSpace(name), strings.TrimSpace(value))
+	}
+	if host := r.Header.Get("Host"); host != "" {
+		r.Host = host
+	}
+	if body != "" && r.Header.Get("Content-Type") == "" {
+		r.Header.Set("Content-Type", "application/x-www-form-urlencoded")
+	}
+	if strings.HasPrefix(r.URL.Scheme, "ws") {
+		r.Header.Set("Upgrade", "websocket")
+	}
+	return r, nil
+}
+
+func explain(out io.Writer, file *config.File, r *http.Request) error {
+	limits, _, err := readLimits(file)
+	if err != nil {
+		return err
+	}
+	middleware, err := httplimit.New(limits)
+	if err != nil {
+		return err
+	}
+	e := middleware.Explain(r)
+	fmt.Fprintf(out, "%s %s from %s\n\n", r.Method, r.URL.RequestURI(), e.Client)
+	switch {
+	case e.Denied:
+		fmt.Fprintln(out, "The address is on the deny list, and gets 403.")
+		return nil
+	case e.Exempt:
+		fmt.Fprintln(out, "It is exempt from every limit.")
+	case len(e.Rules) == 0:
+		fmt.Fprintln(out, "No limit applies.")
+	}
+	for _, applied := range e.Rules {
+		key := applied.Rule.Key.String()
+		if applied.ByAddress && key != "ip" {
+			key = "ip, as there is no valid " + key
+		}
+		fmt.Fprintf(out, "%s\n  allows  %s\n  key     %s\n", applied.Rule.Name, describeRule(applied.Rule, applied.Plan), key)
+		if applied.Check.Cost > 1 {
+			fmt.Fprintf(out, "  cost    %d\n", applied.Check.Cost)
+		}
+	}
+	if e.Problem != "" {
+		fmt.Fprintln(out, "\nIt would be rejected:", e.Problem)
+	}
+	explainRooms(out, file, r)
+	explainForms(out, file, r)
+	return nil
+}

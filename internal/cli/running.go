@@ -1,0 +1,203 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"os/signal"
+	"runtime"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/logging"
+	"github.com/weir/weir/internal/secret"
+)
+
+const (
+	summaryInterval = 10 * time.Second
+	// heapFloor is never touched, so it takes no memory itself. It keeps the
+	// collector from running hundreds of times a second on a tiny heap.
+	heapFloor = 24 << 20
+)
+
+// running is a gateway from its start to its shutdown.
+type running struct {
+	*node
+	counts   *gateway.Metrics
+	chain    *gateway.Chain
+	proxy    *gateway.Proxy
+	public   *gateway.Server
+	private  *gateway.Server
+	stopping atomic.Bool
+}
+
+func serve(logs io.Writer, load func() (*config.File, error)) error {
+	signals := make(chan os.Signal, 4)
+	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
+	defer signal.Stop(signals)
+	floor := make([]byte, heapFloor)
+	defer runtime.KeepAlive(floor)
+
+	file, err := load()
+	if err != nil {
+		return err
+	}
+	e, err := readEdge(file)
+	if err != nil {
+		return err
+	}
+	n, err := newNode(file, logging.New(logs, file.Log.Level, file.Log.Format == "json"))
+	if err != nil {
+		return err
+	}
+	defer n.close()
+	r := &running{node: n, counts: gateway.NewMetrics(n.metrics)}
+	defer r.shutDown(signals)
+	failed, err := r.start(e)
+	if err != nil {
+		return err
+	}
+
+	summaries := time.NewTicker(summaryInterval)
+	defer summaries.Stop()
+	for {
+		select {
+		case err := <-failed:
+			return err
+		case <-summaries.C:
+			r.counts.LogSummary(r.log)
+		case received := <-signals:
+			if received != syscall.SIGHUP {
+				r.log.Info("shutting down; requests under way may finish", "within", file.Server.ShutdownTimeout.String())
+				return nil
+			}
+			r.reload(load)
+		}
+	}
+}
+
+func (r *running) start(e edge) (failed chan error, err error) {
+	stages, err := r.openStages()
+	if err != nil {
+		return nil, err
+	}
+	r.chain = gateway.NewChain(stages)
+	if err := r.apply(r.config, e); err != nil {
+		return nil, err
+	}
+	var handler http.Handler = r.chain
+	if r.config.ForwardAuth != "" {
+		handler = gateway.ForwardAuth(r.config.ForwardAuth, r.clients, handler)
+	}
+	if r.public, err = gateway.Listen(string(r.config.Listen), e.certificate, r.config.Server, handler, r.log); err != nil {
+		return nil, listenError(err, "listen")
+	}
+	promauto.With(r.metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "weir_connections", Help: "Clients connected to the public listener."},
+		func() float64 { return float64(r.public.Connections()) })
+
+	failed = make(chan error, 2)
+	if r.config.Admin.Listen != "" {
+		if err := r.listenForAdmin(); err != nil {
+			return nil, err
+		}
+		go func() { failed <- r.private.Serve() }()
+		r.log.Info("admin listener is up", "address", r.private.Addr().String())
+	}
+	go func() { failed <- r.public.Serve() }()
+	r.log.Info("listening", "address", r.public.Addr().String(), "tls", e.certificate != nil, "limits", len(e.limits.Rules), "upstreams", len(r.config.Upstream))
+	return failed, nil
+}
+
+func (r *running) listenForAdmin() (err error) {
+	token := r.config.Admin.Token
+	if token == "" && r.admin.HasAPI() {
+		generated, err := secret.LoadOrCreate(r.dataPath("admin-token"))
+		if err != nil {
+			return err
+		}
+		token = generated[0]
+		r.log.Info("the admin API's token is in a file", "file", r.dataPath("admin-token"))
+	}
+	r.admin.RequireForReady("shutting down", func(context.Context) error {
+		if r.stopping.Load() {
+			return http.ErrServerClosed
+		}
+		return nil
+	})
+	bounds := config.Defaults().Server
+	bounds.MaxConnections = 256
+	r.private, err = gateway.Listen(string(r.config.Admin.Listen), nil, bounds, r.admin.Handler(r.metrics, token), r.log)
+	return listenError(err, "admin.listen")
+}
+
+func listenError(err error, field string) error {
+	if errors.Is(err, syscall.EADDRINUSE) {
+		return fmt.Errorf("%w; stop what is using it, or give %s another port", err, field)
+	}
+	return err
+}
+
+// apply swaps in the limits, the upstreams and the certificate.
+func (r *running) apply(file *config.File, e edge) error {
+	e.limits.Store, e.limits.Clients = r.store, r.clients
+	for i := range e.limits.Rules {
+		e.limits.Rules[i].Observe = r.counts.RuleObserver(e.limits.Rules[i].Name)
+	}
+	limits, err := httplimit.New(e.limits)
+	if err != nil {
+		return err
+	}
+	if r.proxy != nil {
+		defer r.proxy.Close()
+	}
+	var upstream http.Handler
+	if len(file.Upstream) > 0 {
+		r.proxy = gateway.NewProxy(gateway.ProxyOptions{
+			Upstreams: file.Upstream, Settings: file.Proxy, Roots: e.upstreamRoots, Clients: r.clients, Log: r.log, Metrics: r.counts,
+		})
+		upstream = r.proxy
+	} else if file.ForwardAuth != "" {
+		upstream = gateway.Admitted
+	}
+	r.chain.Set(limits.Wrap, upstream)
+	if r.public != nil && e.certificate != nil {
+		r.public.SetCertificate(e.certificate)
+	}
+	return nil
+}
+
+// shutDown stops the public listener first, so that /readyz can say so. A second
+// signal cuts the wait short.
+func (r *running) shutDown(signals <-chan os.Signal) {
+	r.stopping.Store(true)
+	ctx, cancel := context.WithTimeout(context.Background(), r.config.Server.ShutdownTimeout)
+	defer cancel()
+	go func() {
+		for {
+			select {
+			case <-ctx.Done():
+				return
+			case received := <-signals:
+				if received != syscall.SIGHUP {
+					cancel()
+				}
+			}
+		}
+	}()
+	for _, server := range []*gateway.Server{r.public, r.private} {
+		if server != nil {
+			server.Shutdown(ctx)
+		}
+	}
+	r.counts.LogSummary(r.log)
+}

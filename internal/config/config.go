@@ -1,0 +1,78 @@
+// Package config turns weir.yaml into validated plain data. It opens nothing but
+// that file.
+package config
+
+import (
+	"cmp"
+	"log/slog"
+	"net/netip"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+)
+
+// File is a whole configuration.
+type File struct {
+	Source
+
+	Listen      Address    `yaml:"listen"`
+	TLS         *TLS       `yaml:"tls"`
+	Server      Server     `yaml:"server"`
+	Upstream    []Upstream `yaml:"upstream"`
+	Proxy       Proxy      `yaml:"proxy"`
+	ForwardAuth Front      `yaml:"forward_auth"`
+	Admin       Admin      `yaml:"admin"`
+	Log         Log        `yaml:"log"`
+
+	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
+	ClientHeader   string         `yaml:"client_header"`
+	IPv4Prefix     int            `yaml:"ipv4_prefix"`
+	IPv6Prefix     int            `yaml:"ipv6_prefix"`
+
+	DataDir Path `yaml:"data_dir"`
+	// Secret lists the current secret, then earlier ones that are still accepted.
+	Secret  []string `yaml:"secret"`
+	Redis   *Redis   `yaml:"redis"`
+	MaxKeys int      `yaml:"max_keys"`
+
+	LimitSettings
+	RoomSettings
+	FormSettings
+
+	sections map[string]string
+}
+
+// Defaults returns the configuration of an empty file.
+func Defaults() *File {
+	return &File{
+		Listen: "127.0.0.1:8080",
+		Server: Server{
+			HeaderTimeout: 10 * time.Second, BodyTimeout: 30 * time.Second, WriteTimeout: time.Minute,
+			IdleTimeout: 75 * time.Second, ShutdownTimeout: 20 * time.Second,
+			MaxHeader: 32 << 10, MaxBody: 32 << 20, MaxConnections: 10_000,
+		},
+		Proxy:      Proxy{ConnectTimeout: 2 * time.Second, ResponseTimeout: time.Minute, PreserveHost: true},
+		Log:        Log{Level: slog.LevelInfo, Format: "text"},
+		IPv4Prefix: 32, IPv6Prefix: 56,
+		DataDir: "weir-data",
+		MaxKeys: weir.DefaultMaxKeys,
+	}
+}
+
+// Clients returns the way to find a request's client.
+func (f *File) Clients() httplimit.Clients {
+	return httplimit.Clients{TrustedProxies: f.TrustedProxies, Header: f.ClientHeader, IPv4Bits: f.IPv4Prefix, IPv6Bits: f.IPv6Prefix}
+}
+
+// Validate returns the first fault, with its line.
+func (f *File) Validate() error {
+	return cmp.Or(f.checkServer(), f.checkClients(), f.checkSharing(), f.checkLimits(), f.checkRooms(), f.checkForms(), f.checkPurpose())
+}
+
+func (f *File) checkPurpose() error {
+	if len(f.Upstream) == 0 && f.ForwardAuth == "" && !f.hasForms() {
+		return f.Errorf("", "there is nothing to serve; add a line such as upstream: http://127.0.0.1:3000")
+	}
+	return nil
+}

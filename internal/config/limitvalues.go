@@ -1,0 +1,115 @@
+package config
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+)
+
+// Rates maps plans to rates. A single rate has the plan "".
+type Rates map[string]weir.Rate
+
+// UnmarshalText reads a single rate.
+func (r *Rates) UnmarshalText(text []byte) error {
+	rate, err := weir.ParseRate(string(text))
+	*r = Rates{"": rate}
+	return err
+}
+
+// A Key says who is counted: a Kind such as "header", and the Name that it reads.
+type Key struct{ Kind, Name string }
+
+// UnmarshalText reads "ip", "global", "api-key", or "kind:name".
+func (k *Key) UnmarshalText(text []byte) error {
+	kind, name, named := strings.Cut(string(text), ":")
+	*k = Key{Kind: strings.ReplaceAll(strings.ToLower(strings.TrimSpace(kind)), "_", "-"), Name: strings.TrimSpace(name)}
+	switch {
+	case k.Kind == "header" && !httpguts.ValidHeaderFieldName(k.Name):
+		return fmt.Errorf("%q needs a header's name, as in header:X-User", text)
+	case !named && slices.Contains([]string{"ip", "global", "api-key"}, k.Kind):
+	case k.Name != "" && !strings.Contains(k.Name, ",") && slices.Contains([]string{"header", "cookie", "query", "field", "jwt"}, k.Kind):
+	default:
+		return fmt.Errorf("%q is not a key; use ip, global, api-key, header:NAME, cookie:NAME, query:NAME, field:NAME or jwt:CLAIM, or a list such as [ip, field:user]", text)
+	}
+	return nil
+}
+
+// Outcome is a range of statuses that count.
+type Outcome struct{ From, To int }
+
+var allStatuses = Outcome{0, 999}
+
+// UnmarshalText reads "all", "failures", "successes", "401" or "4xx".
+func (o *Outcome) UnmarshalText(text []byte) error {
+	word := strings.ToLower(string(text))
+	if named, ok := map[string]Outcome{"all": allStatuses, "failures": {400, 999}, "successes": {0, 399}}[word]; ok {
+		*o = named
+		return nil
+	}
+	class, isClass := strings.CutSuffix(word, "xx")
+	number, _ := strconv.Atoi(class)
+	if *o = (Outcome{number, number}); isClass {
+		*o = Outcome{number * 100, number*100 + 99}
+	}
+	if o.From < 100 || o.To > 599 {
+		return fmt.Errorf("%q is not all, failures, successes, or a status such as 401 or 4xx", text)
+	}
+	return nil
+}
+
+// Unit is what a rule counts.
+type Unit httplimit.Unit
+
+// UnmarshalText reads "request", "message" or "byte".
+func (u *Unit) UnmarshalText(text []byte) error {
+	index := slices.Index([]string{"request", "message", "byte"}, strings.TrimSuffix(strings.ToLower(string(text)), "s"))
+	if index < 0 {
+		return fmt.Errorf("%q is not request, message or byte; a period belongs in the rate, as in 100/1m", text)
+	}
+	*u = Unit(index)
+	return nil
+}
+
+// Delay slows a client down as it nears its limit.
+type Delay struct {
+	From *Share        `yaml:"from"`
+	Max  time.Duration `yaml:"max"`
+}
+
+// UnmarshalText lets the ceiling stand for the whole mapping.
+func (d *Delay) UnmarshalText(text []byte) (err error) {
+	d.Max, err = weir.ParseDuration(string(text))
+	return err
+}
+
+// Ban shuts out a key that keeps being refused.
+type Ban struct {
+	After Refusals      `yaml:"after"`
+	For   time.Duration `yaml:"for"`
+}
+
+// Refusals is a rate of refusals.
+type Refusals weir.Rate
+
+// UnmarshalText reads a rate, or a number, which is counted over the rule's period.
+func (r *Refusals) UnmarshalText(text []byte) error {
+	if count, err := strconv.ParseInt(string(text), 10, 64); err == nil {
+		*r = Refusals{Count: count}
+		return nil
+	}
+	return (*weir.Rate)(r).UnmarshalText(text)
+}
+
+// Cost is the price of some of a rule's requests.
+type Cost struct {
+	Source
+	Match Match `yaml:"match"`
+	Cost  int64 `yaml:"cost"`
+}

@@ -1,0 +1,86 @@
+package config
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/weir/weir/httplimit"
+)
+
+// Match chooses requests.
+type Match struct {
+	Source
+	Path      []string    `yaml:"path"`
+	Method    []string    `yaml:"method"`
+	Host      []string    `yaml:"host"`
+	Header    HeaderMatch `yaml:"header"`
+	Preflight bool        `yaml:"preflight"`
+}
+
+// UnmarshalText lets a path stand for the whole mapping.
+func (m *Match) UnmarshalText(text []byte) error {
+	m.Path = []string{string(text)}
+	return nil
+}
+
+// HeaderMatch maps names to values, or to "*" for any value.
+type HeaderMatch map[string]string
+
+// UnmarshalText reads "Name" or "Name: value".
+func (h *HeaderMatch) UnmarshalText(text []byte) error {
+	name, value, found := strings.Cut(string(text), ":")
+	if !found {
+		value = "*"
+	}
+	*h = HeaderMatch{strings.TrimSpace(name): strings.TrimSpace(value)}
+	return nil
+}
+
+// HTTP returns the match in httplimit's terms.
+func (m Match) HTTP() httplimit.Match {
+	return httplimit.Match{Paths: m.Path, Methods: m.Method, Hosts: m.Host, Headers: m.Header, Preflight: m.Preflight}
+}
+
+// Check returns the first fault, with its line.
+func (m Match) Check() error {
+	parts := []struct {
+		field string
+		match httplimit.Match
+	}{
+		{"path", httplimit.Match{Paths: m.Path}},
+		{"method", httplimit.Match{Methods: m.Method}},
+		{"host", httplimit.Match{Hosts: m.Host}},
+		{"header", httplimit.Match{Headers: m.Header}},
+	}
+	for _, part := range parts {
+		_, err := part.match.Loose()
+		if m.Has(part.field) && part.match.IsZero() {
+			err = fmt.Errorf("the list is empty; leave it out to match every %s", part.field)
+		}
+		if err != nil {
+			return m.Wrap(part.field, err)
+		}
+	}
+	return nil
+}
+
+// CheckExemptions is Check for matches that excuse requests, which cannot be empty.
+func CheckExemptions(matches []Match) error {
+	for _, m := range matches {
+		if m.HTTP().IsZero() {
+			return m.Errorf("", "an empty exemption would excuse every request; give it a path, method, host or header")
+		}
+		if err := m.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// HTTPMatches converts a list.
+func HTTPMatches(matches []Match) (converted []httplimit.Match) {
+	for _, m := range matches {
+		converted = append(converted, m.HTTP())
+	}
+	return converted
+}

@@ -1,0 +1,48 @@
+package config
+
+import (
+	"time"
+
+	"github.com/weir/weir"
+)
+
+const minSecretLength = 16
+
+// Redis is where nodes share their state.
+type Redis struct {
+	Source
+	URL              string           `yaml:"url"`
+	SentinelMaster   string           `yaml:"sentinel_master"`
+	SentinelPassword string           `yaml:"sentinel_password"`
+	Cluster          bool             `yaml:"cluster"`
+	Addresses        []string         `yaml:"addresses"`
+	CA               Path             `yaml:"ca"`
+	Cert             Path             `yaml:"cert"`
+	Key              Path             `yaml:"key"`
+	Prefix           string           `yaml:"prefix"`
+	Timeout          time.Duration    `yaml:"timeout"`
+	OnFailure        weir.FailureMode `yaml:"on_failure"`
+}
+
+// UnmarshalText lets the URL stand for the whole mapping.
+func (r *Redis) UnmarshalText(text []byte) error {
+	r.URL = string(text)
+	return nil
+}
+
+func (f *File) checkSharing() error {
+	for _, secret := range f.Secret {
+		if len(secret) < minSecretLength {
+			return f.Errorf("secret", "it needs at least %d characters; make one with: openssl rand -hex 32", minSecretLength)
+		}
+	}
+	switch {
+	case f.MaxKeys < 1:
+		return f.Errorf("max_keys", "it must be 1 or more")
+	case f.Redis != nil && len(f.Secret) == 0:
+		return f.Errorf("redis", `nodes that share Redis need one secret, which keeps clients' keys unreadable there; add secret: "${WEIR_SECRET}" and give every node the same value`)
+	case f.Redis != nil && (f.Redis.Cert == "") != (f.Redis.Key == ""):
+		return f.Redis.Errorf("", "a client certificate needs both cert and key")
+	}
+	return nil
+}

@@ -1,0 +1,53 @@
+package gateway
+
+import (
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/problem"
+)
+
+// Admitted ends the chain when another proxy does the proxying.
+var Admitted = http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusOK) })
+
+// ForwardAuth answers another proxy's question about a request by putting that
+// request to next. It reads only the headers that this proxy sets, since a client
+// could send the others.
+func ForwardAuth(front config.Front, clients httplimit.Clients, next http.Handler) http.Handler {
+	methodHeader, uriHeader := "X-Forwarded-Method", "X-Forwarded-Uri"
+	if front == config.Nginx {
+		methodHeader, uriHeader = "X-Original-Method", "X-Original-Uri"
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if !clients.FromTrustedProxy(r) {
+			problem.Write(w, r, http.StatusBadRequest, "Only an address in trusted_proxies may ask for a decision.")
+			return
+		}
+		original := *r
+		target, err := url.ParseRequestURI(r.Header.Get(uriHeader))
+		original.Method, original.URL, original.Host = r.Header.Get(methodHeader), target, r.Header.Get("X-Forwarded-Host")
+		if err != nil || original.Method == "" || original.Host == "" {
+			problem.Write(w, r, http.StatusBadRequest, "Describe the request in "+methodHeader+", "+uriHeader+" and X-Forwarded-Host.")
+			return
+		}
+		if front == config.Nginx {
+			w = nginxWriter{w}
+		}
+		next.ServeHTTP(w, &original)
+	})
+}
+
+// nginxWriter says no with 403, as auth_request turns any other refusal into 500.
+// The real status travels in a header.
+type nginxWriter struct{ http.ResponseWriter }
+
+func (w nginxWriter) WriteHeader(status int) {
+	if status >= http.StatusMultipleChoices {
+		w.Header().Set("Weir-Status", strconv.Itoa(status))
+		status = http.StatusForbidden
+	}
+	w.ResponseWriter.WriteHeader(status)
+}

@@ -1,0 +1,143 @@
+package gateway
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/problem"
+)
+
+// timePerBodyByte asks an upload for 1 KB a second once its first allowance is used.
+const timePerBodyByte = time.Millisecond
+
+// guard bounds the size and the slowness of bodies.
+func guard(bounds config.Server, next http.Handler) http.Handler {
+	tooLarge := problem.Problem{Status: http.StatusRequestEntityTooLarge, Detail: fmt.Sprintf("The body may be %d bytes at most.", bounds.MaxBody)}.Render()
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor == 2 && bounds.WriteTimeout > 0 {
+			w = &streamWriter{ResponseWriter: w, timeout: bounds.WriteTimeout}
+		}
+		if r.ContentLength == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		body := &guardedBody{ReadCloser: r.Body, control: http.NewResponseController(w), timeout: bounds.BodyTimeout, allowance: bounds.BodyTimeout, stream: r.ProtoMajor == 2}
+		defer body.detach()
+		// net/http reads what a handler leaves of the body, and must not wait for ever.
+		body.setDeadline(!body.stream)
+		if bounds.MaxBody > 0 {
+			if r.ContentLength > int64(bounds.MaxBody) {
+				w.Header().Set("Connection", "close")
+				tooLarge.ServeHTTP(w, r)
+				return
+			}
+			body.ReadCloser = http.MaxBytesReader(w, r.Body, int64(bounds.MaxBody))
+		}
+		// A copy, because net/http looks at the original's body after the handler.
+		guarded := *r
+		guarded.Body = body
+		next.ServeHTTP(w, &guarded)
+	})
+}
+
+// A bodyError is the client's fault, not the upstream's.
+type bodyError struct{ error }
+
+func (e bodyError) Unwrap() error { return e.error }
+
+func (e bodyError) reply() (status int, detail string) {
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](e.error); ok {
+		return http.StatusRequestEntityTooLarge, fmt.Sprintf("The body may be %d bytes at most.", tooLarge.Limit)
+	}
+	if errors.Is(e.error, os.ErrDeadlineExceeded) {
+		return http.StatusRequestTimeout, "The body came too slowly."
+	}
+	return http.StatusBadRequest, "The body could not be read."
+}
+
+// guardedBody counts only the time spent waiting for the client.
+type guardedBody struct {
+	io.ReadCloser
+	timeout, allowance time.Duration
+	// stream means HTTP/2, where a deadline strikes even if nobody is reading.
+	stream bool
+
+	mu      sync.Mutex
+	control *http.ResponseController // nil once the handler has returned or the body has ended
+}
+
+func (b *guardedBody) Read(p []byte) (int, error) {
+	b.setDeadline(true)
+	start := time.Now()
+	n, err := b.ReadCloser.Read(p)
+	b.mu.Lock()
+	b.allowance = min(b.allowance-time.Since(start)+time.Duration(n)*timePerBodyByte, b.timeout)
+	b.mu.Unlock()
+	if b.stream || errors.Is(err, io.EOF) {
+		b.setDeadline(false)
+	}
+	if err != nil {
+		b.detach()
+	}
+	if err != nil && !errors.Is(err, io.EOF) {
+		err = bodyError{err}
+	}
+	return n, err
+}
+
+func (b *guardedBody) setDeadline(on bool) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.control == nil || b.timeout == 0 {
+		return
+	}
+	var deadline time.Time
+	if on {
+		deadline = time.Now().Add(b.allowance)
+	}
+	_ = b.control.SetReadDeadline(deadline)
+}
+
+// detach is needed because a proxy may go on reading after its handler has returned.
+func (b *guardedBody) detach() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.control = nil
+}
+
+// streamWriter applies the write time-out to HTTP/2, where a client can stall one
+// stream while its connection stays lively.
+type streamWriter struct {
+	http.ResponseWriter
+	timeout time.Duration
+	written int
+}
+
+// streamBuffer is how much net/http buffers before a write can block.
+const streamBuffer = 4 << 10
+
+func (w *streamWriter) Write(p []byte) (int, error) {
+	if w.written += len(p); w.written > streamBuffer {
+		defer w.watch()()
+	}
+	return w.ResponseWriter.Write(p)
+}
+
+func (w *streamWriter) FlushError() error {
+	defer w.watch()()
+	return http.NewResponseController(w.ResponseWriter).Flush()
+}
+
+func (w *streamWriter) watch() (stop func()) {
+	control := http.NewResponseController(w.ResponseWriter)
+	_ = control.SetWriteDeadline(time.Now().Add(w.timeout))
+	return func() { _ = control.SetWriteDeadline(time.Time{}) }
+}
+
+func (w *streamWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }
