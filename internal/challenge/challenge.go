@@ -167,7 +167,8 @@ func (p *parameters) appendSigned(message []byte, answer string) []byte {
 	return message
 }
 
-// Verify checks the widget's payload. It does no I/O and spends nothing.
+// Verify checks the widget's payload. It does no I/O and spends nothing. With
+// ErrExpired it still returns the proof, so that a resend can be recognised.
 func (c *Challenger) Verify(payload string) (Proof, error) {
 	if payload == "" {
 		return Proof{}, ErrMissing
@@ -189,7 +190,7 @@ func (c *Challenger) Verify(payload string) (Proof, error) {
 	}
 	proof := Proof{ID: [sign.Size]byte(tag), Expires: time.Unix(p.Data.Expires, 0), ledger: p.Data.Ledger}
 	if c.now().After(proof.Expires) {
-		return Proof{}, ErrExpired
+		return proof, ErrExpired
 	}
 	return proof, nil
 }

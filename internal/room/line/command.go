@@ -1,0 +1,168 @@
+package line
+
+import (
+	"bytes"
+	"encoding/binary"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+)
+
+// format is the version of commands and snapshots, and of what applying them does.
+const format = 1
+
+// settleTime lets every node offer its copy of a lost line before numbers are
+// given out again.
+const settleTime = 1500 * time.Millisecond
+
+// An op's value is stored: add new ones at the end.
+type op byte
+
+const (
+	opTick op = iota
+	opJoin
+	opKnock  // a: line, b: number
+	opTouch  // a: line, b: number
+	opFinish // a: line, b: number
+	opEnd    // a: line, b: number
+	opStrain
+	opPause     // a: 1 to pause, 0 to resume
+	opPace      // a, b: the bits of a Pace
+	opReset     // a: the new id, b: the new seed
+	opConfigure // data: Rules
+	opRestore   // data: a snapshot
+)
+
+type command struct {
+	op   op
+	a, b uint64
+	data []byte
+	// before go into the same entry, ahead of this one.
+	before []*command
+	// answer has no phase until the command has been applied.
+	answer Standing
+}
+
+var errDamaged = errors.New("the line's journal is damaged")
+
+func (c *command) appendTo(entry []byte) []byte {
+	for _, earlier := range c.before {
+		entry = earlier.appendTo(entry)
+	}
+	entry = append(entry, byte(c.op))
+	for _, number := range [...]uint64{c.a, c.b, uint64(len(c.data))} {
+		entry = binary.AppendUvarint(entry, number)
+	}
+	return append(entry, c.data...)
+}
+
+func readCommands(entry []byte) ([]*command, error) {
+	var commands []*command
+	for len(entry) > 0 {
+		kind := op(entry[0])
+		entry = entry[1:]
+		var numbers [3]uint64
+		for i := range numbers {
+			number, length := binary.Uvarint(entry)
+			if length <= 0 {
+				return nil, errDamaged
+			}
+			numbers[i], entry = number, entry[length:]
+		}
+		if kind > opRestore || numbers[2] > uint64(len(entry)) {
+			return nil, errDamaged
+		}
+		commands = append(commands, &command{op: kind, a: numbers[0], b: numbers[1], data: entry[:numbers[2]]})
+		entry = entry[numbers[2]:]
+	}
+	return commands, nil
+}
+
+// apply carries out one entry of the journal.
+func (s *state) apply(wall int64, commands []*command) {
+	for _, c := range commands {
+		if c.op == opRestore {
+			s.restore(wall, c.data)
+		}
+	}
+	// The upper bound keeps a clock that steps back from prolonging this.
+	if wall < s.SettlesAt && s.SettlesAt-wall <= settleTime.Milliseconds() {
+		return
+	}
+	s.SettlesAt = 0
+	s.Steps++
+	s.advance(wall)
+	for _, c := range commands {
+		for _, earlier := range c.before {
+			s.do(earlier)
+		}
+		c.answer = s.do(c)
+	}
+}
+
+func (s *state) do(c *command) Standing {
+	if c.op >= opKnock && c.op <= opEnd && c.a != uint64(s.ID) {
+		return Standing{Phase: Void}
+	}
+	switch c.op {
+	case opTick:
+		s.tick()
+	case opJoin:
+		return s.join()
+	case opKnock:
+		return s.knock(c.b)
+	case opTouch:
+		s.touch(c.b)
+	case opFinish:
+		s.leave(c.b, finishTime)
+	case opEnd:
+		s.leave(c.b, 0)
+	case opStrain:
+		s.strain()
+	case opPause:
+		s.Paused = c.a == 1
+	case opPace:
+		s.Override = &override{Pace{PerSecond: math.Float64frombits(c.a), Burst: math.Float64frombits(c.b)}}
+	case opReset:
+		s.reset(uint32(c.a), c.b)
+	case opConfigure:
+		var rules Rules
+		if decode(c.data, &rules) == nil {
+			s.configure(rules)
+		}
+	}
+	return Standing{Phase: s.phase()}
+}
+
+func (s *state) restore(wall int64, snapshot []byte) {
+	if offered, err := readSnapshot(snapshot); err == nil && offered.Steps > s.Steps {
+		*s = *offered
+		s.SettlesAt = wall + settleTime.Milliseconds()
+	}
+}
+
+func readSnapshot(snapshot []byte) (*state, error) {
+	s := newState(0, 0)
+	return s, decode(snapshot, s)
+}
+
+func encode[Stored state | Rules](value *Stored) []byte {
+	out := bytes.NewBuffer([]byte{format})
+	_ = gob.NewEncoder(out).Encode(value) // both types are plain data
+	return out.Bytes()
+}
+
+func decode[Stored state | Rules](data []byte, into *Stored) error {
+	if len(data) == 0 {
+		return errDamaged
+	}
+	if data[0] != format {
+		return fmt.Errorf("the line is stored in format %d, and this release reads format %d", data[0], format)
+	}
+	if err := gob.NewDecoder(bytes.NewReader(data[1:])).Decode(into); err != nil {
+		return fmt.Errorf("%w: %w", errDamaged, err)
+	}
+	return nil
+}

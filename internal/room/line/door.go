@@ -1,0 +1,127 @@
+package line
+
+import (
+	"cmp"
+	"slices"
+	"time"
+)
+
+const (
+	// lateness is how long after a poll was due its sender counts as absent.
+	lateness = 3 * time.Second
+	// lookahead is how long before its turn a place is called, so that the absent
+	// are found out before anyone waits for them.
+	lookahead = 6 * time.Second
+	maxCalls  = 20_000
+	maxDoor   = 2 * maxCalls
+)
+
+// A caller has been called and is believed to be there. Each admission that
+// becomes available is kept for the lowest place at the door.
+type caller struct {
+	Place uint64
+	Until time.Duration
+}
+
+// refusal returns why nobody can join, if that is so.
+func (s *state) refusal() (Phase, bool) {
+	if s.phase() == Closed {
+		return Closed, true
+	}
+	return Full, s.waiting() >= s.Rules.MaxWaiting
+}
+
+func (s *state) hasRoom() bool { return s.Called == s.Issued && len(s.Door) < s.available() }
+
+// join gives a number, and lets its holder straight in if nobody is in the way.
+func (s *state) join() Standing {
+	if phase, refused := s.refusal(); refused {
+		return s.turnedAway(phase)
+	}
+	s.draw()
+	allDrawn, walksIn := s.Drawn == s.Issued, s.hasRoom()
+	s.Issued++
+	if walksIn || (allDrawn && !s.Rules.Random && s.phase() != Early) {
+		s.Drawn++
+	}
+	if walksIn {
+		s.Called++
+		s.admit(s.Issued, s.Issued)
+	}
+	return s.standing(s.Issued)
+}
+
+// knock says that a number's holder is there, and admits them if it is their turn.
+func (s *state) knock(number uint64) Standing {
+	// A signed number proves that it was issued, even if a power cut lost the entry.
+	if number > s.Issued && s.Drawn == s.Issued && !s.Rules.Random && s.phase() != Early {
+		s.Drawn = number
+	}
+	s.Issued = max(s.Issued, number)
+
+	standing := s.standing(number)
+	if !standing.called {
+		return standing
+	}
+	rank, present := s.rank(standing.Place)
+	switch {
+	case rank < s.available():
+		if present {
+			s.Door = slices.Delete(s.Door, rank, rank+1)
+		}
+		s.admit(number, standing.Place)
+		return s.standing(number)
+	case !present:
+		s.Door = slices.Insert(s.Door, rank, caller{Place: standing.Place})
+	}
+	s.Door[rank].Until = s.Clock + standing.Poll + lateness
+	s.Door = s.Door[:min(len(s.Door), maxDoor)]
+	return standing
+}
+
+// rank returns how many at the door are ahead of a place.
+func (s *state) rank(place uint64) (ahead int, present bool) {
+	return slices.BinarySearchFunc(s.Door, place, func(c caller, place uint64) int { return cmp.Compare(c.Place, place) })
+}
+
+func (s *state) dropAbsent() {
+	before := len(s.Door)
+	s.Door = slices.DeleteFunc(s.Door, func(c caller) bool { return c.Until <= s.Clock })
+	s.Flow.Absent += float64(before - len(s.Door))
+}
+
+// call fills the door. While nobody answers, the number called grows exponentially.
+func (s *state) call() {
+	if s.phase() != Waiting || s.Called == s.Drawn {
+		return
+	}
+	speed := s.speed()
+	want := 2 + s.available() + int(min(speed.Later*lookahead.Seconds(), maxCalls)) + int(2*s.Flow.Absent)
+	for len(s.Door) < min(want, maxCalls) && s.Called < s.Drawn {
+		s.Called++
+		position := uint64(len(s.Door) + 1)
+		s.Door = append(s.Door, caller{Place: s.Called, Until: s.Clock + pollAfter(position, speed.wait(position)) + lateness})
+	}
+}
+
+// lapse forgets the places that were overtaken between one and two Holds ago.
+func (s *state) lapse() {
+	if s.Clock-s.MarkedAt < s.Rules.Hold {
+		return
+	}
+	if len(s.Door) > 0 {
+		s.Mark = min(s.Mark, s.Door[0].Place-1)
+	}
+	s.Lapsed, s.Mark, s.MarkedAt = max(s.Lapsed, s.Mark), s.Furthest, s.Clock
+	s.Rounds = slices.DeleteFunc(s.Rounds, func(r round) bool { return r.Last <= s.Lapsed })
+	for word := range s.Used {
+		if word < s.Lapsed/64 {
+			delete(s.Used, word)
+		}
+	}
+}
+
+// spent reports whether a place can no longer be exchanged for a seat.
+func (s *state) spent(place uint64) bool {
+	return place <= s.Lapsed || s.Used[place/64]&(1<<(place%64)) != 0
+}

@@ -1,0 +1,95 @@
+package line
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	minPoll = 2 * time.Second
+	// idlePoll is for those who can learn nothing new for a while.
+	idlePoll = 30 * time.Second
+	// drawNews is how many people a second come to learn their place after a shuffle.
+	drawNews = 4000
+
+	flowMemory   = 2 * time.Minute
+	absentMemory = 5 * time.Second
+	// flowPrior is how many people are assumed to have come when called, so that
+	// the first few absences do not swing the estimate.
+	flowPrior   = 10
+	maxPerEntry = 10
+	stayMemory  = 1000 // people
+	maxWait     = 365 * 24 * time.Hour
+)
+
+// flow is how the line has been moving. Its counts fade with time.
+type flow struct {
+	Serving          uint64
+	Passed, Admitted float64
+	Absent           float64
+	Stay             float64 // mean seconds inside
+	Stays            int
+}
+
+func (f *flow) observe(serving uint64, elapsed time.Duration) {
+	fade := func(count float64, memory time.Duration) float64 {
+		return count / (1 + elapsed.Seconds()/memory.Seconds())
+	}
+	f.Passed = fade(f.Passed+float64(int64(serving-f.Serving)), flowMemory)
+	f.Admitted, f.Absent = fade(f.Admitted, flowMemory), fade(f.Absent, absentMemory)
+	f.Serving = serving
+}
+
+func (f *flow) left(people int, meanStay time.Duration) {
+	f.Stays = max(min(f.Stays+people, stayMemory), people)
+	f.Stay += (meanStay.Seconds() - f.Stay) * float64(people) / float64(f.Stays)
+}
+
+// A Speed is in places a second, counting those of people who have left.
+type Speed struct {
+	// Now holds for the next Free places, which have a seat. Later holds beyond.
+	Now   float64 `json:"now"`
+	Free  float64 `json:"free"`
+	Later float64 `json:"later"`
+}
+
+// speed follows a change of pace or capacity at once: only the share who have
+// left, and the length of a stay, are learnt.
+func (s *state) speed() Speed {
+	perEntry := min(max((s.Flow.Passed+flowPrior)/(s.Flow.Admitted+flowPrior), 1), maxPerEntry)
+	stay := (float64(s.Flow.Stay*float64(s.Flow.Stays)) + s.Rules.Session.Seconds()) / float64(s.Flow.Stays+1)
+	pace := s.pace().PerSecond
+	return Speed{
+		Now:   pace * perEntry,
+		Free:  float64(float64(max(s.capacity()-s.Inside, 0)) * perEntry),
+		Later: min(pace, float64(s.capacity())/stay) * perEntry,
+	}
+}
+
+// wait has a twin in the page's script, as has pollAfter.
+func (v Speed) wait(position uint64) time.Duration {
+	if v.Later == 0 {
+		return maxWait
+	}
+	seconds := max(float64(position)/v.Now, (float64(position)-v.Free)/v.Later)
+	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
+}
+
+// pollAfter grows with the root of the position, so n people send 6√n polls a
+// second: 7,100 for 1.4 million. It never sleeps through the turn.
+func pollAfter(position uint64, wait time.Duration) time.Duration {
+	byDistance := time.Duration(math.Sqrt(float64(position)) / 3 * float64(time.Second))
+	return max(min(byDistance, wait).Round(time.Second), minPoll)
+}
+
+// pollForDraw spreads a crowd that would otherwise all ask at the moment of the
+// draw. It depends on nothing that could hint at the place.
+func pollForDraw(number, crowd uint64, untilDraw time.Duration) time.Duration {
+	share := float64(number*0x9E3779B97F4A7C15>>40) / (1 << 24)
+	regular := max(pollAfter(crowd, maxWait), idlePoll)
+	if untilDraw > regular {
+		return time.Duration(float64(regular) * (1 - share/4)).Round(time.Second)
+	}
+	spread := time.Duration(share * float64(crowd) / drawNews * float64(time.Second))
+	return (untilDraw + spread).Truncate(time.Second) + time.Second
+}

@@ -1,0 +1,264 @@
+// Package line decides who goes into a waiting room, and when.
+//
+// The line is a state machine fed by a journal of commands. Each node applies
+// the same entries to its own copy, so the rules exist once, whether the journal
+// is a file or Redis, and neither a waiting person nor one inside costs any I/O.
+// Memory follows the people inside and at the door, not the people waiting.
+package line
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"math"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/weir/weir/internal/batch"
+)
+
+// TickEvery is how often Tick must be called, and so how far a node can lag.
+const TickEvery = 250 * time.Millisecond
+
+// ErrUnavailable means that a command may not have reached the journal.
+var ErrUnavailable = errors.New("the line's journal cannot be reached")
+
+// A Line is one node's copy of a line.
+type Line struct {
+	journal  Journal
+	log      *slog.Logger
+	commands *batch.Batcher[*command]
+	rules    atomic.Pointer[Rules]
+	down     atomic.Bool
+
+	mu    sync.RWMutex
+	state *state
+
+	laterMu sync.Mutex
+	later   map[Ticket]op // sent with the next tick; at most one for each seat
+
+	// These belong to flush.
+	loaded                bool
+	configured            *Rules
+	buffer                []byte
+	written, snapshotSize int
+}
+
+// New returns a line that is loaded if the journal can be read. It is on hold
+// otherwise, as the error says, until a Tick can read it.
+func New(journal Journal, rules Rules, log *slog.Logger) (*Line, error) {
+	l := &Line{journal: journal, log: log, state: newState(0, 0), later: map[Ticket]op{}}
+	l.commands = batch.New(batch.Options{Lanes: 1, MaxBatch: 4096, MaxWaiting: 1 << 16}, l.flush)
+	l.rules.Store(&rules)
+	err := l.load()
+	if l.down.Store(err != nil); err == nil {
+		l.Tick()
+	}
+	return l, err
+}
+
+// Run ticks until ctx ends, and then closes the journal.
+func (l *Line) Run(ctx context.Context) {
+	var syncing sync.WaitGroup
+	syncing.Go(func() {
+		every(ctx, time.Second, func() {
+			if err := l.journal.sync(); err != nil {
+				l.log.Error("the line could not be flushed to disk", "error", err)
+			}
+		})
+	})
+	every(ctx, TickEvery, l.Tick)
+	syncing.Wait()
+	l.Tick()
+	if err := l.Close(); err != nil {
+		l.log.Error("the line could not be closed", "error", err)
+	}
+}
+
+// Close is for a line that is not Run.
+func (l *Line) Close() error { return l.journal.close() }
+
+func every(ctx context.Context, interval time.Duration, do func()) {
+	ticker := time.NewTicker(interval)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+			do()
+		}
+	}
+}
+
+// Tick moves the line on, and catches up with other nodes.
+func (l *Line) Tick() {
+	l.laterMu.Lock()
+	later := l.later
+	l.later = map[Ticket]op{}
+	l.laterMu.Unlock()
+	tick := &command{op: opTick}
+	for ticket, kind := range later {
+		tick.before = append(tick.before, ticket.command(kind))
+	}
+	if _, done := l.do(tick); !done {
+		for ticket, kind := range later {
+			l.doLater(ticket, kind)
+		}
+	}
+}
+
+func (t Ticket) command(kind op) *command { return &command{op: kind, a: uint64(t.Line), b: t.Number} }
+
+// do takes no context: the journal bounds its own time.
+func (l *Line) do(c *command) (answer Standing, done bool) {
+	if l.down.Load() && c.op != opTick {
+		return Standing{}, false
+	}
+	err := l.commands.Do(context.Background(), c)
+	return c.answer, err == nil && c.answer.Phase != ""
+}
+
+func (l *Line) doLater(ticket Ticket, kind op) {
+	l.laterMu.Lock()
+	defer l.laterMu.Unlock()
+	l.later[ticket] = max(l.later[ticket], kind)
+}
+
+// Refusal returns the answer for a newcomer who cannot join just now.
+func (l *Line) Refusal() (Standing, bool) {
+	if l.down.Load() {
+		return delayed(Standing{}), true
+	}
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if phase, refused := l.state.refusal(); refused {
+		return l.state.turnedAway(phase), true
+	}
+	return Standing{}, false
+}
+
+// HasRoom reports whether a newcomer would go straight in.
+func (l *Line) HasRoom() bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return l.state.hasRoom()
+}
+
+// Join gives a newcomer a ticket, unless the line is Full, Closed or Delayed.
+func (l *Line) Join() Standing {
+	if answer, done := l.do(&command{op: opJoin}); done {
+		return answer
+	}
+	return delayed(Standing{})
+}
+
+func delayed(last Standing) Standing {
+	last.Phase, last.Wait = Delayed, 0
+	if last.Poll == 0 {
+		last.Poll = minPoll + time.Duration(randomUint64()%30)*time.Second
+	}
+	return last
+}
+
+// Visit answers a ticket's holder. It admits them if it is their turn, and
+// extends their session if they are inside. admitted is when they were told that
+// they were, if ever: it is believed while this node cannot know better.
+func (l *Line) Visit(ticket Ticket, admitted time.Time) Standing {
+	standing, settled, lastHeard := l.look(ticket)
+	if settled {
+		return standing
+	}
+	if answer, done := l.do(ticket.command(opKnock)); done {
+		return answer
+	}
+	if admitted.Unix() >= lastHeard/1000-maxSkew && time.Since(admitted) < l.rules.Load().MaxSession {
+		return Standing{Phase: Inside, Ticket: ticket}
+	}
+	standing.Ticket = ticket
+	return delayed(standing)
+}
+
+// maxSkew is how many seconds a node's clock may differ from the journal's.
+const maxSkew = 60
+
+// look answers from this node's copy. The answer is not settled if a knock could change it.
+func (l *Line) look(ticket Ticket) (standing Standing, settled bool, lastHeard int64) {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	s := l.state
+	if s.Steps == 0 || ticket.Line != s.ID || ticket.Number > s.Issued {
+		return Standing{}, false, s.Wall
+	}
+	standing = s.standing(ticket.Number)
+	switch {
+	case standing.Phase == Inside:
+		if s.needsTouch(s.Seats[ticket.Number]) {
+			l.doLater(ticket, opTouch)
+		}
+	case standing.called:
+		// Refreshing many times a second does not fill the journal.
+		ahead, present := s.rank(standing.Place)
+		return standing, present && ahead >= s.available() && s.Door[ahead].Until >= s.Clock+standing.Poll+lateness && !l.down.Load(), s.Wall
+	case standing.Poll > 0:
+		return standing, !l.down.Load(), s.Wall
+	}
+	return standing, true, s.Wall
+}
+
+// End frees a seat and voids its ticket.
+func (l *Line) End(ticket Ticket) { l.leave(ticket, opEnd) }
+
+// Finish frees a seat, and lets its ticket pass for one more minute.
+func (l *Line) Finish(ticket Ticket) { l.leave(ticket, opFinish) }
+
+func (l *Line) leave(ticket Ticket, kind op) {
+	if _, done := l.do(ticket.command(kind)); !done {
+		l.doLater(ticket, kind)
+	}
+}
+
+// Status returns this node's view.
+func (l *Line) Status() Status {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	if l.state.Rules == (Rules{}) {
+		return Status{Phase: Delayed}
+	}
+	status := l.state.status()
+	if l.down.Load() {
+		status.Phase, status.Wait = Delayed, 0
+	}
+	return status
+}
+
+// Configure replaces the rules, for every node, with the next command.
+func (l *Line) Configure(rules Rules) { l.rules.Store(&rules) }
+
+// Strain reports that the upstream is suffering. The pace falls, and recovers
+// once the reports stop.
+func (l *Line) Strain() error { return l.order(&command{op: opStrain}) }
+
+// Pause stops admissions. People can still join.
+func (l *Line) Pause() error { return l.order(&command{op: opPause, a: 1}) }
+
+// Resume undoes Pause.
+func (l *Line) Resume() error { return l.order(&command{op: opPause}) }
+
+// SetPace overrides the rules' pace, until that is itself changed.
+func (l *Line) SetPace(pace Pace) error {
+	return l.order(&command{op: opPace, a: math.Float64bits(pace.PerSecond), b: math.Float64bits(pace.Burst)})
+}
+
+// Reset voids every ticket and frees every seat.
+func (l *Line) Reset() error {
+	return l.order(&command{op: opReset, a: randomUint64(), b: randomUint64()})
+}
+
+func (l *Line) order(c *command) error {
+	if _, done := l.do(c); !done {
+		return ErrUnavailable
+	}
+	return nil
+}

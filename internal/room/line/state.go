@@ -1,0 +1,185 @@
+package line
+
+import "time"
+
+// Rules say who goes in when.
+type Rules struct {
+	Admit    Pace
+	Capacity int // people inside at once; zero for MaxCapacity
+	// Session is how long an idle person stays inside, and MaxSession how long anyone does.
+	Session, MaxSession time.Duration
+	// Grace is how long after its session a pass may still send one submission.
+	Grace time.Duration
+	// Hold is how long, at least, a place outlasts the admission of a later one.
+	Hold time.Duration
+	// Opens and Closes are Unix milliseconds, or zero.
+	Opens, Closes int64
+	Random        bool
+	MaxWaiting    uint64
+	// MinShare is the least part of the pace that Strain leaves.
+	MinShare float64
+}
+
+// A Pace is a token bucket of admissions.
+type Pace struct{ PerSecond, Burst float64 }
+
+// MaxCapacity bounds the seats of a room that sets no capacity.
+const MaxCapacity = 1_000_000
+
+const (
+	// maxStep caps the time between two entries, so that nothing runs out while
+	// the line is down or unreachable.
+	maxStep = 2 * time.Second
+	// reserve is how much of the pace may be saved up for people who have been
+	// called but have not polled yet.
+	reserve = 4 * time.Second
+
+	strainGap    = 4 * time.Second
+	strainFactor = 0.7
+	calmAfter    = 10 * time.Second
+	recovery     = 0.01 // of the full pace, each second
+)
+
+// state is the whole line, as a pure function of the journal's entries. Its
+// fields are the stored format. Every node must compute the same bits, so each
+// product of floats is converted before it is added, which forbids fusing them.
+//
+// A ticket's number is its order of arrival; its place is the same, unless it was
+// shuffled. Nothing is stored for a person until their place is called:
+//
+//	1 .. Lapsed     too late to come back
+//	  .. Called     inside, gone, at the Door, or absent and free to return
+//	  .. Drawn      waiting
+//	  .. Issued     waiting to be shuffled
+type state struct {
+	Steps uint64 // entries applied, which tells the later of two copies
+	ID    uint32 // changes with a reset
+	Seed  uint64
+
+	Rules    Rules
+	Paused   bool
+	Override *override
+
+	Wall      int64         // Unix milliseconds of the last entry
+	Clock     time.Duration // running time
+	SettlesAt int64         // until this Wall, only restores are applied
+
+	Lapsed, Called, Drawn, Issued uint64
+	Rounds                        []round
+	DrawnAt                       time.Duration
+	Door                          []caller          // by place
+	Used                          map[uint64]uint64 // a bit for each admitted place above Lapsed
+	Furthest, Mark                uint64            // the highest place admitted: now, and at MarkedAt
+	MarkedAt                      time.Duration
+
+	Seats    map[uint64]seat // by number
+	Inside   int
+	SweepAt  time.Duration
+	Admitted uint64
+
+	Tokens     float64
+	Held       float64 // the part of the pace that strain is holding back
+	StrainedAt time.Duration
+
+	TickedAt time.Duration
+	Flow     flow
+}
+
+// An override is a struct so that gob keeps a pace of zero apart from none.
+type override struct{ Pace Pace }
+
+func newState(id uint32, seed uint64) *state {
+	return &state{ID: id, Seed: seed, Used: map[uint64]uint64{}, Seats: map[uint64]seat{}}
+}
+
+func (s *state) advance(wall int64) {
+	step := min(time.Duration(min(max(wall-s.Wall, 0), 1e6))*time.Millisecond, maxStep)
+	s.Wall = wall
+	s.Clock += step
+	pace := s.pace()
+	depth := pace.Burst
+	if s.waiting() > 0 {
+		depth = max(depth, pace.PerSecond*reserve.Seconds())
+	}
+	s.Tokens = min(s.Tokens+float64(pace.PerSecond*step.Seconds()), depth)
+}
+
+func (s *state) pace() Pace {
+	pace := s.Rules.Admit
+	if s.Override != nil {
+		pace = s.Override.Pace
+	}
+	return Pace{PerSecond: pace.PerSecond * (1 - s.Held), Burst: min(pace.Burst, max(pace.Burst*(1-s.Held), 1))}
+}
+
+func (s *state) capacity() int {
+	if s.Rules.Capacity == 0 {
+		return MaxCapacity
+	}
+	return s.Rules.Capacity
+}
+
+// available is how many could go in now.
+func (s *state) available() int {
+	if s.phase() != Waiting {
+		return 0
+	}
+	return max(min(int(s.Tokens), s.capacity()-s.Inside), 0)
+}
+
+// serving is how many places have gone by.
+func (s *state) serving() uint64 { return s.Called - uint64(len(s.Door)) }
+
+func (s *state) waiting() uint64 { return s.Issued - s.serving() }
+
+func (s *state) phase() Phase {
+	switch {
+	case s.Rules.Closes != 0 && s.Wall >= s.Rules.Closes:
+		return Closed
+	case s.Wall < s.Rules.Opens:
+		return Early
+	case s.Paused || s.pace().PerSecond == 0:
+		return Paused
+	}
+	return Waiting
+}
+
+func (s *state) tick() {
+	elapsed := s.Clock - s.TickedAt
+	s.TickedAt = s.Clock
+	s.sweepSeats()
+	s.dropAbsent()
+	s.draw()
+	s.call()
+	s.lapse()
+	s.Flow.observe(s.serving(), elapsed)
+	if s.Clock-s.StrainedAt >= calmAfter {
+		s.Held = max(s.Held-float64(recovery*elapsed.Seconds()), 0)
+	}
+}
+
+func (s *state) configure(rules Rules) {
+	if s.Rules == (Rules{}) {
+		s.Tokens = rules.Admit.Burst
+	}
+	if rules.Admit != s.Rules.Admit {
+		s.Override = nil
+	}
+	s.Rules = rules
+	s.advance(s.Wall)
+}
+
+// strain slows admission once, however many nodes report the same trouble.
+func (s *state) strain() {
+	if s.Held == 0 || s.Clock-s.StrainedAt >= strainGap {
+		s.Held = 1 - max(float64((1-s.Held)*strainFactor), s.Rules.MinShare)
+		s.StrainedAt = s.Clock
+	}
+}
+
+func (s *state) reset(id uint32, seed uint64) {
+	fresh := newState(id, seed)
+	fresh.Steps, fresh.Wall, fresh.Rules, fresh.Paused, fresh.Override = s.Steps, s.Wall, s.Rules, s.Paused, s.Override
+	fresh.Tokens = min(s.Tokens, s.pace().Burst)
+	*s = *fresh
+}

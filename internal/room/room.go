@@ -1,0 +1,207 @@
+// Package room is the waiting room's HTTP side: tickets, pages, the limits on a
+// pass, and the admin API. Package line decides who goes in.
+package room
+
+import (
+	"cmp"
+	"log/slog"
+	"math/rand/v2"
+	"net/http"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/challenge"
+	"github.com/weir/weir/internal/page"
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/room/line"
+	"github.com/weir/weir/internal/sign"
+)
+
+// Phases that a visitor can be in before reaching the line.
+const (
+	needsChallenge line.Phase = "challenge"
+	needsCookies   line.Phase = "cookies"
+	crowded        line.Phase = "crowded" // too many have joined from this address
+)
+
+// Options describe a room.
+type Options struct {
+	Name  string
+	Match httplimit.Match
+	// Requests that one of Bypass matches, or from one of BypassFrom, never queue.
+	Bypass     []httplimit.Match
+	BypassFrom []netip.Prefix
+	// Status is that of a waiting reply.
+	Status int
+	// Join limits the tickets for one address. Requests and Submissions limit one pass.
+	Join, Requests, Submissions weir.Rate
+	// Challenger, if set, makes a place in the line cost a proof of work.
+	Challenger *challenge.Challenger
+	// Tuning, if set, slows admission while the upstream suffers.
+	Tuning *Tuning
+
+	Line    *line.Line
+	Keys    [][]byte // the current one, then earlier ones
+	Site    *page.Site
+	Clients *httplimit.Clients
+	Store   weir.Store
+	Log     *slog.Logger
+}
+
+// A Room guards the requests that it matches. Its lasting state is in its Line
+// and Store, so a reload simply makes another.
+type Room struct {
+	Options
+	match                        *httplimit.Matcher
+	bypass                       []*httplimit.Matcher
+	joins, requests, submissions *weir.Limiter
+	tokens                       tokens
+	replies                      *replies
+	tuner                        *tuner
+}
+
+// New returns a room, or says which option is wrong.
+func New(options Options) (*Room, error) {
+	room := &Room{
+		Options: options,
+		tokens:  tokens{room: options.Name, cookie: "weir_room_" + options.Name, signer: sign.New(options.Keys)},
+		replies: newReplies(options.Name, options.Site, options.Status),
+	}
+	var err error
+	if room.match, err = options.Match.Loose(); err != nil {
+		return nil, err
+	}
+	for _, match := range options.Bypass {
+		matcher, err := match.Strict()
+		if err != nil {
+			return nil, err
+		}
+		room.bypass = append(room.bypass, matcher)
+	}
+	limiter := func(name string, rate weir.Rate) *weir.Limiter {
+		// Whatever other limits do when Redis fails, those inside stay inside.
+		limit := weir.Limit{Name: "room:" + options.Name + ":" + name, Count: rate.Count, Period: rate.Period, OnFailure: weir.FailLocal}
+		limiter, limitErr := weir.New(limit, weir.WithStore(options.Store))
+		err = cmp.Or(err, limitErr)
+		return limiter
+	}
+	room.joins, room.requests, room.submissions = limiter("join", options.Join), limiter("requests", options.Requests), limiter("submissions", options.Submissions)
+	if options.Tuning != nil {
+		room.tuner = newTuner(*options.Tuning, func() { _ = options.Line.Strain() }) // the line logs its own failures
+	}
+	Publish(options.Site)
+	return room, err
+}
+
+func (room *Room) bypasses(r *http.Request) bool {
+	if slices.ContainsFunc(room.bypass, func(m *httplimit.Matcher) bool { return m.Matches(r) }) {
+		return true
+	}
+	if len(room.BypassFrom) == 0 {
+		return false
+	}
+	address := room.Clients.Address(r)
+	return slices.ContainsFunc(room.BypassFrom, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
+}
+
+// A visit is what the room has decided about one request.
+type visit struct {
+	line.Standing
+	token token
+	// issued is the token's text, if the visitor does not have it yet.
+	issued    string
+	challenge *challenge.Challenge
+}
+
+var preflight = weir.Must(httplimit.Match{Preflight: true}.Strict())
+
+func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	// A preflight cannot carry a ticket, and only the upstream knows its answer.
+	if preflight.Matches(r) && r.ContentLength == 0 {
+		if room.withinLimits(w, r, room.Clients.Key(r)) {
+			next.ServeHTTP(w, r)
+		}
+		return
+	}
+	if room.acceptInvitation(w, r) {
+		return
+	}
+	v := room.decide(r, room.tokens.newest(r, room.Line))
+	if v.Phase != line.Inside && v.Phase != line.Away {
+		room.turnAway(w, r, &v, returnAddress(r))
+		return
+	}
+	room.tokens.give(w.Header(), r, v.issued)
+	if !room.withinLimits(w, r, v.token.key()) {
+		return
+	}
+	if v.Phase == line.Away {
+		room.Line.Finish(v.Ticket)
+	}
+	room.forward(w, r, next, v)
+}
+
+// decide returns Away only for a submission, which is then owed its grace.
+func (room *Room) decide(r *http.Request, held token) visit {
+	v := visit{token: held}
+	switch held.kind {
+	case invitation:
+		v.Phase = line.Inside
+	case ticket, pass:
+		v.Standing = room.Line.Visit(held.Ticket, held.admitted())
+	}
+	if held.kind == none || v.Phase == line.Void || (v.Phase == line.Away && !challenge.IsSubmission(r)) {
+		if v = room.join(r); v.Ticket.Number == 0 {
+			return v
+		}
+		v.token = token{kind: ticket, Ticket: v.Ticket, detail: uint32(v.Position), unsigned: true}
+	}
+	if v.Phase == line.Inside && v.token.kind == ticket {
+		v.token = token{kind: pass, Ticket: v.Ticket, detail: uint32(time.Now().Unix()), unsigned: true}
+	}
+	if v.token.unsigned {
+		v.issued = room.tokens.sign(v.token)
+	}
+	return v
+}
+
+func (room *Room) join(r *http.Request) visit {
+	if refusal, refused := room.Line.Refusal(); refused {
+		return visit{Standing: refusal}
+	}
+	if room.Challenger != nil && !room.Line.HasRoom() && room.Challenger.Redeem(r.Context(), r.Header.Get(challenge.Header)) != nil {
+		v := visit{Standing: line.Standing{Phase: needsChallenge}}
+		if !problem.WantsPage(r) {
+			v.challenge = new(room.Challenger.Issue(r.Context()))
+		}
+		return v
+	}
+	if decision, _ := room.joins.Allow(r.Context(), room.Clients.Key(r)); !decision.Allowed {
+		// The jitter keeps one address's crowd from returning all at once.
+		return visit{Standing: line.Standing{Phase: crowded, Poll: min(decision.RetryAfter, time.Hour) + rand.N(20*time.Second) + time.Second}}
+	}
+	return visit{Standing: room.Line.Join()}
+}
+
+var passSpent = problem.Problem{Status: http.StatusTooManyRequests, Detail: "This visit has sent too many requests. Try again shortly."}.Render()
+
+// withinLimits keeps a copied pass from serving a crowd.
+func (room *Room) withinLimits(w http.ResponseWriter, r *http.Request, key string) bool {
+	checks := []weir.Check{{Limiter: room.requests, Key: key}, {Limiter: room.submissions, Key: key}}
+	if !challenge.IsSubmission(r) {
+		checks = checks[:1]
+	}
+	decision, _ := weir.AllowAll(r.Context(), checks...) // an error refuses
+	if !decision.Allowed {
+		w.Header().Set("Retry-After", strconv.FormatInt(max(seconds(min(decision.RetryAfter, time.Hour)), 1), 10))
+		allowAnyOrigin(w.Header(), r)
+		passSpent.ServeHTTP(w, r)
+	}
+	return decision.Allowed
+}
+
+func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

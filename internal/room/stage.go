@@ -1,0 +1,150 @@
+package room
+
+import (
+	"encoding/json"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/challenge"
+	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/room/line"
+)
+
+const (
+	roomsPath       = "/_weir/rooms/"
+	invitationQuery = "weir_invite"
+	maxReturn       = 2000
+)
+
+var ownPaths = weir.Must(httplimit.Match{Paths: []string{"/_weir/*"}}.Strict())
+
+// Stage serves the rooms' own paths, and sends each other request through the
+// first room that matches it.
+func Stage(rooms []*Room) func(http.Handler) http.Handler {
+	own := map[string]http.HandlerFunc{}
+	for _, room := range rooms {
+		own[roomsPath+room.Name] = room.serveStatus
+		own[roomsPath+room.Name+"/turn"] = room.serveTurn
+	}
+	return func(next http.Handler) http.Handler {
+		if len(rooms) == 0 {
+			return next
+		}
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasPrefix(r.URL.Path, "/_weir/") && ownPaths.Matches(r) {
+				if serve := own[r.URL.Path]; serve != nil {
+					serveOwn(w, r, serve)
+				} else {
+					next.ServeHTTP(w, r)
+				}
+				return
+			}
+			for _, room := range rooms {
+				if room.match.Matches(r) && !room.bypasses(r) {
+					room.guard(w, r, next)
+					return
+				}
+			}
+			next.ServeHTTP(w, r)
+		})
+	}
+}
+
+func serveOwn(w http.ResponseWriter, r *http.Request, serve http.HandlerFunc) {
+	switch r.Method {
+	case http.MethodGet, http.MethodHead:
+		serve(w, r)
+	case http.MethodOptions:
+		allowAnyOrigin(w.Header(), r)
+		w.Header().Set("Access-Control-Allow-Headers", TicketHeader+", "+challenge.Header)
+		w.Header().Set("Access-Control-Max-Age", "7200")
+		w.WriteHeader(http.StatusNoContent)
+	default:
+		w.Header().Set("Allow", "GET, HEAD, OPTIONS")
+		problem.Write(w, r, http.StatusMethodNotAllowed, "Use GET.")
+	}
+}
+
+var statusCache = []string{"public, max-age=2"}
+
+// serveStatus is "now serving": the same for everyone, so a CDN can answer it.
+func (room *Room) serveStatus(w http.ResponseWriter, _ *http.Request) {
+	status := room.Line.Status()
+	header := w.Header()
+	header["Content-Type"], header["Cache-Control"], header["Access-Control-Allow-Origin"] = jsonType, statusCache, anyOrigin
+	_ = json.NewEncoder(w).Encode(struct {
+		State   line.Phase `json:"state"`
+		Line    uint32     `json:"line"`
+		Serving uint64     `json:"serving"`
+		Called  uint64     `json:"called"`
+		Speed   line.Speed `json:"speed"`
+	}{status.Phase, status.Line, status.Serving, status.Called, status.Speed})
+}
+
+// serveTurn lets a visitor wait without repeating their request. A link to it
+// says ticket=1 once they have been given one, so that a browser that drops
+// cookies is told so rather than sent to the back again and again.
+func (room *Room) serveTurn(w http.ResponseWriter, r *http.Request) {
+	query := r.URL.Query()
+	to := localPath(query.Get("to"))
+	v := visit{Standing: line.Standing{Phase: needsCookies}}
+	if held := room.tokens.newest(r, room.Line); held.kind != none || !query.Has("ticket") {
+		v = room.decide(r, held)
+	}
+	if v.Phase == line.Inside && problem.WantsPage(r) {
+		room.redirect(w, r, v.issued, to)
+		return
+	}
+	room.turnAway(w, r, &v, to)
+}
+
+func (room *Room) redirect(w http.ResponseWriter, r *http.Request, issued, to string) {
+	room.tokens.give(w.Header(), r, issued)
+	w.Header()["Cache-Control"], w.Header()["Location"] = noStore, []string{to}
+	w.WriteHeader(http.StatusSeeOther)
+}
+
+// acceptInvitation moves an invitation from a link into the cookie, which keeps
+// it out of the upstream's logs.
+func (room *Room) acceptInvitation(w http.ResponseWriter, r *http.Request) bool {
+	if !strings.Contains(r.URL.RawQuery, invitationQuery) || challenge.IsSubmission(r) {
+		return false
+	}
+	query := r.URL.Query()
+	invited := room.tokens.read(query.Get(invitationQuery))
+	if invited.kind != invitation {
+		return false
+	}
+	query.Del(invitationQuery)
+	to := url.URL{Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: query.Encode()}
+	room.redirect(w, r, room.tokens.sign(invited), localPath(to.RequestURI()))
+	return true
+}
+
+// returnAddress is where a browser goes when its turn comes: what it asked for
+// or, for a submission, the page that it was sent from.
+func returnAddress(r *http.Request) string {
+	if !problem.WantsPage(r) {
+		return ""
+	}
+	if !challenge.IsSubmission(r) {
+		return localPath(r.URL.RequestURI())
+	}
+	if from, err := url.Parse(r.Referer()); err == nil && from.Host == r.Host {
+		return localPath(from.RequestURI())
+	}
+	return "/"
+}
+
+// localPath returns target if no browser could read it as another site's, and "/" otherwise.
+func localPath(target string) string {
+	hasOddCharacter := strings.ContainsFunc(target, func(c rune) bool { return c <= ' ' || c == 0x7f })
+	path, _, _ := strings.Cut(target, "?")
+	if !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) || hasOddCharacter || len(target) > maxReturn {
+		return "/"
+	}
+	return target
+}

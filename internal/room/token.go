@@ -1,0 +1,153 @@
+package room
+
+import (
+	"encoding/base64"
+	"encoding/binary"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/room/line"
+	"github.com/weir/weir/internal/sign"
+)
+
+// TicketHeader carries a token where cookies cannot, in both directions.
+const TicketHeader = "Weir-Ticket"
+
+// A kind is a token's first byte, so a new layout is a new kind.
+type kind byte
+
+const (
+	none       kind = iota
+	ticket          // detail: the position on joining, or zero
+	pass            // detail: the Unix time of admission
+	invitation      // detail: the Unix time of expiry; the number is random
+)
+
+const (
+	tokenBody = 1 + 4 + 8 + 4
+	tokenSize = tokenBody + sign.Size
+	tokenText = tokenSize / 3 * 4
+	// maxTried bounds the signatures that one request can have checked.
+	maxTried = 8
+)
+
+// A token is all that is known of a visitor. It names no address or device.
+type token struct {
+	line.Ticket
+	kind   kind
+	detail uint32
+	// unsigned means that the visitor has no copy under the current key.
+	unsigned bool
+}
+
+func (t token) admitted() time.Time {
+	if t.kind != pass {
+		return time.Time{}
+	}
+	return time.Unix(int64(t.detail), 0)
+}
+
+// key names the token's allowance.
+func (t token) key() string {
+	return base64.RawURLEncoding.EncodeToString(binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(make([]byte, 0, 12), t.Line), t.Number))
+}
+
+// tokens signs and finds one room's tokens.
+type tokens struct {
+	room, cookie string
+	signer       *sign.Signer
+}
+
+func (ts *tokens) sign(t token) string {
+	body := append(make([]byte, 0, 96), byte(t.kind))
+	body = binary.BigEndian.AppendUint32(body, t.Line)
+	body = binary.BigEndian.AppendUint64(body, t.Number)
+	body = binary.BigEndian.AppendUint32(body, t.detail)
+	tag := ts.signer.Tag(append(body, ts.room...))
+	return string(base64.RawURLEncoding.AppendEncode(make([]byte, 0, tokenText), append(body, tag[:]...)))
+}
+
+// read returns a token of kind none for anything but a good one.
+func (ts *tokens) read(text string) token {
+	var raw [tokenSize]byte
+	if len(text) != tokenText {
+		return token{}
+	}
+	if n, err := base64.RawURLEncoding.Decode(raw[:], append(make([]byte, 0, tokenText), text...)); err != nil || n != tokenSize {
+		return token{}
+	}
+	valid, current := ts.signer.Check(append(append(make([]byte, 0, 96), raw[:tokenBody]...), ts.room...), raw[tokenBody:])
+	t := token{
+		kind:   kind(raw[0]),
+		Ticket: line.Ticket{Line: binary.BigEndian.Uint32(raw[1:]), Number: binary.BigEndian.Uint64(raw[5:])},
+		detail: binary.BigEndian.Uint32(raw[13:]), unsigned: !current,
+	}
+	if !valid || t.kind > invitation || (t.kind == invitation && time.Now().Unix() >= int64(t.detail)) {
+		return token{}
+	}
+	return t
+}
+
+// newest picks among the request's tokens. A stale copy, which a browser can
+// keep beside a fresh one, must not cost its holder their place.
+func (ts *tokens) newest(r *http.Request, l *line.Line) token {
+	var best token
+	tried := 0
+	try := func(text string) {
+		if tried++; tried > maxTried {
+			return
+		}
+		if t := ts.read(strings.Trim(text, ` "`)); t.kind != none && (best.kind == none || t.supersedes(best, l.Status().Line)) {
+			best = t
+		}
+	}
+	for _, list := range r.Header[TicketHeader] {
+		for text := range strings.SplitSeq(list, ",") {
+			try(text)
+		}
+	}
+	// Request.Cookies would allocate for each of the site's own cookies.
+	for _, list := range r.Header["Cookie"] {
+		for pair := range strings.SplitSeq(list, ";") {
+			if name, text, _ := strings.Cut(strings.TrimSpace(pair), "="); name == ts.cookie {
+				try(text)
+			}
+		}
+	}
+	return best
+}
+
+func (t token) supersedes(other token, currentLine uint32) bool {
+	switch {
+	case t.kind == invitation || other.kind == invitation || t.Ticket == other.Ticket:
+		return t.kind > other.kind
+	case t.Line != other.Line:
+		return t.Line == currentLine
+	}
+	return t.Number > other.Number
+}
+
+// give hands over a token, if there is one, in a reply that nobody may store.
+// Calling it again, after a proxy has changed the header, does no harm.
+func (ts *tokens) give(header http.Header, r *http.Request, text string) {
+	if text == "" {
+		return
+	}
+	header["Cache-Control"] = noStore
+	if given := header[TicketHeader]; len(given) > 0 && given[0] == text {
+		return
+	}
+	secure := ""
+	if scheme := r.Header["X-Forwarded-Proto"]; r.TLS != nil || (len(scheme) > 0 && scheme[0] == "https") {
+		secure = "; Secure"
+	}
+	// The cookie lasts 30 days, since a long line can take several.
+	values := []string{text, ts.cookie + "=" + text + "; Path=/; Max-Age=2592000; HttpOnly; SameSite=Lax" + secure}
+	header[TicketHeader] = values[:1:1]
+	if others := header["Set-Cookie"]; others != nil {
+		header["Set-Cookie"] = append(others, values[1])
+	} else {
+		header["Set-Cookie"] = values[1:]
+	}
+}
