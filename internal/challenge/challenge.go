@@ -65,7 +65,7 @@ type Options struct {
 	// BusyRate is the challenges a second, on this node, above which the work
 	// rises in proportion, up to eightfold. Zero keeps it fixed.
 	BusyRate float64
-	// Ledger remembers spent solutions. The default is NewLedger(nil).
+	// Ledger remembers spent solutions. The default is one for this node alone.
 	Ledger *Ledger
 	// Site, if set, gets the widget and shows pages to browsers.
 	Site *page.Site
@@ -90,7 +90,7 @@ func New(options Options) *Challenger {
 		ledger: options.Ledger, site: options.Site, now: options.Now,
 	}
 	if c.ledger == nil {
-		c.ledger = NewLedger(nil)
+		c.ledger = NewLedger(nil, "")
 	}
 	if c.now == nil {
 		c.now = time.Now

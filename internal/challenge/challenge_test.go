@@ -91,7 +91,7 @@ func TestAlteredSolutionsAreRefused(t *testing.T) {
 
 func TestExpiryAndRotation(t *testing.T) {
 	now := time.Unix(1_800_000_000, 0)
-	options := challenge.Options{Keys: keys, Ledger: challenge.NewLedger(nil), Now: func() time.Time { return now }}
+	options := challenge.Options{Keys: keys, Ledger: challenge.NewLedger(nil, ""), Now: func() time.Time { return now }}
 	old := challenge.New(options)
 	first, second := old.Presolved(), old.Presolved()
 	options.Keys = [][]byte{[]byte("new"), keys[0]}
@@ -130,7 +130,7 @@ func TestNodesShareTheLedger(t *testing.T) {
 	client := redis.NewClient(&redis.Options{Addr: server.Addr, ContextTimeoutEnabled: true, MaxRetries: -1})
 	t.Cleanup(func() { _ = client.Close() })
 	node := func() *challenge.Challenger {
-		return challenge.New(challenge.Options{Keys: keys, Ledger: challenge.NewLedger(client)})
+		return challenge.New(challenge.Options{Keys: keys, Ledger: challenge.NewLedger(client, "weir:")})
 	}
 	nodes := []*challenge.Challenger{node(), node()}
 	shared := func() bool { return nodes[1].Redeem(t.Context(), nodes[0].Presolved()) == nil }

@@ -31,10 +31,10 @@ type Ledger struct {
 }
 
 // NewLedger returns a ledger that is shared through client, unless that is nil.
-func NewLedger(client redis.UniversalClient) *Ledger {
+func NewLedger(client redis.UniversalClient, keyPrefix string) *Ledger {
 	l := &Ledger{name: newLedgerName(), spent: map[int64]map[uint64]struct{}{}}
 	if client != nil {
-		l.shared = newSharedLedger(client)
+		l.shared = newSharedLedger(client, keyPrefix)
 	}
 	return l
 }

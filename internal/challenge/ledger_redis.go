@@ -12,7 +12,6 @@ import (
 )
 
 const (
-	ledgerKey    = "weir:{challenge}:v1"
 	redisTimeout = time.Second
 	// nameAge is how stale a node's idea of the shared ledger may be.
 	nameAge = time.Second
@@ -36,6 +35,7 @@ return {name, table.concat(fresh)}`)
 
 type sharedLedger struct {
 	client redis.UniversalClient
+	key    string
 	calls  *batch.Batcher[*spending]
 	known  atomic.Pointer[sighting]
 }
@@ -51,8 +51,8 @@ type spending struct {
 	fresh bool
 }
 
-func newSharedLedger(client redis.UniversalClient) *sharedLedger {
-	s := &sharedLedger{client: client}
+func newSharedLedger(client redis.UniversalClient, prefix string) *sharedLedger {
+	s := &sharedLedger{client: client, key: prefix + "{challenge}:v1"}
 	s.calls = batch.New(batch.Options{Lanes: 2, MaxBatch: 512, MaxWaiting: 8192}, s.flush)
 	s.known.Store(&sighting{})
 	return s
@@ -84,12 +84,12 @@ func (s *sharedLedger) spend(ctx context.Context, proof Proof) error {
 }
 
 func (s *sharedLedger) flush(calls []*spending) {
-	keys, args := []string{ledgerKey}, []any{newLedgerName()}
+	keys, args := []string{s.key}, []any{newLedgerName()}
 	var asked []*spending
 	for _, call := range calls {
 		if call.proof != nil {
 			asked = append(asked, call)
-			keys = append(keys, ledgerKey+":"+strconv.FormatInt(minuteOf(call.proof.Expires), 10))
+			keys = append(keys, s.key+":"+strconv.FormatInt(minuteOf(call.proof.Expires), 10))
 			args = append(args, call.proof.ledger, call.proof.ID[:8])
 		}
 	}

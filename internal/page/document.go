@@ -69,7 +69,7 @@ func connect(origin string) string {
 }
 
 func (s *Site) setLayout(source string) (err error) {
-	if s.layout, err = template.New("template").Parse(strings.TrimPrefix(source, "\ufeff")); err != nil {
+	if s.layout, err = template.New("template").Parse(source); err != nil {
 		return err
 	}
 	trial, err := s.Render(Document{Language: English, Head: "<!--head-->", Body: "<!--body-->"})

@@ -91,7 +91,7 @@ func TestFilesAreCompressedAndCached(t *testing.T) {
 func TestBrand(t *testing.T) {
 	site := newSite(t, page.Brand{
 		Title: page.Text{FR: "Eau & <gaz>"}, Color: "FC0", Logo: []byte("<svg/>"), LogoName: "Logo.SVG", Stylesheet: "h1{color:red}",
-		Template: "\ufeff<html dir={{.Dir}}><head>{{.Head}}</head><img src={{.Logo}}>{{.Title}}{{.Body}}</html>",
+		Template: "<html dir={{.Dir}}><head>{{.Head}}</head><img src={{.Logo}}>{{.Title}}{{.Body}}</html>",
 	})
 	html, err := site.Render(page.Document{Language: page.Arabic, Body: "<p>hello</p>", Exported: true, Origin: "https://weir.example"})
 	if err != nil {

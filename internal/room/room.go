@@ -7,8 +7,6 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"net/http"
-	"net/netip"
-	"slices"
 	"strconv"
 	"time"
 
@@ -30,11 +28,9 @@ const (
 
 // Options describe a room.
 type Options struct {
-	Name  string
-	Match httplimit.Match
-	// Requests that one of Bypass matches, or from one of BypassFrom, never queue.
-	Bypass     []httplimit.Match
-	BypassFrom []netip.Prefix
+	Name string
+	// Guards chooses the requests that must wait their turn.
+	Guards func(*http.Request) bool
 	// Status is that of a waiting reply.
 	Status int
 	// Join limits the tickets for one address. Requests and Submissions limit one pass.
@@ -52,12 +48,9 @@ type Options struct {
 	Log     *slog.Logger
 }
 
-// A Room guards the requests that it matches. Its lasting state is in its Line
-// and Store, so a reload simply makes another.
+// A Room guards the requests that it matches.
 type Room struct {
 	Options
-	match                        *httplimit.Matcher
-	bypass                       []*httplimit.Matcher
 	joins, requests, submissions *weir.Limiter
 	tokens                       tokens
 	replies                      *replies
@@ -72,16 +65,6 @@ func New(options Options) (*Room, error) {
 		replies: newReplies(options.Name, options.Site, options.Status),
 	}
 	var err error
-	if room.match, err = options.Match.Loose(); err != nil {
-		return nil, err
-	}
-	for _, match := range options.Bypass {
-		matcher, err := match.Strict()
-		if err != nil {
-			return nil, err
-		}
-		room.bypass = append(room.bypass, matcher)
-	}
 	limiter := func(name string, rate weir.Rate) *weir.Limiter {
 		// Whatever other limits do when Redis fails, those inside stay inside.
 		limit := weir.Limit{Name: "room:" + options.Name + ":" + name, Count: rate.Count, Period: rate.Period, OnFailure: weir.FailLocal}
@@ -95,17 +78,6 @@ func New(options Options) (*Room, error) {
 	}
 	Publish(options.Site)
 	return room, err
-}
-
-func (room *Room) bypasses(r *http.Request) bool {
-	if slices.ContainsFunc(room.bypass, func(m *httplimit.Matcher) bool { return m.Matches(r) }) {
-		return true
-	}
-	if len(room.BypassFrom) == 0 {
-		return false
-	}
-	address := room.Clients.Address(r)
-	return slices.ContainsFunc(room.BypassFrom, func(prefix netip.Prefix) bool { return prefix.Contains(address) })
 }
 
 // A visit is what the room has decided about one request.

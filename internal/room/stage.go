@@ -6,8 +6,6 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/weir/weir"
-	"github.com/weir/weir/httplimit"
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/room/line"
@@ -19,10 +17,8 @@ const (
 	maxReturn       = 2000
 )
 
-var ownPaths = weir.Must(httplimit.Match{Paths: []string{"/_weir/*"}}.Strict())
-
 // Stage serves the rooms' own paths, and sends each other request through the
-// first room that matches it.
+// first room that guards it.
 func Stage(rooms []*Room) func(http.Handler) http.Handler {
 	own := map[string]http.HandlerFunc{}
 	for _, room := range rooms {
@@ -30,20 +26,13 @@ func Stage(rooms []*Room) func(http.Handler) http.Handler {
 		own[roomsPath+room.Name+"/turn"] = room.serveTurn
 	}
 	return func(next http.Handler) http.Handler {
-		if len(rooms) == 0 {
-			return next
-		}
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if strings.HasPrefix(r.URL.Path, "/_weir/") && ownPaths.Matches(r) {
-				if serve := own[r.URL.Path]; serve != nil {
-					serveOwn(w, r, serve)
-				} else {
-					next.ServeHTTP(w, r)
-				}
+			if serve := own[r.URL.Path]; serve != nil {
+				serveOwn(w, r, serve)
 				return
 			}
 			for _, room := range rooms {
-				if room.match.Matches(r) && !room.bypasses(r) {
+				if room.Guards(r) {
 					room.guard(w, r, next)
 					return
 				}

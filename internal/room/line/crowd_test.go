@@ -327,10 +327,9 @@ func TestThePaceFollowsStrainAndOverrides(t *testing.T) {
 	expectPace(10)
 
 	_ = c.SetPace(line.Pace{})
-	c.Configure(r)
-	c.run(time.Second)
-	expectPace(0)
-	c.Configure(rules(3, 0))
-	c.run(time.Second)
-	expectPace(3)
+	before = len(c.admitted)
+	c.run(time.Minute)
+	if len(c.admitted) > before || c.Status().Phase != line.Paused {
+		t.Errorf("at a pace of zero, %d went in", len(c.admitted)-before)
+	}
 }

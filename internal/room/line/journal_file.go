@@ -53,7 +53,7 @@ func (j *fileJournal) load(blank []byte) ([]byte, []entry, error) {
 	}
 	records, size := readRecords(content)
 	if len(records) == 0 {
-		return nil, nil, fmt.Errorf("%w; remove %s to start an empty line", errDamaged, j.path)
+		return nil, nil, errDamaged
 	}
 	if err := os.Truncate(j.path, int64(size)); err != nil {
 		return nil, nil, err

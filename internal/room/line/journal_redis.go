@@ -72,8 +72,8 @@ type redisJournal struct {
 //
 // An append that timed out may have happened. The node then meets its own entry
 // as another's, and the numbers in it are those of people who have left.
-func InRedis(client redis.UniversalClient, name string) Journal {
-	prefix := "weir:{room:" + name + "}:"
+func InRedis(client redis.UniversalClient, prefix, name string) Journal {
+	prefix += "{room:" + name + "}:"
 	return &redisJournal{client: client, keys: []string{prefix + "log", prefix + "snapshot"}}
 }
 

@@ -29,7 +29,7 @@ type Line struct {
 	journal  Journal
 	log      *slog.Logger
 	commands *batch.Batcher[*command]
-	rules    atomic.Pointer[Rules]
+	rules    Rules
 	down     atomic.Bool
 
 	mu    sync.RWMutex
@@ -39,18 +39,17 @@ type Line struct {
 	later   map[Ticket]op // sent with the next tick; at most one for each seat
 
 	// These belong to flush.
-	loaded                bool
-	configured            *Rules
+	loaded, configured    bool
 	buffer                []byte
 	written, snapshotSize int
 }
 
 // New returns a line that is loaded if the journal can be read. It is on hold
-// otherwise, as the error says, until a Tick can read it.
+// otherwise, as the error says, until a Tick can read it. Its rules replace those
+// of every node that shares the journal.
 func New(journal Journal, rules Rules, log *slog.Logger) (*Line, error) {
-	l := &Line{journal: journal, log: log, state: newState(0, 0), later: map[Ticket]op{}}
+	l := &Line{journal: journal, rules: rules, log: log, state: newState(0, 0), later: map[Ticket]op{}}
 	l.commands = batch.New(batch.Options{Lanes: 1, MaxBatch: 4096, MaxWaiting: 1 << 16}, l.flush)
-	l.rules.Store(&rules)
 	err := l.load()
 	if l.down.Store(err != nil); err == nil {
 		l.Tick()
@@ -64,7 +63,7 @@ func (l *Line) Run(ctx context.Context) {
 	syncing.Go(func() {
 		every(ctx, time.Second, func() {
 			if err := l.journal.sync(); err != nil {
-				l.log.Error("the line could not be flushed to disk", "error", err)
+				l.log.Error("the line could not be flushed to disk", "cause", err.Error())
 			}
 		})
 	})
@@ -72,7 +71,7 @@ func (l *Line) Run(ctx context.Context) {
 	syncing.Wait()
 	l.Tick()
 	if err := l.Close(); err != nil {
-		l.log.Error("the line could not be closed", "error", err)
+		l.log.Error("the line could not be closed", "cause", err.Error())
 	}
 }
 
@@ -173,7 +172,7 @@ func (l *Line) Visit(ticket Ticket, admitted time.Time) Standing {
 	if answer, done := l.do(ticket.command(opKnock)); done {
 		return answer
 	}
-	if admitted.Unix() >= lastHeard/1000-maxSkew && time.Since(admitted) < l.rules.Load().MaxSession {
+	if admitted.Unix() >= lastHeard/1000-maxSkew && time.Since(admitted) < l.rules.MaxSession {
 		return Standing{Phase: Inside, Ticket: ticket}
 	}
 	standing.Ticket = ticket
@@ -232,9 +231,6 @@ func (l *Line) Status() Status {
 	}
 	return status
 }
-
-// Configure replaces the rules, for every node, with the next command.
-func (l *Line) Configure(rules Rules) { l.rules.Store(&rules) }
 
 // Strain reports that the upstream is suffering. The pace falls, and recovers
 // once the reports stop.

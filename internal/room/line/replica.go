@@ -35,7 +35,7 @@ func (l *Line) flush(commands []*command) {
 		}
 	}
 	if wasDown := l.down.Swap(err != nil); err != nil && !wasDown {
-		l.log.Error("the line is on hold: its journal failed", "error", err)
+		l.log.Error("the line is on hold: its journal failed", "cause", err.Error())
 	} else if err == nil && wasDown {
 		l.log.Info("the line is moving again")
 	}
@@ -45,12 +45,12 @@ func (l *Line) flush(commands []*command) {
 }
 
 func (l *Line) exchange(commands []*command) error {
-	if rules := l.rules.Load(); rules != l.configured {
-		configure := &command{op: opConfigure, data: encode(rules)}
+	if !l.configured {
+		configure := &command{op: opConfigure, data: encode(&l.rules)}
 		if err := l.append([]*command{configure}); err != nil || configure.answer.Phase == "" {
 			return err
 		}
-		l.configured = rules
+		l.configured = true
 	}
 	return l.append(commands)
 }
@@ -116,7 +116,7 @@ func (l *Line) load() error {
 		stored.apply(wall, []*command{restore})
 	}
 	if stored.Rules == (Rules{}) {
-		l.configured = nil
+		l.configured = false
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -128,6 +128,6 @@ func (l *Line) compact() {
 	snapshot := encode(l.state)
 	l.written, l.snapshotSize = 0, len(snapshot)
 	if err := l.journal.compact(snapshot); err != nil {
-		l.log.Warn("the line's journal could not be compacted", "error", err)
+		l.log.Warn("the line's journal could not be compacted", "cause", err.Error())
 	}
 }
