@@ -43,21 +43,23 @@ func (l *localLine) learn(e *entry, sent, answered time.Time) {
 	if m.Limit.Algorithm == weir.InFlight { // places come back all the time
 		return
 	}
-	if e.Op != weir.OpTake && e.Op != weir.OpPeek {
-		if known := l.slot(e.key).Load(); known != nil && known.key == e.key {
-			l.slot(e.key).CompareAndSwap(known, nil)
-		}
-	} else if e.Decision.Remaining < e.Cost {
+	slot := l.slot(e.key)
+	if e.onlyAsks() && e.Decision.Remaining < e.Cost {
 		decision := m.Decide(e.usage, e.Cost, weir.Refused)
 		expires := sent.Add(min(decision.RetryAfter, LocalRefusalTime))
-		l.slot(e.key).Store(&knownRefusal{key: e.key, meter: m, cost: e.Cost, decision: decision, expires: expires, answered: answered})
+		slot.Store(&knownRefusal{key: e.key, meter: m, cost: e.Cost, decision: decision, expires: expires, answered: answered})
+	} else if known := slot.Load(); known != nil && known.key == e.key {
+		slot.CompareAndSwap(known, nil)
 	}
 }
+
+// onlyAsks reports whether the check changes nothing when it is refused.
+func (e *entry) onlyAsks() bool { return e.Op == weir.OpTake || e.Op == weir.OpPeek }
 
 // refuseLocally decides the group if one of its checks is known to be refused.
 // Nothing is then known of the others, whose decisions say only Allowed.
 func (s *Store) refuseLocally(entries []entry) (refused bool) {
-	if s.options.AlwaysAsk || slices.ContainsFunc(entries, func(e entry) bool { return e.Op != weir.OpTake && e.Op != weir.OpPeek }) {
+	if s.options.AlwaysAsk || slices.ContainsFunc(entries, func(e entry) bool { return !e.onlyAsks() }) {
 		return false
 	}
 	for i := range entries {

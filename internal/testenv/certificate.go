@@ -1,0 +1,49 @@
+package testenv
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"time"
+)
+
+// A Certificate is self-signed, for 127.0.0.1, so it is its own authority.
+type Certificate struct {
+	CertFile, KeyFile string
+	// Config trusts it, and offers it.
+	Config *tls.Config
+}
+
+// WriteCertificate writes site.crt and site.key in dir.
+func WriteCertificate(t T, dir, commonName string) Certificate {
+	t.Helper()
+	check := func(err error) {
+		if err != nil {
+			t.Fatalf("certificate: %v", err)
+		}
+	}
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(err)
+	template := &x509.Certificate{
+		Subject: pkix.Name{CommonName: commonName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
+	certDER, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	check(err)
+	keyDER, err := x509.MarshalPKCS8PrivateKey(key)
+	check(err)
+	certPEM, keyPEM := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: certDER}), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER})
+	pair, err := tls.X509KeyPair(certPEM, keyPEM)
+	check(err)
+	roots := x509.NewCertPool()
+	roots.AddCert(pair.Leaf)
+	return Certificate{
+		CertFile: WriteFile(t, dir, "site.crt", string(certPEM)), KeyFile: WriteFile(t, dir, "site.key", string(keyPEM)),
+		Config: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}},
+	}
+}
