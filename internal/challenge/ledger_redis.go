@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	redisTimeout = time.Second
+	redisTimeout = 2 * time.Second
 	// nameAge is how stale a node's idea of the shared ledger may be.
 	nameAge = time.Second
 )

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	appendTimeout   = time.Second
+	appendTimeout   = 2 * time.Second
 	snapshotTimeout = 5 * time.Second
 )
 
