@@ -1,24 +1,182 @@
 package cli
 
 import (
+	"context"
+	"fmt"
 	"io"
 	"net/http"
+	"os"
+	"path/filepath"
+	"strings"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form"
+	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/gateway"
 )
 
 // formParts is what forms keep on the node.
-type formParts struct{}
+type formParts struct {
+	db *database.DB
+}
 
-func (n *node) openForms() (gateway.Stage, error) { return nil, nil }
+func formCommands() []*cobra.Command {
+	return []*cobra.Command{siteCommand(), exportCommand(), backupCommand()}
+}
 
-func formCommands() []*cobra.Command { return nil }
+func (n *node) openForms() (stage gateway.Stage, err error) {
+	if len(n.config.Forms) == 0 {
+		return nil, nil
+	}
+	definitions, err := readForms(n.config)
+	if err != nil {
+		return nil, err
+	}
+	if n.db, err = openDatabase(n.background, n.config); err != nil {
+		return nil, err
+	}
+	n.onClose(n.db.Close)
+	submissions := promauto.With(n.metrics).NewCounterVec(
+		prometheus.CounterOpts{Name: "weir_form_submissions_total", Help: "Submissions, by what became of them."}, []string{"form", "result"})
+	services := form.Services{
+		Site: n.site, Challenger: n.challenger, Clients: &n.clients, Limits: n.store, Log: n.log,
+		Count: func(name string, result form.Result) func() {
+			return submissions.WithLabelValues(name, string(result)).Inc
+		},
+	}
+	store, forms := registry.New(n.db, registry.Options{}), make([]*form.Form, len(definitions))
+	for i, definition := range definitions {
+		register, err := store.Open(n.background, definition.Form)
+		if err != nil {
+			return nil, err
+		}
+		if forms[i], err = form.New(definition, register, services); err != nil {
+			return nil, err
+		}
+		n.log.Info("serving a form", "form", definition.Name, "path", definition.Path)
+	}
+	form.Route(n.admin.API(), forms)
+	return form.Stage(forms), nil
+}
+
+func sqlitePath(file *config.File) string { return filepath.Join(string(file.DataDir), "weir.db") }
+
+func openDatabase(ctx context.Context, file *config.File) (*database.DB, error) {
+	if file.Database != "" {
+		return database.OpenPostgres(ctx, file.Database)
+	}
+	return database.OpenSQLite(ctx, sqlitePath(file))
+}
+
+// openExistingDatabase is for commands that would mistake a new, empty file for the real one.
+func openExistingDatabase(ctx context.Context, file *config.File) (*database.DB, error) {
+	if _, err := os.Stat(sqlitePath(file)); file.Database == "" && err != nil {
+		return nil, fmt.Errorf("%w; weir serve creates it, so check data_dir", err)
+	}
+	return openDatabase(ctx, file)
+}
+
+func readForms(file *config.File) (definitions []form.Definition, err error) {
+	definitions = make([]form.Definition, len(file.Forms))
+	for i := range file.Forms {
+		if definitions[i], err = readForm(&file.Forms[i]); err != nil {
+			return nil, err
+		}
+	}
+	return definitions, nil
+}
+
+func readForm(settings *config.Form) (form.Definition, error) {
+	definition := form.Definition{
+		Form: registry.Form{Name: settings.Name, Unique: settings.Index(settings.Unique)},
+		Path: settings.Path, Title: settings.Title.Words(), Intro: settings.Intro.Words(),
+		Challenge: settings.Challenge, PerAddress: settings.Limits.PerAddress, PerID: settings.Limits.PerID,
+	}
+	for _, name := range settings.Proof {
+		definition.Proof = append(definition.Proof, settings.Index(name))
+	}
+	for _, question := range settings.Fields {
+		f, err := question.Settings()
+		if err != nil {
+			return definition, err
+		}
+		if path := question.OptionsFile(); path != "" {
+			if f.Options, err = readOptions(path); err != nil {
+				return definition, question.Wrap("options", err)
+			}
+		}
+		definition.Fields = append(definition.Fields, f)
+	}
+	return definition, nil
+}
+
+func readOptions(path string) (*field.Options, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("%w; name a CSV file, or write a list like [a, b]", err)
+	}
+	defer file.Close()
+	options, err := field.ReadOptions(file)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return options, nil
+}
+
+// loadForm reads the configuration and the form that a command's arguments name.
+func loadForm(configPath string, args []string) (*config.File, form.Definition, error) {
+	file, err := config.Load(configPath)
+	if err != nil {
+		return nil, form.Definition{}, err
+	}
+	var names []string
+	for i := range file.Forms {
+		if len(args) == 1 && file.Forms[i].Name == args[0] {
+			definition, err := readForm(&file.Forms[i])
+			return file, definition, err
+		}
+		names = append(names, file.Forms[i].Name)
+	}
+	return nil, form.Definition{}, fmt.Errorf("name one of the forms in %s, which are [%s]", configPath, strings.Join(names, ", "))
+}
 
 // checkForms reads the files that forms name, changes nothing, and describes them.
-func checkForms(io.Writer, *config.File) error { return nil }
+func checkForms(out io.Writer, file *config.File) error {
+	definitions, err := readForms(file)
+	for i, definition := range definitions {
+		fmt.Fprintf(out, "\nForm %s at %s: %s\n", definition.Name, definition.Path, describeForm(&file.Forms[i]))
+		for _, f := range definition.Fields {
+			if f.Options != nil {
+				fmt.Fprintf(out, "  %s has %d options\n", f.Name, len(f.Options.List))
+			}
+		}
+	}
+	return err
+}
 
 // explainForms says what a form would do with a request.
-func explainForms(io.Writer, *config.File, *http.Request) {}
+func explainForms(out io.Writer, file *config.File, r *http.Request) {
+	for i, settings := range file.Forms {
+		if strings.TrimSuffix(settings.Path, "/") == strings.TrimSuffix(r.URL.Path, "/") {
+			fmt.Fprintf(out, "The form %s answers it: %s.\n", settings.Name, describeForm(&file.Forms[i]))
+		}
+	}
+}
+
+func describeForm(settings *config.Form) string {
+	parts := []string{fmt.Sprintf("%d fields", len(settings.Fields))}
+	if settings.Unique != "" {
+		parts = append(parts, "one registration per "+settings.Unique)
+	}
+	parts = append(parts, "proved by "+strings.Join(settings.Proof, " and "))
+	if settings.Challenge {
+		parts = append(parts, "with the challenge")
+	}
+	return fmt.Sprintf("%s, %v per address, %v per ID and address", strings.Join(parts, ", "), settings.Limits.PerAddress, settings.Limits.PerID)
+}

@@ -1,8 +1,159 @@
 package config
 
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+)
+
+const maxFields = 100
+
+var (
+	formName = regexp.MustCompile(`^[a-z0-9][a-z0-9_-]{0,63}$`)
+	formPath = regexp.MustCompile(`^(/[\pL\pN_~-][\pL\pN_~.-]*)*/?$`)
+
+	// A cybercafé's evening fits in the first, and a person's retries in the second.
+	defaultPerAddress = weir.Rate{Count: 2000, Period: 10 * time.Minute}
+	defaultPerID      = weir.Rate{Count: 10, Period: 10 * time.Minute}
+)
+
 // FormSettings are the top-level fields for forms and their database.
-type FormSettings struct{}
+type FormSettings struct {
+	// Database is a PostgreSQL address, or empty for SQLite in the data folder.
+	Database string `yaml:"database"`
+	Forms    []Form `yaml:"forms"`
+}
 
-func (f *File) checkForms() error { return nil }
+// A Form is one registration form. Validate fills in its defaults.
+type Form struct {
+	Source
+	Name      string      `yaml:"name"`
+	Path      string      `yaml:"path"`
+	Title     Translated  `yaml:"title"`
+	Intro     Translated  `yaml:"intro"`
+	Unique    string      `yaml:"unique"`
+	Proof     []string    `yaml:"proof"`
+	Challenge bool        `yaml:"challenge"`
+	Limits    FormLimits  `yaml:"limits"`
+	Fields    []FormField `yaml:"fields"`
+}
 
-func (f *File) hasForms() bool { return false }
+// FormLimits are the limits that every form has.
+type FormLimits struct {
+	Source
+	PerAddress weir.Rate `yaml:"per_address"`
+	PerID      weir.Rate `yaml:"per_id"`
+}
+
+func (f *File) hasForms() bool { return len(f.Forms) > 0 }
+
+func (f *File) checkForms() error {
+	switch {
+	case f.Has("database") && !strings.HasPrefix(f.Database, "postgres://") && !strings.HasPrefix(f.Database, "postgresql://"):
+		return f.Errorf("database", "it must start with postgres://; for SQLite in data_dir, remove the line")
+	case f.hasForms() && f.ForwardAuth != "":
+		return f.Errorf("forms", "with forward_auth Weir sees no request's body; serve the forms from a Weir without it")
+	}
+	for i := range f.Forms {
+		form := &f.Forms[i]
+		form.fillDefaults()
+		if err := form.check(); err != nil {
+			return err
+		}
+		for _, earlier := range f.Forms[:i] {
+			if earlier.Name == form.Name {
+				return form.Errorf("name", "another form is called %q", form.Name)
+			}
+			if strings.TrimSuffix(earlier.Path, "/") == strings.TrimSuffix(form.Path, "/") {
+				return form.Errorf("path", "the form %q is at %s too", earlier.Name, form.Path)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Form) fillDefaults() {
+	f.Path = cmp.Or(f.Path, "/"+f.Name)
+	f.Challenge = f.Challenge || !f.Has("challenge")
+	f.Limits.PerAddress = cmp.Or(f.Limits.PerAddress, defaultPerAddress)
+	f.Limits.PerID = cmp.Or(f.Limits.PerID, defaultPerID)
+	if f.Proof == nil {
+		for _, field := range f.Fields {
+			if !field.Optional {
+				f.Proof = append(f.Proof, field.Name)
+			}
+		}
+	}
+}
+
+func (f *Form) check() error {
+	switch {
+	case !formName.MatchString(f.Name):
+		return f.Errorf("name", `a form needs one, of lower-case letters, digits, "-" and "_"`)
+	case !formPath.MatchString(f.Path) || strings.HasPrefix(strings.ToLower(f.Path)+"/", "/_weir/"):
+		return f.Errorf("path", "%q must be one plain path outside /_weir/, like /apply", f.Path)
+	case len(f.Fields) == 0 || len(f.Fields) > maxFields:
+		return f.Errorf("fields", "a form needs from 1 to %d, such as {name: full_name, type: text}", maxFields)
+	}
+	for i := range f.Fields {
+		field := &f.Fields[i]
+		if _, err := field.Settings(); err != nil {
+			return err
+		}
+		if f.Index(field.Name) < i {
+			return field.Errorf("name", "another field is called %q", field.Name)
+		}
+	}
+	return cmp.Or(
+		f.checkIdentity(),
+		f.Limits.Wrap("per_address", f.Limits.PerAddress.Limit().Validate()), f.Limits.Wrap("per_id", f.Limits.PerID.Limit().Validate()))
+}
+
+// Index returns the place in Fields of the field with this name, or -1.
+func (f *Form) Index(name string) int {
+	return slices.IndexFunc(f.Fields, func(field FormField) bool { return field.Name == name })
+}
+
+func (f *Form) checkIdentity() error {
+	if f.Has("unique") {
+		if err := f.checkRequired("unique", f.Unique); err != nil {
+			return err
+		}
+	}
+	for _, name := range f.Proof {
+		if err := f.checkRequired("proof", name); err != nil {
+			return err
+		}
+	}
+	// Everyone ticks a required box, so it proves nothing.
+	proves := slices.ContainsFunc(f.Proof, func(name string) bool { return name != f.Unique && f.Fields[f.Index(name)].Type != "checkbox" })
+	waived := f.Has("proof") && slices.Equal(f.Proof, []string{f.Unique})
+	switch {
+	case proves || waived:
+		return nil
+	case f.Unique == "":
+		return f.Errorf("proof", "nothing tells one person from another; make a field required, other than a checkbox")
+	default:
+		return f.Errorf("proof", "anyone who knows a person's %s could get their reference; add another required field to prove with, or accept that with proof: [%[1]s]", f.Unique)
+	}
+}
+
+func (f *Form) checkRequired(setting, name string) error {
+	var names []string
+	for _, field := range f.Fields {
+		names = append(names, field.Name)
+	}
+	switch i := f.Index(name); {
+	case i < 0:
+		return f.Errorf(setting, "there is no field %q; use one of %s", name, strings.Join(names, ", "))
+	case f.Fields[i].Optional:
+		return f.Errorf(setting, "the field %q is optional, and only a required one can tell people apart", name)
+	case setting == "unique" && f.Fields[i].Type == "checkbox":
+		return f.Errorf(setting, "everyone gives the same answer to the checkbox %q", name)
+	}
+	return nil
+}

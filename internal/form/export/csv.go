@@ -39,7 +39,7 @@ func writeCSV(out io.Writer, form *registry.Form, records Records, spell func(*f
 			return err
 		}
 		cells = appendCells(cells[:0], form, record)
-		answers := cells[len(Columns):]
+		answers := cells[len(ownColumns):]
 		for i, value := range answers {
 			answers[i] = spell(&form.Fields[i], value)
 		}

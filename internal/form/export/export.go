@@ -16,8 +16,8 @@ type Records = iter.Seq2[registry.Record, error]
 // A Writer writes records in one format.
 type Writer func(out io.Writer, form *registry.Form, records Records) error
 
-// Columns come before the fields, and so cannot name one.
-var Columns = []string{"reference", "received_at", "status", "language"}
+// ownColumns come before the fields.
+var ownColumns = []string{"reference", "received_at", "status", "language"}
 
 const bufferSize = 256 << 10
 
@@ -51,7 +51,13 @@ func writeJSONLines(out io.Writer, _ *registry.Form, records Records) error {
 }
 
 func header(form *registry.Form) []string {
-	names := append([]string{}, Columns...)
+	var names []string
+	for _, name := range ownColumns {
+		if form.Index(name) >= 0 {
+			name = "_" + name // no field's name starts so
+		}
+		names = append(names, name)
+	}
 	for _, f := range form.Fields {
 		names = append(names, f.Name)
 	}

@@ -94,7 +94,7 @@ func TestWorkbookSpansSheetsAndHoldsNoFormula(t *testing.T) {
 			t.Fatalf("%s: %q, %v", sheet, rows, err)
 		}
 		for _, row := range rows[1:] {
-			got = append(got, [3]string(append(row, "")[len(Columns):]))
+			got = append(got, [3]string(append(row, "")[len(ownColumns):]))
 		}
 	}
 	if !slices.Equal(got, people) {

@@ -41,12 +41,22 @@ type Field struct {
 	Name     string
 	Type     Type
 	Optional bool
+	Label    Words // empty for one made from Name
+	Hint     Words
 
 	Length    int      // Digits: exactly this many; zero for any number
 	MaxLength int      // Text, Digits: the most characters; zero for 200
 	Region    string   // Phone: the country of numbers typed without a calling code
 	Min, Max  string   // Number, Date: canonical bounds; empty for none
 	Options   *Options // Choice
+}
+
+// Words are an operator's text by language. The key "" is for every language.
+type Words map[string]string
+
+// In returns the text in a language or, failing that, in any.
+func (w Words) In(language string) string {
+	return cmp.Or(w[language], w[""], w["en"], w["fr"], w["ar"])
 }
 
 // A Cause names why an answer was refused. API callers see these names.

@@ -12,7 +12,7 @@ const maxOptions = 5000
 // An Option is one answer that a Choice field offers.
 type Option struct {
 	Value  string
-	Labels map[string]string // by language; "" is the label for every language
+	Labels Words
 }
 
 // Options are the answers of a Choice field. The zero value has none.
@@ -39,7 +39,7 @@ func (o *Options) Add(option Option) error {
 	}
 	o.byValue[key] = option.Value
 	o.addAlias(key, option.Value)
-	labels := map[string]string{}
+	labels := Words{}
 	for language, label := range option.Labels {
 		if label = tidy(label); label != "" {
 			labels[language] = label

@@ -16,7 +16,7 @@ func (r *Register) Uphold(ctx context.Context, reference string) error {
 		if !claim.Rival {
 			return nil
 		}
-		holder, err := first(r.records(ctx, tx, `subject = $2 AND rival = ''`, claim.subject))
+		holder, err := r.holder(ctx, tx, claim.subject)
 		if err == nil {
 			err = place(ctx, tx, holder, r.proofDigest(r.Values(holder.Answers)), Dismissed)
 		}

@@ -107,6 +107,15 @@ func (r *Register) Find(ctx context.Context, reference string) (Record, error) {
 	return first(r.records(ctx, r.store.db.Reader, `reference = $2`, reference))
 }
 
+// Disputed returns the registration that a claim is against.
+func (r *Register) Disputed(ctx context.Context, claim Record) (Record, error) {
+	return r.holder(ctx, r.store.db.Reader, claim.subject)
+}
+
+func (r *Register) holder(ctx context.Context, db querier, subject string) (Record, error) {
+	return first(r.records(ctx, db, `subject = $2 AND rival = ''`, subject))
+}
+
 // Person returns up to most rows with a canonical unique answer, the registration first.
 func (r *Register) Person(ctx context.Context, unique string, most int) ([]Record, error) {
 	records, err := collect(r.records(ctx, r.store.db.Reader, `subject = $2 ORDER BY rival <> '', id LIMIT $3`, r.subjectOf(unique), most))

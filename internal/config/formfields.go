@@ -1,0 +1,157 @@
+package config
+
+import (
+	"cmp"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/weir/weir/internal/form/field"
+)
+
+const maxFieldLength = 10_000
+
+var formFieldName = regexp.MustCompile(`^[A-Za-z][\w-]{0,63}$`)
+
+// fieldSettings lists the types that each setting is for.
+var fieldSettings = []struct {
+	name  string
+	types []field.Type
+}{
+	{"length", []field.Type{field.Digits}},
+	{"max_length", []field.Type{field.Text, field.Digits}},
+	{"region", []field.Type{field.Phone}},
+	{"min", []field.Type{field.Number, field.Date}},
+	{"max", []field.Type{field.Number, field.Date}},
+	{"options", []field.Type{field.Choice}},
+}
+
+// A FormField is one question.
+type FormField struct {
+	Source
+	Name      string      `yaml:"name"`
+	Type      field.Type  `yaml:"type"`
+	Label     Translated  `yaml:"label"`
+	Hint      Translated  `yaml:"hint"`
+	Optional  bool        `yaml:"optional"`
+	Length    int         `yaml:"length"`
+	MaxLength int         `yaml:"max_length"`
+	Region    string      `yaml:"region"`
+	Min       string      `yaml:"min"`
+	Max       string      `yaml:"max"`
+	Options   FormOptions `yaml:"options"`
+}
+
+// Words returns the text as forms hold it.
+func (t Translated) Words() field.Words { return field.Words{"ar": t.AR, "fr": t.FR, "en": t.EN} }
+
+// FormOptions are a list of options, or the name of a file of them.
+type FormOptions []FormOption
+
+// A FormOption is one answer that a choice offers.
+type FormOption struct {
+	Source
+	Value string     `yaml:"value"`
+	Label Translated `yaml:"label"`
+
+	isFile bool
+}
+
+// UnmarshalText reads a file's name.
+func (o *FormOptions) UnmarshalText(text []byte) error {
+	*o = FormOptions{{Value: string(text), isFile: true}}
+	return nil
+}
+
+// UnmarshalText lets the value stand for the whole option.
+func (o *FormOption) UnmarshalText(text []byte) error {
+	o.Value = string(text)
+	return nil
+}
+
+// OptionsFile returns the path of the file that lists the options, if there is one.
+func (f *FormField) OptionsFile() string {
+	switch {
+	case len(f.Options) != 1 || !f.Options[0].isFile:
+		return ""
+	case filepath.IsAbs(f.Options[0].Value):
+		return f.Options[0].Value
+	}
+	return filepath.Join(filepath.Dir(f.file), f.Options[0].Value)
+}
+
+// Settings checks the field and returns it, less the options in its OptionsFile.
+func (f *FormField) Settings() (field.Field, error) {
+	settings := field.Field{
+		Name: f.Name, Type: f.Type, Optional: f.Optional, Label: f.Label.Words(), Hint: f.Hint.Words(),
+		Length: f.Length, MaxLength: f.MaxLength, Region: strings.ToUpper(f.Region),
+	}
+	if err := f.check(); err != nil {
+		return settings, err
+	}
+	err := cmp.Or(f.readBounds(&settings), f.readOptions(&settings))
+	return settings, err
+}
+
+func (f *FormField) check() error {
+	switch {
+	case !formFieldName.MatchString(f.Name):
+		return f.Errorf("name", `a field needs one, of Latin letters, digits, "-" and "_"; what people read goes in label`)
+	case f.Name == "altcha":
+		return f.Errorf("name", "altcha carries the challenge's solution; choose another name")
+	case !slices.Contains(field.Types, f.Type):
+		return f.Errorf("type", "the field %q needs one of %v", f.Name, field.Types)
+	}
+	for _, setting := range fieldSettings {
+		if f.Has(setting.name) && !slices.Contains(setting.types, f.Type) {
+			return f.Errorf(setting.name, "it is for fields of type %v, and %q is of type %s", setting.types, f.Name, f.Type)
+		}
+	}
+	length := cmp.Or(f.Length, f.MaxLength)
+	switch {
+	case f.Has("length") && f.Has("max_length"):
+		return f.Errorf("length", "give it or max_length, not both")
+	case (f.Has("length") || f.Has("max_length")) && (length < 1 || length > maxFieldLength):
+		return f.Errorf("", "a field's length must be from 1 to %d", maxFieldLength)
+	case f.Has("region") && !field.KnownRegion(strings.ToUpper(f.Region)):
+		return f.Errorf("region", "%q is not a country's two-letter code, like DZ", f.Region)
+	case f.Type == field.Choice && len(f.Options) == 0:
+		return f.Errorf("options", "a choice needs a list like [a, b], or the name of a CSV file")
+	}
+	return nil
+}
+
+func (f *FormField) readBounds(settings *field.Field) error {
+	unbounded := field.Field{Type: f.Type, Optional: true}
+	read := func(name, text string, into *string) error {
+		if !f.Has(name) {
+			return nil
+		}
+		value, fault := unbounded.Read(text)
+		if *into = value; fault != nil {
+			return f.Errorf(name, "%q: %v; write a number like 1500 or 12.5, and a date like 1990-07-25", text, fault)
+		}
+		return nil
+	}
+	if err := cmp.Or(read("min", f.Min, &settings.Min), read("max", f.Max, &settings.Max)); err != nil {
+		return err
+	}
+	if settings.Min != "" && settings.Max != "" && settings.Compare(settings.Min, settings.Max) > 0 {
+		return f.Errorf("min", "it is above max")
+	}
+	return nil
+}
+
+func (f *FormField) readOptions(settings *field.Field) error {
+	if f.Type != field.Choice || f.OptionsFile() != "" {
+		return nil
+	}
+	settings.Options = &field.Options{}
+	for _, option := range f.Options {
+		if err := settings.Options.Add(field.Option{Value: option.Value, Labels: option.Label.Words()}); err != nil {
+			return option.Wrap("options", err)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,54 @@
+package form
+
+import (
+	"fmt"
+	"testing"
+)
+
+const api = "/api/forms/housing"
+
+func TestAnOperatorDecidesForTheOwner(t *testing.T) {
+	n := start(t, housing())
+	squatter := n.post(person(1, 9, "Stranger")).reference()
+	owner := n.post(person(1, 1, "Owner")).reference()
+
+	claims := n.do("GET", api+"/claims", "").want(t, 200)
+	equal(t, claims.get("claims.0.claim.answers.name"), "Owner")
+	equal(t, claims.get("claims.0.registration.reference"), squatter)
+	n.do("POST", api+"/claims/"+squatter+"/dismiss", "").want(t, 409)
+	equal(t, n.do("POST", api+"/claims/"+owner+"/uphold", "").want(t, 200, owner).get("rival"), "")
+
+	n.do("GET", api+"/claims", "").want(t, 200, `"claims":[]`)
+	n.do("GET", api, "").want(t, 200, `{"registrations":1,"claims":1,"open_claims":0}`)
+	n.do("GET", "/_weir/forms/housing/"+owner, "").want(t, 200, "received")
+	n.do("GET", "/_weir/forms/housing/"+squatter, "", asBrowser).want(t, 200, "Not retained")
+	n.do("POST", api+"/claims/"+n.post(person(1, 8, "Third")).reference()+"/dismiss", "").want(t, 200, `"status":"dismissed"`)
+}
+
+func TestClaimsComeInPages(t *testing.T) {
+	n := start(t, housing())
+	together(adminPage+6, func(i int) { n.post(person(1, i, "A"), fmt.Sprint("From: 192.0.2.", i)).want(t, 202) })
+	first := n.do("GET", api+"/claims", "")
+	second := n.do("GET", api+"/claims?after="+first.get("next"), "")
+	equal(t, fmt.Sprint(first.get("claims.#"), " ", second.get("claims.#"), " ", second.get("next")), "100 5 ")
+	n.do("GET", api+"/claims?after=x", "").want(t, 400)
+}
+
+func TestLookUpAndEraseOnePerson(t *testing.T) {
+	n := start(t, housing())
+	receipt := n.post(person(1, 1, "Owner")).get("receipt")
+	n.post(person(1, 2, "Rival"))
+	other := n.post(person(2, 1, "Other")).reference()
+
+	const typed = `{"id": "١٠٩٩ 0000 0000 0000 01"}`
+	equal(t, n.do("POST", api+"/person/lookup", typed).want(t, 200).get("records.#.answers.name"), `["Owner","Rival"]`)
+	n.do("POST", api+"/person/erase", `{"id": "12"}`).want(t, 400, "wrong length 18")
+	n.do("POST", api+"/person/erase", `{}`).want(t, 400, "send JSON like")
+	n.do("POST", "/api/forms/other/person/erase", typed).want(t, 404)
+	n.do("POST", api+"/person/erase", typed).want(t, 200, `{"erased":2}`)
+	n.do("POST", api+"/person/lookup", typed).want(t, 404)
+	n.do("GET", receipt, "").want(t, 404)
+	n.wantRows(t, 1, 0)
+	n.do("DELETE", api+"/registrations/"+other, "").want(t, 200)
+	n.wantRows(t, 0, 0)
+}

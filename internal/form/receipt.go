@@ -1,0 +1,78 @@
+package form
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+
+	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/problem"
+)
+
+const receiptTimeLayout = "2006-01-02 15:04 (UTC-07:00)"
+
+type receiptJSON struct {
+	Reference  string          `json:"reference"`
+	Status     registry.Status `json:"status"`
+	ReceivedAt string          `json:"received_at"`
+}
+
+// serveReceipt shows a row's receipt and status, or a page that asks for the reference.
+func (f *Form) serveReceipt(w http.ResponseWriter, r *http.Request, typed string) {
+	if r.Method != http.MethodGet && r.Method != http.MethodHead {
+		w.Header().Set("Allow", "GET, HEAD")
+		problem.Write(w, r, http.StatusMethodNotAllowed, "A receipt can only be read.")
+		return
+	}
+	allowAnyOrigin(w, r)
+	w.Header().Set("X-Robots-Tag", "noindex")
+	s := speaker{f.services.Site.Language(w, r)}
+	if typed = cmp.Or(typed, r.URL.Query().Get("reference")); typed == "" && problem.WantsPage(r) {
+		f.askReference(w, s, http.StatusOK, "", "")
+		return
+	}
+	receipt, err := f.findReceipt(r, typed)
+	if err != nil {
+		failure := problem.Problem{Status: http.StatusNotFound, Detail: s.Say("notFound")}
+		if !errors.Is(err, registry.ErrNotFound) {
+			failure = f.comeBack(w, s, "later", err)
+		}
+		if problem.WantsPage(r) {
+			f.askReference(w, s, failure.Status, typed, failure.Detail)
+		} else {
+			failure.Render().ServeHTTP(w, r)
+		}
+		return
+	}
+	if !problem.WantsPage(r) {
+		writeJSON(w, http.StatusOK, jsonType, receiptJSON{receipt.Reference, receipt.Status, receipt.ReceivedAt.Format(registry.TimeLayout)})
+		return
+	}
+	f.services.Site.Send(w, http.StatusOK, document(s, "receipt", s.Say("receipt"), f.receiptPath(receipt.Reference), receiptView{
+		speaker: s, Outcome: registry.Outcome{Reference: receipt.Reference}, Title: f.title(s),
+		Status: statusMessages[receipt.Status].In(s.language), Dismissed: receipt.Status == registry.Dismissed,
+		Time: receipt.ReceivedAt.Local().Format(receiptTimeLayout),
+	}))
+}
+
+func (f *Form) findReceipt(r *http.Request, typed string) (registry.Receipt, error) {
+	reference, ok := registry.ParseReference(typed)
+	if !ok {
+		return registry.Receipt{}, registry.ErrNotFound
+	}
+	charge, err := spend(r.Context(), f.lookups, f.services.Clients.Key(r))
+	if err != nil {
+		return registry.Receipt{}, err
+	}
+	receipt, err := f.register.Receipt(reference)
+	if !errors.Is(err, registry.ErrNotFound) {
+		refund(charge) // only guessing is limited
+	}
+	return receipt, err
+}
+
+func (f *Form) askReference(w http.ResponseWriter, s speaker, status int, typed, failure string) {
+	path := f.receiptPath("")
+	view := lookupView{speaker: s, Title: f.title(s), Action: path, Typed: typed, Error: failure}
+	f.services.Site.Send(w, status, document(s, "lookup", s.Say("follow"), path, view))
+}

@@ -1,0 +1,179 @@
+package form
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/challenge"
+	"github.com/weir/weir/internal/form/registry"
+)
+
+// A Result is what became of a submission, as metrics count it.
+type Result string
+
+// The results.
+const (
+	Registered  Result = "registered"
+	Resent      Result = "resent"
+	Rival       Result = "rival"
+	Invalid     Result = "invalid"
+	Unsolved    Result = "unsolved"
+	Limited     Result = "limited"
+	Unavailable Result = "unavailable"
+	Failed      Result = "failed"
+)
+
+var results = []Result{Registered, Resent, Rival, Invalid, Unsolved, Limited, Unavailable, Failed}
+
+const maxKeyLength = 255
+
+var errLongKey = errors.New("the Idempotency-Key is longer than 255 bytes")
+
+// overLimit is a limit's refusal.
+type overLimit struct {
+	limiter *weir.Limiter
+	wait    time.Duration
+}
+
+func (o *overLimit) Error() string { return "over the limit " + o.limiter.Meter().Limit.Name }
+
+func (f *Form) submit(w http.ResponseWriter, r *http.Request) Result {
+	s := speaker{f.services.Site.Language(w, r)}
+	e, key, err := f.read(w, r)
+	if err != nil {
+		refuseUnreadable(w, r, s, err)
+		return Invalid
+	}
+	if !e.valid() {
+		f.refuseInvalid(w, r, s, e)
+		return Invalid
+	}
+	outcome, err := f.admit(r, e, registry.Submission{Values: e.values, Language: string(s.language), Key: key})
+	if err != nil {
+		return f.refuse(w, r, s, e, err)
+	}
+	f.acknowledge(w, r, s, outcome)
+	switch {
+	case outcome.Resent:
+		return Resent
+	case outcome.Rival:
+		return Rival
+	}
+	return Registered
+}
+
+func (f *Form) read(w http.ResponseWriter, r *http.Request) (e *entry, key string, err error) {
+	if key = strings.Trim(r.Header.Get("Idempotency-Key"), `"`); len(key) > maxKeyLength {
+		return nil, "", errLongKey
+	}
+	body, err := f.readBody(w, r)
+	if err != nil {
+		return nil, "", err
+	}
+	e, err = f.decode(r.Header.Get("Content-Type"), body)
+	return e, key, err
+}
+
+// admit takes a valid submission past the limits and the challenge, and stores it.
+func (f *Form) admit(r *http.Request, e *entry, submission registry.Submission) (registry.Outcome, error) {
+	client := f.services.Clients.Key(r)
+	charge, err := spend(r.Context(), f.perAddress, client)
+	if err != nil {
+		return registry.Outcome{}, err
+	}
+	var expired error
+	if f.Challenge {
+		proof, err := f.services.Challenger.Verify(cmp.Or(r.Header.Get(challenge.Header), e.solution))
+		if errors.Is(err, challenge.ErrExpired) {
+			expired = err
+		} else if err != nil {
+			return registry.Outcome{}, err
+		}
+		submission.Solution = solutionID(proof)
+	}
+	outcome, err := f.storeOnce(client, submission, expired)
+	if isOurFault(err) {
+		// Retrying through an outage must not use up a cybercafé's allowance.
+		refund(charge)
+	}
+	return outcome, err
+}
+
+// storeOnce lets identical submissions that are in flight together share one
+// write and one charge, so that none is refused before the first is stored.
+func (f *Form) storeOnce(client string, submission registry.Submission, refusal error) (registry.Outcome, error) {
+	identity := client + "\x00" + submission.Key + "\x00" + strings.Join(submission.Values, "\x00")
+	led := false
+	shared, err, _ := f.inFlight.Do(identity, func() (any, error) {
+		led = true
+		return f.store(client, submission, refusal)
+	})
+	outcome := shared.(registry.Outcome)
+	outcome.Resent = outcome.Resent || !led
+	return outcome, err
+}
+
+// store writes the row. With a refusal, or over the ID's limit, it still gives
+// an exact resend its reference.
+func (f *Form) store(client string, submission registry.Submission, refusal error) (registry.Outcome, error) {
+	var charge weir.Check
+	if refusal == nil {
+		// A digest, to keep IDs out of the limits' store. Others may be waiting on
+		// this write, so it outlives its own request.
+		key := sha256.Sum256([]byte(client + "\x00" + f.Subject(submission.Values)))
+		charge, refusal = spend(context.Background(), f.perID, hex.EncodeToString(key[:12]))
+	}
+	submission.ResendOnly = refusal != nil
+	outcome, err := f.register.Submit(submission, time.Now())
+	if errors.Is(err, registry.ErrNotFound) {
+		return outcome, refusal
+	}
+	if isOurFault(err) {
+		refund(charge)
+	}
+	return outcome, err
+}
+
+func spend(ctx context.Context, limiter *weir.Limiter, key string) (weir.Check, error) {
+	decision, err := limiter.Allow(ctx, key)
+	if err == nil && !decision.Allowed {
+		err = &overLimit{limiter, decision.RetryAfter}
+	}
+	return weir.Check{Limiter: limiter, Key: key, Decision: decision}, err
+}
+
+// refund gives back a charge, if there was one. A failure only leaves it spent.
+func refund(charge weir.Check) { _ = weir.RefundAll(context.Background(), charge) }
+
+// solutionID starts with the expiry, so that the index of spent solutions grows at one end.
+func solutionID(proof challenge.Proof) string {
+	return strconv.FormatInt(proof.Expires.Unix(), 36) + base64.RawURLEncoding.EncodeToString(proof.ID[:9])
+}
+
+// isOurFault reports whether err is an outage, and no verdict on the submission.
+func isOurFault(err error) bool { return err != nil && resultOf(err) == Unavailable }
+
+func resultOf(err error) Result {
+	_, limited := errors.AsType[*overLimit](err)
+	switch {
+	case limited:
+		return Limited
+	case errors.Is(err, challenge.ErrMissing), errors.Is(err, challenge.ErrInvalid),
+		errors.Is(err, challenge.ErrExpired), errors.Is(err, registry.ErrSolutionSpent):
+		return Unsolved
+	case errors.Is(err, registry.ErrKeyReused):
+		return Invalid
+	case errors.Is(err, registry.ErrRefused):
+		return Failed
+	}
+	return Unavailable
+}
