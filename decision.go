@@ -39,18 +39,10 @@ var (
 	ErrNeverFits = errors.New("weir: the cost is above the limit's capacity")
 )
 
-// merge folds one more limit's decision into that of a group.
-func (d Decision) merge(other Decision) Decision {
+// tighterThan puts refusals first, then the longer wait, then less remaining.
+func (d *Decision) tighterThan(other *Decision) bool {
 	if d.Allowed != other.Allowed {
-		if d.Allowed {
-			return other
-		}
-		return d
+		return other.Allowed
 	}
-	delay := max(d.Delay, other.Delay)
-	if other.RetryAfter > d.RetryAfter || (other.RetryAfter == d.RetryAfter && other.Remaining < d.Remaining) {
-		d = other
-	}
-	d.Delay = delay
-	return d
+	return d.RetryAfter > other.RetryAfter || (d.RetryAfter == other.RetryAfter && d.Remaining < other.Remaining)
 }

@@ -52,19 +52,20 @@ func Must[T any](value T, err error) T {
 func (l *Limiter) Meter() *Meter { return l.meter }
 
 // Allow spends one unit of the key's allowance if it has one.
-func (l *Limiter) Allow(ctx context.Context, key string) (Decision, error) {
-	return l.AllowN(ctx, key, 1)
+func (l *Limiter) Allow(ctx context.Context, key string) (d Decision, err error) {
+	if l.table != nil && l.table.takeKnown(&d, key, 1) {
+		return d, nil
+	}
+	return l.do(ctx, OpTake, key, 1)
 }
 
 // AllowN spends cost if all of it fits, and otherwise nothing.
-func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (Decision, error) {
+func (l *Limiter) AllowN(ctx context.Context, key string, cost int64) (d Decision, err error) {
 	if cost < 1 {
 		return Decision{}, costError(cost)
 	}
-	if l.table != nil {
-		if m, now, debt, outcome := l.table.takeWithoutLock(key, cost); m != nil {
-			return m.decideSchedule(now, debt, cost, outcome), nil
-		}
+	if l.table != nil && l.table.takeKnown(&d, key, cost) {
+		return d, nil
 	}
 	return l.do(ctx, OpTake, key, cost)
 }

@@ -16,20 +16,18 @@ type heldKey struct {
 
 // applyInMemory uses each limiter's own table or, if into is set, that store's.
 func applyInMemory(checks []Check, into *Memory) error {
-	if c := &checks[0]; len(checks) == 1 && c.Op == OpTake && into == nil {
-		if m, now, debt, outcome := c.Limiter.table.takeWithoutLock(c.Key, c.Cost); m != nil {
-			c.Decision = m.decideSchedule(now, debt, c.Cost, outcome)
-			return nil
-		}
+	if c := &checks[0]; len(checks) == 1 && c.Op == OpTake && into == nil && c.Limiter.table.takeKnown(&c.Decision, c.Key, c.Cost) {
+		return nil
 	}
 	var few [4]heldKey
-	held := few[:0]
+	held := few[:min(len(checks), len(few))]
+	if len(checks) > len(few) {
+		held = make([]heldKey, len(checks))
+	}
 	for i := range checks {
-		t := checks[i].Limiter.table
-		if into != nil {
-			t = into.open(checks[i].Limiter.meter)
+		if held[i].table = checks[i].Limiter.table; into != nil {
+			held[i].table = into.open(checks[i].Limiter.meter)
 		}
-		held = append(held, heldKey{table: t})
 	}
 	if err := lockAll(checks, held); err != nil {
 		return err
@@ -41,11 +39,12 @@ func applyInMemory(checks []Check, into *Memory) error {
 		if other := held[i].table.clock; other != clock {
 			clock, now = other, other.now()
 		}
-		held[i].prepare(&checks[i], now)
+		held[i].prepare(checks[i].Op, checks[i].Cost, checks[i].Decision.Stamp, now)
 		admitted = admitted && (held[i].fits || checks[i].Shadow)
 	}
 	for i := range held {
-		held[i].finish(&checks[i], admitted)
+		c := &checks[i]
+		held[i].finish(&c.Decision, c.Cost, admitted && (c.Op == OpTake || c.Op == OpRenew))
 	}
 	return nil
 }
@@ -77,7 +76,7 @@ func lockAll(checks []Check, held []heldKey) error {
 			return nil
 		}
 		for i := range locked {
-			held[i].unlock(held[i].state)
+			held[i].unlock(&held[i].state)
 		}
 		for i := range locked {
 			if held[i].cell == held[locked].cell {
@@ -90,65 +89,87 @@ func lockAll(checks []Check, held []heldKey) error {
 	}
 }
 
-func (h *heldKey) prepare(c *Check, now int64) {
+func (h *heldKey) prepare(op Op, cost, stamp, now int64) {
 	m := h.block.meter
-	if c.Op == OpReset {
+	if op == OpReset {
 		if h.state = (state{log: h.state.log}); h.state.log != nil {
 			*h.state.log = hitLog{}
 		}
 	}
-	h.usage = m.usage(h.state, now)
-	if c.Op == OpRefund || c.Op == OpRenew {
-		m.refund(&h.usage, h.state.log, min(c.Cost, m.Size+1), c.Decision.Stamp)
+	m.read(&h.usage, &h.state, now)
+	if op == OpRefund || op == OpRenew {
+		m.refund(&h.usage, h.state.log, min(cost, m.Size+1), stamp)
 	}
-	h.fits = c.Op == OpRefund || c.Op == OpReset || m.fits(m.load(h.usage), c.Cost)
+	h.fits = op == OpRefund || op == OpReset || m.fits(m.load(&h.usage), cost)
 }
 
-func (h *heldKey) finish(c *Check, admitted bool) {
+func (h *heldKey) finish(d *Decision, cost int64, charge bool) {
 	m, outcome := h.block.meter, Fitted
 	switch {
 	case !h.fits:
 		outcome = Refused
-		if m.Shape == Log && c.Cost <= m.Size {
-			h.usage.FreeAt = h.state.log.clearedBy(h.usage.Spent+c.Cost-m.Size) + m.Period
+		if m.Shape == Log && cost <= m.Size {
+			h.usage.FreeAt = h.state.log.clearedBy(h.usage.Spent+cost-m.Size) + m.Period
 		}
-	case admitted && (c.Op == OpTake || c.Op == OpRenew):
+	case charge:
 		outcome = Charged
-		m.charge(&h.usage, h.state.log, c.Cost)
+		m.charge(&h.usage, h.state.log, cost)
 	}
-	h.unlock(m.pack(h.usage))
-	c.Decision = m.Decide(h.usage, c.Cost, outcome)
+	m.write(&h.state, &h.usage)
+	h.unlock(&h.state)
+	m.decide(d, &h.usage, cost, outcome)
 }
 
-// takeWithoutLock decides for a known key under a schedule, whose whole state is
-// one word. It returns a nil meter if the check needs the general path.
-func (t *table) takeWithoutLock(key string, cost int64) (m *Meter, now, debt int64, outcome Outcome) {
-	if t.shape != Schedule {
-		return nil, 0, 0, Refused
+// takeKnown is the short way for the commonest check: one take, by a key that is
+// already held. It returns false if the check needs the general path.
+func (t *table) takeKnown(d *Decision, key string, cost int64) bool {
+	tag := t.tag(key)
+	b := t.shardOf(tag).block.Load()
+	word, found := b.probe(tag)
+	if !found || t.shape != Schedule {
+		return found && t.takeLocked(d, cell{b, word}, cost)
 	}
-	c := t.find(t.tag(key))
-	if c.block == nil {
-		return nil, 0, 0, Refused
-	}
-	m, word := c.block.meter, c.mark()
-	seen := atomic.LoadInt64(word)
-	now = t.clock.now()
-	for {
-		mark := atomic.LoadInt64(word)
-		debt = m.debt(mark, now)
+	// A schedule's whole state is one word, so it needs no lock.
+	m, cell := b.meter, &b.words[word+1]
+	seen := atomic.LoadInt64(cell)
+	for now := t.clock.now(); ; {
+		mark := atomic.LoadInt64(cell)
+		debt := m.debt(mark, now)
 		switch {
 		case mark == lockedMark:
-			return nil, 0, 0, Refused
+			return false
 		case m.fits(debt, cost):
 			debt += cost * m.Scale
-			if atomic.CompareAndSwapInt64(word, mark, now*m.Refill+debt) {
-				return m, now, debt, Charged
+			if atomic.CompareAndSwapInt64(cell, mark, now*m.Refill+debt) {
+				m.decide(d, &Usage{Now: now, Spent: debt}, cost, Charged)
+				return true
 			}
+			backOff()
 		case mark == seen:
-			return m, now, debt, Refused
+			m.decide(d, &Usage{Now: now, Spent: debt}, cost, Refused)
+			return true
 		default:
 			// The mark is newer than our time, which makes the debt look too large.
 			seen, now = mark, t.clock.now()
 		}
+	}
+}
+
+func (t *table) takeLocked(d *Decision, c cell, cost int64) bool {
+	var h heldKey
+	if h.cell = c; !h.tryLock(&h.state) {
+		backOff()
+		return false
+	}
+	h.prepare(OpTake, cost, 0, t.clock.now())
+	h.finish(d, cost, true)
+	return true
+}
+
+// backOff leaves a contested key to the other core for a moment. Passing its cache
+// line back and forth costs more than a decision, and the scheduler more again.
+func backOff() {
+	var spins atomic.Int32
+	for spins.Add(1) < 256 { // about a microsecond
 	}
 }

@@ -93,8 +93,8 @@ func TestNewKeysSweepOldOnes(t *testing.T) {
 		clock.Advance(time.Millisecond)
 		weir.Must(l.Allow(t.Context(), strconv.Itoa(i)))
 	}
-	if keys := store.Len(); keys > 2000 {
-		t.Fatalf("%d keys are held, of which 200 matter", keys)
+	if keys := store.Len(); keys > 11_000 {
+		t.Fatalf("%d keys are held, more than ten seconds of them", keys)
 	}
 }
 

@@ -18,47 +18,43 @@ type state struct {
 	log    *hitLog
 }
 
-// usage brings the state up to now.
-func (m *Meter) usage(s state, now int64) Usage {
-	switch m.Shape {
+// read fills in a zero Usage with the state as it stands now. Here and below,
+// structs go by pointer: copying them was a third of a decision's time.
+func (m *Meter) read(u *Usage, s *state, now int64) {
+	switch u.Now = now; m.Shape {
 	case Schedule:
-		return Usage{Now: now, Spent: min(m.debt(s.mark, now), m.Capacity)}
+		u.Spent = min(m.debt(s.mark, now), m.Capacity)
 	case Window:
-		return m.windowUsage(s, now)
+		m.readWindow(u, s)
 	default:
 		s.log.expire(now - m.Period)
-		return Usage{Now: now, Spent: s.log.spent, End: s.log.newest() + m.Period}
+		u.Spent, u.End = s.log.spent, s.log.newest()+m.Period
 	}
 }
 
 func (m *Meter) debt(mark, now int64) int64 { return max(mark-now*m.Refill, 0) }
 
-func (m *Meter) windowUsage(s state, now int64) Usage {
-	u := Usage{Now: now, End: s.mark}
-	if now >= s.mark || !m.Calendar() {
-		u.End = m.WindowEnd(now)
-	}
+func (m *Meter) readWindow(u *Usage, s *state) {
 	sliding := m.Limit.Algorithm == SlidingWindow
-	switch {
-	case now < s.mark && sliding:
+	switch u.End = s.mark; {
+	case u.Now < s.mark && sliding:
 		u.Spent, u.Earlier = int64(s.counts&math.MaxUint32), int64(s.counts>>32)
-	case now < s.mark:
+	case u.Now < s.mark:
 		u.Spent = int64(s.counts)
-	case sliding && s.mark >= u.End-m.Period:
-		u.Earlier = int64(s.counts & math.MaxUint32)
+	default:
+		if u.End = m.WindowEnd(u.Now); sliding && s.mark >= u.End-m.Period {
+			u.Earlier = int64(s.counts & math.MaxUint32)
+		}
 	}
-	return u
 }
 
-// pack is the inverse of usage. A log changes in place.
-func (m *Meter) pack(u Usage) state {
+// write is the inverse of read. A log changes in place.
+func (m *Meter) write(s *state, u *Usage) {
 	switch m.Shape {
 	case Schedule:
-		return state{mark: u.Now*m.Refill + u.Spent}
+		s.mark = u.Now*m.Refill + u.Spent
 	case Window:
-		return state{mark: u.End, counts: uint64(u.Earlier)<<32 | uint64(u.Spent)}
-	default:
-		return state{}
+		s.mark, s.counts = u.End, uint64(u.Earlier)<<32|uint64(u.Spent)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 )
 
 // A Store keeps the counters. Package storetest checks an implementation.
@@ -64,15 +65,26 @@ func AllowAll(ctx context.Context, checks ...Check) (Decision, error) {
 		}
 		return Decision{}, err
 	}
-	group := Decision{Allowed: true, Remaining: math.MaxInt64}
+	tightest, delay := &unlimited, time.Duration(0)
 	for i := range checks {
-		if !checks[i].Shadow {
-			group = group.merge(checks[i].Decision)
+		if d := &checks[i].Decision; !checks[i].Shadow {
+			if delay = max(delay, d.Delay); d.tighterThan(tightest) {
+				tightest = d
+			}
 		}
 	}
-	group.Stamp = 0
-	return group, nil
+	if !tightest.Allowed {
+		delay = 0
+	}
+	// Field by field, since a whole copy stalls on the stores that have just been made.
+	return Decision{
+		Allowed: tightest.Allowed, Limit: tightest.Limit, Remaining: tightest.Remaining,
+		ResetAfter: tightest.ResetAfter, RetryAfter: tightest.RetryAfter, Delay: delay,
+	}, nil
 }
+
+// unlimited is the decision of a group that enforces nothing.
+var unlimited = Decision{Allowed: true, Limit: math.MaxInt64, Remaining: math.MaxInt64}
 
 // RefundAll gives back what AllowAll charged for these checks, at most once.
 func RefundAll(ctx context.Context, checks ...Check) error {

@@ -17,8 +17,9 @@ const (
 	lockedMark = -1
 	// A full shard of heavy spenders is not searched for room again sooner than this.
 	fullPauseMicros = 100_000
-	// Arriving keys sweep a shard at most this often.
-	sweepEveryMicros = 60_000_000
+	// Arriving keys sweep a shard this often. Growing does not sweep, or clients
+	// well under their limit would be dropped and added again all the time.
+	sweepEveryMicros = 10_000_000
 )
 
 // table holds one limit's keys. Lookups take no lock: a cell never changes its
@@ -139,8 +140,11 @@ func (t *table) insert(tag int64) cell {
 		if s.keys > t.maxShardKeys*15/16 {
 			s.fullUntil = now + fullPauseMicros
 		}
-	case s.keys < t.maxShardKeys && (s.keys >= s.growAt || now >= s.sweepAt):
+	case s.keys >= t.maxShardKeys:
+	case now >= s.sweepAt:
 		t.rebuild(s, meter, t.maxShardKeys)
+	case s.keys >= s.growAt:
+		t.grow(s)
 	}
 	if s.keys >= t.maxShardKeys {
 		return cell{}
@@ -164,7 +168,7 @@ func (c cell) tryLock(into *state) bool {
 	if mark == lockedMark || !atomic.CompareAndSwapInt64(c.mark(), mark, lockedMark) {
 		return false
 	}
-	*into = state{mark: mark}
+	into.mark = mark
 	switch c.block.meter.Shape {
 	case Window:
 		into.counts = uint64(c.block.words[c.word+2])
@@ -174,7 +178,7 @@ func (c cell) tryLock(into *state) bool {
 	return true
 }
 
-func (c cell) unlock(s state) {
+func (c cell) unlock(s *state) {
 	if c.block.meter.Shape == Window {
 		c.block.words[c.word+2] = int64(s.counts)
 	}

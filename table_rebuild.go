@@ -17,20 +17,53 @@ type survivor struct {
 
 var survivorPool = sync.Pool{New: func() any { return new([]survivor) }}
 
-// rebuild copies a locked shard's live keys into a new block under meter, and
-// forgets light spenders until at most keep remain.
+// grow moves a locked shard's keys into a larger block.
+func (t *table) grow(s *shard) {
+	t.move(s, s.block.Load().meter, func(keys []survivor) []survivor { return keys })
+}
+
+// rebuild moves a locked shard's keys under meter. It drops those that are as good
+// as new, and forgets light spenders until at most keep remain.
 func (t *table) rebuild(s *shard, meter *Meter, keep int) {
-	buffer := survivorPool.Get().(*[]survivor)
-	live, now := s.block.Load().retire((*buffer)[:0], meter, t.clock)
-	live = forgetLightest(live, len(live)-keep)
+	earlier := s.block.Load().meter
+	t.move(s, meter, func(keys []survivor) []survivor {
+		now, live := t.clock.now(), keys[:0]
+		for _, key := range keys {
+			var u Usage
+			if earlier.read(&u, &key.state, now); u.Spent == 0 && u.Earlier == 0 {
+				continue
+			}
+			key.share = float32(earlier.load(&u)) / float32(max(earlier.Capacity, 1))
+			if meter != earlier && meter.Shape != Log {
+				meter.write(&key.state, meter.carryOver(&u, earlier))
+			}
+			live = append(live, key)
+		}
+		s.sweepAt = now + sweepEveryMicros
+		return forgetLightest(live, len(live)-keep)
+	})
+}
+
+// move locks every key's cell for good, and puts the keys that choose returns in a new block.
+func (t *table) move(s *shard, meter *Meter, choose func([]survivor) []survivor) {
+	buffer, old := survivorPool.Get().(*[]survivor), s.block.Load()
+	all := slices.Grow((*buffer)[:0], s.keys)
+	for word := 0; word < len(old.words); word += old.stride {
+		if tag := atomic.LoadInt64(&old.words[word]); tag != 0 {
+			all = append(all, survivor{tag: tag})
+			for !(cell{old, word}).tryLock(&all[len(all)-1].state) {
+				runtime.Gosched()
+			}
+		}
+	}
+	live := choose(all)
 
 	// Windows have larger cells, so they are packed tighter to stay under 40 bytes a key.
-	startLoad, endLoad := 0.46, 0.7
+	startLoad, endLoad := 0.46, 0.66
 	if meter.Shape != Schedule {
 		startLoad, endLoad = 0.66, 0.85
 	}
-	cells := min(float64(len(live))/startLoad+8, float64(t.maxShardKeys)/endLoad+2)
-	b := newBlock(meter, int(cells))
+	b := newBlock(meter, int(min(float64(len(live))/startLoad+8, float64(t.maxShardKeys)/endLoad+2)))
 	for _, key := range live {
 		word, _ := b.probe(key.tag)
 		b.words[word], b.words[word+1] = key.tag, key.state.mark
@@ -41,43 +74,16 @@ func (t *table) rebuild(s *shard, meter *Meter, keep int) {
 			b.logs[word/b.stride] = *key.state.log
 		}
 	}
-	s.keys, s.growAt, s.sweepAt = len(live), int(float64(b.cells)*endLoad), now+sweepEveryMicros
+	s.keys, s.growAt = len(live), int(float64(b.cells)*endLoad)
 	s.block.Store(b)
 
-	clear(live)
-	*buffer = live
+	clear(all)
+	*buffer = all
 	survivorPool.Put(buffer)
 }
 
-// retire locks every key's cell for good, and appends those that have spent something.
-func (b *block) retire(live []survivor, next *Meter, clock *clock) ([]survivor, int64) {
-	for word := 0; word < len(b.words); word += b.stride {
-		if tag := atomic.LoadInt64(&b.words[word]); tag != 0 {
-			key := survivor{tag: tag}
-			for !(cell{b, word}).tryLock(&key.state) {
-				runtime.Gosched()
-			}
-			live = append(live, key)
-		}
-	}
-	now, kept := clock.now(), live[:0]
-	for _, key := range live {
-		u := b.meter.usage(key.state, now)
-		if u.Spent == 0 && u.Earlier == 0 {
-			continue
-		}
-		key.share = float32(b.meter.load(u)) / float32(max(b.meter.Capacity, 1))
-		if next != b.meter && next.Shape != Log {
-			key.state = next.pack(next.carryOver(u, b.meter))
-		}
-		kept = append(kept, key)
-	}
-	clear(live[len(kept):])
-	return kept, now
-}
-
 // carryOver restates a usage that was counted under an earlier limit.
-func (m *Meter) carryOver(u Usage, earlier *Meter) Usage {
+func (m *Meter) carryOver(u *Usage, earlier *Meter) *Usage {
 	if m.Shape == Window {
 		u.End = m.WindowEnd(u.Now)
 		return u

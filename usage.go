@@ -35,56 +35,45 @@ const (
 const inFlightRetry = time.Second
 
 // Decide returns the decision for a check of this cost, given the usage after it.
-func (m *Meter) Decide(u Usage, cost int64, outcome Outcome) Decision {
-	if m.Shape == Schedule {
-		return m.decideSchedule(u.Now, u.Spent, cost, outcome)
-	}
-	d := Decision{Allowed: outcome != Refused, Limit: m.Size, Remaining: max(m.Size-m.load(u), 0)}
-	switch {
-	case u.Spent > 0 && m.Limit.Algorithm == SlidingWindow:
-		d.ResetAfter = micros(u.End + m.Period - u.Now)
-	case u.Spent > 0 || u.Earlier > 0:
-		d.ResetAfter = micros(u.End - u.Now)
-	}
-	switch outcome {
-	case Refused:
-		d.RetryAfter = m.RetryAfter(u, cost)
-	case Charged:
-		d.Stamp = u.End
-	}
+func (m *Meter) Decide(u Usage, cost int64, outcome Outcome) (d Decision) {
+	m.decide(&d, &u, cost, outcome)
 	return d
 }
 
-func (m *Meter) decideSchedule(now, debt, cost int64, outcome Outcome) Decision {
-	reset := m.drainTime(debt)
-	var retryAfter, delay time.Duration
-	var stamp int64
-	switch outcome {
-	case Refused:
-		retryAfter = m.RetryAfter(Usage{Spent: debt}, cost)
-	case Charged:
-		stamp = now + reset
-		if m.Limit.Algorithm == LeakyBucket {
-			delay = micros(m.drainTime(debt - cost*m.Scale))
+func (m *Meter) decide(d *Decision, u *Usage, cost int64, outcome Outcome) {
+	var remaining, reset, delay, stamp int64
+	switch {
+	case m.Shape == Schedule:
+		reset = m.drainTime(u.Spent)
+		remaining, stamp = (m.Capacity-u.Spent)/m.Scale, u.Now+reset
+		if m.Limit.Algorithm == LeakyBucket && outcome == Charged {
+			delay = m.drainTime(u.Spent - cost*m.Scale)
+		} else if m.Limit.Algorithm == LeakyBucket && outcome == Fitted {
+			delay = reset
 		}
-	case Fitted:
-		if m.Limit.Algorithm == LeakyBucket {
-			delay = micros(reset)
+	case u.Spent == 0 && u.Earlier == 0:
+		remaining = m.Size
+	default:
+		remaining, reset, stamp = max(m.Size-m.load(u), 0), u.End-u.Now, u.End
+		if u.Spent > 0 && m.Limit.Algorithm == SlidingWindow {
+			reset += m.Period
 		}
 	}
-	return Decision{
-		Allowed: outcome != Refused, Limit: m.Size, Remaining: (m.Capacity - debt) / m.Scale,
-		ResetAfter: micros(reset), RetryAfter: retryAfter, Delay: delay, Stamp: stamp,
+	d.Allowed, d.Limit, d.Remaining = outcome != Refused, m.Size, remaining
+	d.ResetAfter, d.RetryAfter, d.Delay, d.Stamp = micros(reset), 0, micros(delay), 0
+	switch outcome {
+	case Refused:
+		d.RetryAfter = m.retryAfter(u, cost)
+	case Charged:
+		d.Stamp = stamp
 	}
 }
 
-// RetryAfter returns the time until cost fits, which is zero if it fits now.
-func (m *Meter) RetryAfter(u Usage, cost int64) time.Duration {
+// retryAfter returns the time until a cost that does not fit now will.
+func (m *Meter) retryAfter(u *Usage, cost int64) time.Duration {
 	switch {
 	case cost > m.Size:
 		return Never
-	case m.fits(m.load(u), cost):
-		return 0
 	case m.Shape == Schedule:
 		return micros(m.drainTime(u.Spent + cost*m.Scale - m.Capacity))
 	case m.Limit.Algorithm == InFlight:
@@ -101,7 +90,7 @@ func (m *Meter) RetryAfter(u Usage, cost int64) time.Duration {
 }
 
 // load is what counts against Capacity.
-func (m *Meter) load(u Usage) int64 {
+func (m *Meter) load(u *Usage) int64 {
 	if u.Earlier == 0 {
 		return u.Spent
 	}

@@ -148,7 +148,17 @@ func remainingAndWait(p *policy, d *weir.Decision) (int64, time.Duration) {
 	}
 }
 
-// set replaces any fields of the same names, such as an upstream's own.
+// restore sets again the fields that the handler has cleared or added to, as a
+// proxy does when it relays an interim reply or an upstream's own fields.
+func (f *fieldSet) restore(header http.Header, values []string) {
+	for i := range values {
+		if now := header[f.names[i]]; len(now) != 1 || &now[0] != &values[i] {
+			f.set(header, values)
+			return
+		}
+	}
+}
+
 func (f *fieldSet) set(header http.Header, values []string) {
 	for i := range values {
 		header[f.names[i]] = values[i : i+1 : i+1]

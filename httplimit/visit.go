@@ -92,17 +92,23 @@ func (v *visit) add(r *rule) {
 		v.problem = id.problem
 	}
 	p := r.policyFor(v, id)
-	check := weir.Check{Limiter: p.limiter, Key: id.value, Cost: r.costOf(v), Shadow: r.Shadow}
 	if r.Per != PerRequest {
-		v.addSocketRule(p, check)
+		v.addSocketRule(p, weir.Check{Limiter: p.limiter, Key: id.value, Shadow: r.Shadow})
 		return
 	}
-	v.checks, v.policies = append(v.checks, check), append(v.policies, p)
+	c := v.addCheck(p)
+	c.Limiter, c.Key, c.Cost, c.Shadow = p.limiter, id.value, r.costOf(v), r.Shadow
 	if r.ban != nil && !r.Shadow {
-		v.checks, v.policies = append(v.checks, weir.Check{Limiter: r.ban, Key: id.value, Op: weir.OpPeek}), append(v.policies, p)
+		c = v.addCheck(p)
+		c.Limiter, c.Key, c.Op = r.ban, id.value, weir.OpPeek
 	}
 	v.holdsPlaces = v.holdsPlaces || p.inFlight()
 	v.countsOutcomes = v.countsOutcomes || r.Count != nil
+}
+
+func (v *visit) addCheck(p *policy) *weir.Check {
+	v.checks, v.policies = append(v.checks, weir.Check{}), append(v.policies, p)
+	return &v.checks[len(v.checks)-1]
 }
 
 // decide runs the checks, and tells the observers.

@@ -84,7 +84,7 @@ func (w *writer) finishHeader(status int) {
 		return
 	}
 	header := w.Header()
-	v.middleware.fields.set(header, w.values)
+	v.middleware.fields.restore(header, w.values)
 	if v.request.Header["Origin"] != nil {
 		header.Add("Access-Control-Expose-Headers", v.middleware.fields.exposed)
 	}

@@ -1,13 +1,14 @@
 #!lua
 -- Applies a batch of groups of checks, each group all or nothing. It mirrors the
 -- transitions in package weir's state.go; wire.go describes the arguments.
+--
+-- Redis runs all of this on every call, so tables and functions are few: making
+-- them costs a lone decision more than its commands do.
 local pack, unpackBytes, call = struct.pack, struct.unpack, redis.call
-local ceil, min, max = math.ceil, math.min, math.max
 local SCHEDULE, WINDOW, LOG = 0, 1, 2
 local TAKE, REFUND, RESET, RENEW = 0, 2, 3, 4
 local REFUSED, FITTED, CHARGED = 0, 1, 2
-
-local checks, now = ARGV[1], ARGV[2]
+local keys, checks, now = KEYS, ARGV[1], ARGV[2]
 if now == '' then
   local time = call('TIME')
   now = time[1] * 1000000 + time[2]
@@ -15,7 +16,66 @@ else
   now = tonumber(now)
 end
 
-local limits = {}
+-- A log is a sorted set of (time, cost) entries scored by time. The member "t"
+-- sorts first, with the negated total less one as its score.
+local function makeLogFunctions(now)
+  local log, call = {}, redis.call
+  function log.whole(number) return string.format('%.0f', number) end
+
+  function log.newest(key)
+    local last = call('ZRANGE', key, '-1', '-1')[1]
+    if not last or last == 't' then return 0 end
+    return (struct.unpack('<d', last))
+  end
+
+  -- change returns by how much the entry really changed.
+  function log.change(key, at, change)
+    local score, before = log.whole(at), 0
+    local entry = call('ZRANGEBYSCORE', key, score, score)[1]
+    if entry then
+      before = struct.unpack('<d', entry, 9)
+      call('ZREM', key, entry)
+    end
+    local after = math.max(before + change, 0)
+    if after > 0 then call('ZADD', key, score, struct.pack('<dd', at, after)) end
+    return after - before
+  end
+
+  -- load returns the total, the newest entry's time, and whether anything changed.
+  function log.load(key, period)
+    local newest = log.newest(key)
+    if newest <= math.max(now - period, 0) then
+      call('UNLINK', key)
+      return 0, 0, false
+    end
+    local steppedBack = newest > now
+    if steppedBack then -- the entries move with the clock
+      local entries = call('ZRANGE', key, '1', '-1')
+      call('ZREMRANGEBYRANK', key, '1', '-1')
+      for _, entry in ipairs(entries) do
+        local at, cost = struct.unpack('<dd', entry)
+        log.change(key, at - (newest - now), cost)
+      end
+    end
+    local spent, expired = -1 - call('ZSCORE', key, 't'), call('ZRANGEBYSCORE', key, '0', log.whole(now - period))
+    for _, entry in ipairs(expired) do spent = spent - struct.unpack('<d', entry, 9) end
+    if #expired > 0 then call('ZREMRANGEBYRANK', key, '1', #expired) end
+    return spent, math.min(newest, now), steppedBack or #expired > 0
+  end
+
+  -- clearedBy returns the time of the entry whose expiry frees excess.
+  function log.clearedBy(key, excess)
+    for _, entry in ipairs(call('ZRANGEBYSCORE', key, '0', '+inf', 'LIMIT', '0', log.whole(excess))) do
+      local at, cost = struct.unpack('<dd', entry)
+      excess = excess - cost
+      if excess <= 0 then return at end
+    end
+    return now
+  end
+  return log
+end
+
+local limits, log = {}, nil
 for i = 3, #ARGV, 2 do
   local shape, sliding, size, period, scale, refill, capacity, at = unpackBytes('<BBddddd', ARGV[i])
   local windowEnd = 0
@@ -25,190 +85,131 @@ for i = 3, #ARGV, 2 do
       windowEnd, at = unpackBytes('<d', ARGV[i], at)
       if windowEnd > now then break end
     end
+  elseif shape == LOG then
+    log = log or makeLogFunctions(now)
   end
-  limits[#limits + 1] = {
-    shape = shape, sliding = sliding == 1, size = size, period = period, scale = scale,
-    refill = refill, capacity = capacity, windowEnd = windowEnd, expiry = ARGV[i + 1],
-  }
+  limits[#limits + 1] = { shape, scale, refill, capacity, ARGV[i + 1], size, period, windowEnd, sliding == 1 }
 end
+local SHAPE, SCALE, REFILL, CAPACITY, EXPIRY, SIZE, PERIOD, END, SLIDING = 1, 2, 3, 4, 5, 6, 7, 8, 9
 
--- Each key is read once and written once. These hold its state in between.
-local stored = call('MGET', unpack(KEYS, 1, min(#KEYS, 4000)))
-local limitOf, spentOf, earlierOf, newestOf, changed = {}, {}, {}, {}, {}
-
--- A log is a sorted set of (time, cost) entries scored by time. The member "t"
--- sorts first, with the negated total less one as its score.
-local function whole(number) return string.format('%.0f', number) end
-
-local function newestIn(key)
-  local last = call('ZRANGE', key, -1, -1)[1]
-  if not last or last == 't' then return 0 end
-  return (unpackBytes('<d', last))
-end
-
--- changeEntry returns by how much the entry really changed.
-local function changeEntry(key, at, change)
-  local score, before = whole(at), 0
-  local entry = call('ZRANGEBYSCORE', key, score, score)[1]
-  if entry then
-    before = unpackBytes('<d', entry, 9)
-    call('ZREM', key, entry)
-  end
-  local after = max(before + change, 0)
-  if after > 0 then call('ZADD', key, score, pack('<dd', at, after)) end
-  return after - before
-end
-
-local function loadLog(slot, limit)
-  local key = KEYS[slot]
-  local newest, cutoff = newestIn(key), now - limit.period
-  if newest <= max(cutoff, 0) then
-    call('UNLINK', key)
-    newestOf[slot] = 0
-    return 0
-  end
-  if newest > now then -- the clock stepped back, so the entries move with it
-    local entries = call('ZRANGE', key, 1, -1)
-    call('ZREMRANGEBYRANK', key, 1, -1)
-    for _, entry in ipairs(entries) do
-      local at, cost = unpackBytes('<dd', entry)
-      changeEntry(key, at - (newest - now), cost)
-    end
-    newest, changed[slot] = now, true
-  end
-  local spent = -1 - call('ZSCORE', key, 't')
-  local expired = call('ZRANGEBYSCORE', key, 0, whole(cutoff))
-  if #expired > 0 then
-    for _, entry in ipairs(expired) do spent = spent - unpackBytes('<d', entry, 9) end
-    call('ZREMRANGEBYRANK', key, 1, #expired)
-    changed[slot] = true
-  end
-  newestOf[slot] = newest
-  return spent
-end
-
--- clearedBy returns the time of the entry whose expiry frees excess.
-local function clearedBy(slot, excess)
-  local first = newestOf[slot]
-  for _, entry in ipairs(call('ZRANGEBYSCORE', KEYS[slot], 0, '+inf', 'LIMIT', 0, whole(excess))) do
-    local at, cost = unpackBytes('<dd', entry)
-    excess = excess - cost
-    if excess <= 0 then return at end
-  end
-  return first
-end
-
-local function load(slot, limit)
-  local shape, spent, state = limit.shape, 0, stored[slot]
-  if state == nil and shape ~= LOG then state = call('GET', KEYS[slot]) end
-  if shape == SCHEDULE then
-    if state then
-      local at, debt, scale, refill = unpackBytes('<dddd', state)
-      if at > now then changed[slot] = true else debt = debt - (now - at) * refill end
-      if scale ~= limit.scale or refill ~= limit.refill then
-        debt, changed[slot] = ceil(debt / scale * limit.scale), true
-      end
-      if debt > limit.capacity then spent = limit.capacity elseif debt > 0 then spent = debt end
-    end
-  elseif shape == WINDOW then
-    local earlier = 0
-    if state then
-      local windowEnd, count, previous = unpackBytes('<ddd', state)
-      if now < windowEnd then
-        spent, earlier = count, previous
-        if windowEnd ~= limit.windowEnd then changed[slot] = true end
-      elseif limit.sliding and windowEnd >= limit.windowEnd - limit.period then
-        earlier = count
-      end
-    end
-    earlierOf[slot] = earlier
-  else
-    spent = loadLog(slot, limit)
-  end
-  limitOf[slot], spentOf[slot] = limit, spent
-end
-
-local function refund(slot, limit, cost, stamp)
-  local spent = spentOf[slot]
-  if limit.shape == SCHEDULE then
-    spent = spent - min(cost * limit.scale, max(stamp - now, 0) * limit.refill, spent)
-  elseif limit.shape == LOG then
-    local at = min(stamp - limit.period, newestOf[slot])
-    if at > 0 then spent = spent + changeEntry(KEYS[slot], at, -cost) end
-    newestOf[slot] = newestIn(KEYS[slot])
-  elseif stamp >= limit.windowEnd then
-    spent = spent - min(cost, spent)
-  elseif stamp == limit.windowEnd - limit.period then
-    earlierOf[slot] = earlierOf[slot] - min(cost, earlierOf[slot])
-  end
-  spentOf[slot], changed[slot] = spent, true
-end
-
-local replies, replyCount = { pack('<d', now) }, 1
-local slots, costs, wantsCharge, fitted = {}, {}, {}, {}
-local at, groupSize, admitted = 1, 0, true
-while at < #checks do
+-- Each key is read once and written once. Once it has a limit, its stored text in
+-- spentOf has become a number. otherOf is a window's earlier count, or the time of
+-- a log's newest entry.
+local spentOf = call('MGET', unpack(keys, 1, #keys < 4000 and #keys or 4000))
+local limitOf, otherOf, changed = {}, {}, {}
+local replies, replyCount = { now, 0, 0 }, 1
+local pending, depth, admitted = {}, 0, true
+local at, length = 1, #checks
+while at < length do
   local op, flags, slot, limitIndex, cost, stamp
   op, flags, slot, limitIndex, cost, stamp, at = unpackBytes('<BBI4I4dd', checks, at)
-  if not limitOf[slot] then load(slot, limits[limitIndex]) end
-  local limit, fits = limitOf[slot], true
-  if op == RESET then
-    call('UNLINK', KEYS[slot])
-    spentOf[slot], earlierOf[slot], newestOf[slot], changed[slot] = 0, 0, 0, true
-  elseif op == REFUND then
-    refund(slot, limit, cost, stamp)
-  else
-    if op == RENEW then refund(slot, limit, cost, stamp) end
-    local used = spentOf[slot]
-    if limit.sliding then used = used + ceil(earlierOf[slot] * (limit.windowEnd - now) / limit.period) end
-    fits = cost <= limit.size and used + cost * limit.scale <= limit.capacity
-    if not fits and flags % 2 == 0 then admitted = false end
-  end
-  groupSize = groupSize + 1
-  slots[groupSize], costs[groupSize], fitted[groupSize] = slot, cost, fits
-  wantsCharge[groupSize] = op == TAKE or op == RENEW
+  local known, spent = limitOf[slot], spentOf[slot]
+  local limit = known or limits[limitIndex]
+  local shape = limit[SHAPE]
 
-  if flags >= 2 then
-    for i = 1, groupSize do
-      slot, cost = slots[i], costs[i]
-      limit = limitOf[slot]
-      local outcome, spent = fitted[i] and FITTED or REFUSED, spentOf[slot]
-      if admitted and fitted[i] and wantsCharge[i] then
-        outcome, spent = CHARGED, spent + cost * limit.scale
-        spentOf[slot], changed[slot] = spent, true
-        if limit.shape == LOG then
-          changeEntry(KEYS[slot], now, cost)
-          newestOf[slot] = now
+  if not known then
+    local state = spent
+    if state == nil and shape ~= LOG then state = call('GET', keys[slot]) end
+    limitOf[slot], spent = limit, 0
+    if shape == SCHEDULE then
+      if state then
+        local since, debt, scale, refill = unpackBytes('<dddd', state)
+        if since > now then changed[slot] = true else debt = debt - (now - since) * refill end
+        if scale ~= limit[SCALE] or refill ~= limit[REFILL] then
+          debt, changed[slot] = math.ceil(debt / scale * limit[SCALE]), true
+        end
+        if debt > limit[CAPACITY] then spent = limit[CAPACITY] elseif debt > 0 then spent = debt end
+      end
+    elseif shape == WINDOW then
+      otherOf[slot] = 0
+      if state then
+        local windowEnd, count, earlier = unpackBytes('<ddd', state)
+        if now < windowEnd then
+          spent, otherOf[slot], changed[slot] = count, earlier, windowEnd ~= limit[END]
+        elseif limit[SLIDING] and windowEnd >= limit[END] - limit[PERIOD] then
+          otherOf[slot] = count
         end
       end
-      replyCount = replyCount + 1
-      if limit.shape == SCHEDULE then
-        replies[replyCount] = pack('<Bd', outcome, spent)
-      elseif limit.shape == WINDOW then
-        replies[replyCount] = pack('<Bddd', outcome, spent, limit.windowEnd, earlierOf[slot])
-      else
-        local excess, freeAt = spent + cost - limit.size, 0
-        if excess > 0 and cost <= limit.size then freeAt = clearedBy(slot, excess) + limit.period end
-        replies[replyCount] = pack('<Bddd', outcome, spent, newestOf[slot] + limit.period, freeAt)
-      end
+    else
+      spent, otherOf[slot], changed[slot] = log.load(keys[slot], limit[PERIOD])
     end
-    groupSize, admitted = 0, true
+  end
+
+  if op == RESET then
+    call('UNLINK', keys[slot])
+    spent, otherOf[slot], changed[slot] = 0, 0, true
+  elseif op == REFUND or op == RENEW then
+    changed[slot] = true
+    if shape == SCHEDULE then
+      spent = spent - math.min(cost * limit[SCALE], math.max(stamp - now, 0) * limit[REFILL], spent)
+    elseif shape == LOG then
+      local time = math.min(stamp - limit[PERIOD], otherOf[slot])
+      if time > 0 then spent = spent + log.change(keys[slot], time, -cost) end
+      otherOf[slot] = log.newest(keys[slot])
+    elseif stamp >= limit[END] then
+      spent = spent - math.min(cost, spent)
+    elseif stamp == limit[END] - limit[PERIOD] then
+      otherOf[slot] = otherOf[slot] - math.min(cost, otherOf[slot])
+    end
+  end
+  spentOf[slot] = spent
+
+  -- outcome is what will happen if the whole group is admitted.
+  local outcome = FITTED
+  if op ~= RESET and op ~= REFUND then
+    if limit[SLIDING] then spent = spent + math.ceil(otherOf[slot] * (limit[END] - now) / limit[PERIOD]) end
+    if cost > limit[SIZE] or spent + cost * limit[SCALE] > limit[CAPACITY] then
+      outcome, admitted = REFUSED, admitted and flags % 2 == 1
+    elseif op == TAKE or op == RENEW then
+      outcome = CHARGED
+    end
+  end
+
+  if flags < 2 then
+    pending[depth + 1], pending[depth + 2], pending[depth + 3], depth = slot, cost, outcome, depth + 3
+  else
+    while true do -- settle the group, from its last check to its first
+      spent = spentOf[slot]
+      if outcome == CHARGED and admitted then
+        spent = spent + cost * limit[SCALE]
+        spentOf[slot], changed[slot] = spent, true
+        if shape == LOG then
+          log.change(keys[slot], now, cost)
+          otherOf[slot] = now
+        end
+      elseif outcome == CHARGED then
+        outcome = FITTED
+      end
+      replies[replyCount + 1], replies[replyCount + 2], replyCount = outcome, spent, replyCount + 2
+      if shape == WINDOW then
+        replies[replyCount + 1], replies[replyCount + 2], replyCount = limit[END], otherOf[slot], replyCount + 2
+      elseif shape == LOG then
+        local excess, freeAt = spent + cost - limit[SIZE], 0
+        if excess > 0 and cost <= limit[SIZE] then freeAt = log.clearedBy(keys[slot], excess) + limit[PERIOD] end
+        replies[replyCount + 1], replies[replyCount + 2], replyCount = otherOf[slot] + limit[PERIOD], freeAt, replyCount + 2
+      end
+      if depth == 0 then break end
+      slot, cost, outcome, depth = pending[depth - 2], pending[depth - 1], pending[depth], depth - 3
+      limit = limitOf[slot]
+      shape = limit[SHAPE]
+    end
+    admitted = true
   end
 end
 
-for slot = 1, #KEYS do
+for slot = 1, #keys do
   if changed[slot] then
-    local key, limit, spent = KEYS[slot], limitOf[slot], spentOf[slot]
-    if spent == 0 and (earlierOf[slot] or 0) == 0 then
+    local key, limit, spent = keys[slot], limitOf[slot], spentOf[slot]
+    if spent == 0 and (otherOf[slot] or 0) == 0 then
       call('UNLINK', key)
-    elseif limit.shape == SCHEDULE then
-      call('SET', key, pack('<dddd', now, spent, limit.scale, limit.refill), 'PX', limit.expiry)
-    elseif limit.shape == WINDOW then
-      call('SET', key, pack('<ddd', limit.windowEnd, spent, earlierOf[slot]), 'PX', limit.expiry)
+    elseif limit[SHAPE] == SCHEDULE then
+      call('SET', key, pack('<dddd', now, spent, limit[SCALE], limit[REFILL]), 'PX', limit[EXPIRY])
+    elseif limit[SHAPE] == WINDOW then
+      call('SET', key, pack('<ddd', limit[END], spent, otherOf[slot]), 'PX', limit[EXPIRY])
     else
-      call('ZADD', key, whole(-1 - spent), 't')
-      call('PEXPIRE', key, limit.expiry)
+      call('ZADD', key, log.whole(-1 - spent), 't')
+      call('PEXPIRE', key, limit[EXPIRY])
     end
   end
 end
-return table.concat(replies)
+return replies

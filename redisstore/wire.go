@@ -25,8 +25,9 @@ import (
 //	ARGV[2]  the time, or "" for Redis's own
 //	then     for each distinct limit: its numbers, and its keys' expiry in ms
 //
-// The reply is the time, then each check's outcome and usage. The "#!lua" line
-// makes Redis refuse the script whole, and not halfway, when it cannot write.
+// The reply is the time, then each check's outcome and usage, with each group in
+// reverse. The "#!lua" line makes Redis refuse the script whole, and not halfway,
+// when it cannot write.
 //
 //go:embed decide.lua
 var script string
@@ -42,7 +43,7 @@ const (
 	checkBytes      = 26
 )
 
-var errBadReply = errors.New("the script's reply has the wrong length")
+var errShortReply = errors.New("the script's reply is too short")
 
 // encode returns an EVALSHA command for the calls.
 func (s *Store) encode(calls []*call, now time.Time) []any {
@@ -134,35 +135,25 @@ func appendNumbers(to []byte, numbers ...int64) []byte {
 }
 
 // decode gives each entry its usage and outcome.
-func decode(reply []byte, calls []*call) error {
-	size := 8
+func decode(reply []int64, calls []*call) error {
+	at := 1
 	for _, call := range calls {
-		for i := range call.entries {
-			if size += 9; call.entries[i].meter().Shape != weir.Schedule {
-				size += 16
+		for i := len(call.entries) - 1; i >= 0; i-- {
+			e, size := &call.entries[i], 4
+			if e.meter().Shape == weir.Schedule {
+				size = 2
 			}
-		}
-	}
-	if len(reply) != size {
-		return errBadReply
-	}
-	next := func() int64 {
-		number := math.Float64frombits(binary.LittleEndian.Uint64(reply))
-		reply = reply[8:]
-		return int64(number)
-	}
-	now := next()
-	for _, call := range calls {
-		for i := range call.entries {
-			e := &call.entries[i]
-			e.outcome, reply = weir.Outcome(reply[0]), reply[1:]
-			e.usage = weir.Usage{Now: now, Spent: next()}
+			if at+size > len(reply) {
+				return errShortReply
+			}
+			e.outcome, e.usage = weir.Outcome(reply[at]), weir.Usage{Now: reply[0], Spent: reply[at+1]}
 			switch e.meter().Shape {
 			case weir.Window:
-				e.usage.End, e.usage.Earlier = next(), next()
+				e.usage.End, e.usage.Earlier = reply[at+2], reply[at+3]
 			case weir.Log:
-				e.usage.End, e.usage.FreeAt = next(), next()
+				e.usage.End, e.usage.FreeAt = reply[at+2], reply[at+3]
 			}
+			at += size
 		}
 	}
 	return nil
@@ -170,20 +161,17 @@ func decode(reply []byte, calls []*call) error {
 
 // sentOnce is a command that the client must not send again: one that timed out
 // may have run.
-type sentOnce struct{ *redis.StringCmd }
+type sentOnce struct{ *redis.IntSliceCmd }
 
 func (sentOnce) NoRetry() bool { return true }
 
-func (s *Store) evaluate(ctx context.Context, args []any) ([]byte, error) {
-	command := sentOnce{redis.NewStringCmd(ctx, args...)}
+func (s *Store) evaluate(ctx context.Context, args []any) ([]int64, error) {
+	command := sentOnce{redis.NewIntSliceCmd(ctx, args...)}
 	command.SetFirstKeyPos(3)
 	err := s.client.Process(ctx, command)
 	if args[0] == "EVALSHA" && redis.HasErrorPrefix(err, "NOSCRIPT") {
 		args[0], args[1] = "EVAL", script
 		return s.evaluate(ctx, args)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return command.Bytes()
+	return command.Val(), err
 }

@@ -78,6 +78,7 @@ func compareDecisions(r *rig.Run) {
 	rig.Header(append(append([]string{"Keys", "Traffic", "Cores"}, limiterNames...), "Best peer / Weir", "Weir, fixed window")...)
 	for _, count := range []int{1, 10_000, 1_000_000} {
 		keys := addresses(count)
+		traffic := arrivals(keys)
 		for _, l := range loads {
 			r.Scope(func() {
 				var cores int
@@ -87,9 +88,9 @@ func compareDecisions(r *rig.Run) {
 					for _, key := range keys {
 						allow(key)
 					}
-					worker := func(key int) bool { return allow(keys[key]) }
-					contenders = append(contenders, func() float64 { return nanosPerCall(r, cores, count, l, func() func(int) bool { return worker }) })
+					contenders = append(contenders, func() float64 { return nanosPerCall(r, cores, traffic, l, func() allowFunc { return allow }) })
 				}
+				runtime.GC()
 				for cores = 2; cores >= 1; cores-- {
 					costs := rig.Medians(*rounds, contenders...)
 					costRow([]string{strconv.Itoa(count), l.name, strconv.Itoa(cores)}, "ns", costs[:len(limiters)], costs[len(limiters)])

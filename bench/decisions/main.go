@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -49,22 +50,31 @@ func addresses(count int) []string {
 	return keys
 }
 
-// nanosPerCall runs one worker on each core, over keys in a random order, and
-// returns the wall time divided by the calls of all of them.
-func nanosPerCall(r *rig.Run, cores, keys int, l load, newWorker func() func(key int) bool) float64 {
+// arrivals draws keys at random and lays the copies end to end. Like a key that a
+// server has just parsed, each is then cheap to read, and the cache misses that
+// are measured are the limiter's own.
+func arrivals(keys []string) []string {
+	drawn := make([]string, 1<<21)
+	for i := range drawn {
+		drawn[i] = keys[rand.IntN(len(keys))]
+	}
+	return strings.Fields(strings.Join(drawn, " "))
+}
+
+// nanosPerCall runs one worker on each core, and returns the wall time divided by
+// the calls of all of them.
+func nanosPerCall(r *rig.Run, cores int, arrivals []string, l load, newWorker func() allowFunc) float64 {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-	runtime.GC()
 	var mu sync.Mutex
 	var calls, admitted int
 	var workers sync.WaitGroup
 	start := time.Now()
 	for range cores {
 		workers.Go(func() {
-			call, random, done, passed := newWorker(), rand.Uint64()|1, 0, 0
+			allow, done, passed := newWorker(), 0, 0
 			for ; time.Since(start) < *length; done += 1000 {
-				for range 1000 {
-					random = random*6364136223846793005 + 1442695040888963407
-					if call(int((random >> 32) * uint64(keys) >> 32)) {
+				for _, key := range arrivals[rand.IntN(len(arrivals)-1000):][:1000] {
+					if allow(key) {
 						passed++
 					}
 				}

@@ -32,6 +32,7 @@ func compareMiddleware(r *rig.Run) {
 		for i := range peers {
 			peers[i] += ":40000"
 		}
+		traffic := arrivals(peers)
 		for _, l := range loads {
 			store := weir.Must(memorystore.New(&memorystore.Config{Tokens: uint64(l.count), Interval: l.period}))
 			var contenders []func() float64
@@ -40,19 +41,20 @@ func compareMiddleware(r *rig.Run) {
 				weir.Must(peerlimit.NewMiddleware(store, peerlimit.IPKeyFunc())).Handle(ok),
 				httprate.NewRateLimiter(l.count, l.period, httprate.WithKeyFuncs(func(r *http.Request) (string, error) { return r.RemoteAddr, nil })).Handler(ok),
 			} {
-				newWorker := func() func(int) bool {
+				newWorker := func() allowFunc {
 					w, request := &sink{header: http.Header{}}, httptest.NewRequest(http.MethodGet, "/api/items", nil)
-					return func(key int) bool {
+					return func(peer string) bool {
 						clear(w.header)
-						request.RemoteAddr = peers[key]
+						request.RemoteAddr = peer
 						handler.ServeHTTP(w, request)
 						return w.status == http.StatusOK
 					}
 				}
-				for key, warm := 0, newWorker(); key < count; key++ {
-					warm(key)
+				warm := newWorker()
+				for _, peer := range peers {
+					warm(peer)
 				}
-				contenders = append(contenders, func() float64 { return nanosPerCall(r, 2, count, l, newWorker) })
+				contenders = append(contenders, func() float64 { return nanosPerCall(r, 2, traffic, l, newWorker) })
 			}
 			costRow([]string{strconv.Itoa(count), l.name}, "ns", rig.Medians(*rounds, contenders...))
 		}
