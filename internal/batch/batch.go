@@ -14,11 +14,14 @@ import (
 // ErrFull means that the item was turned away because too many are waiting.
 var ErrFull = errors.New("too many requests are waiting")
 
-// Options bound a Batcher. Every field must be positive.
+// Options bound a Batcher. The first three must be positive.
 type Options struct {
 	Lanes      int // round trips in flight at once
 	MaxBatch   int // items in one round trip
 	MaxWaiting int // items gathered but not yet sent
+	// MinOverlap is how many items it takes to start a round trip while another is
+	// in flight, for round trips that cost much more than an item. Fewer wait their turn.
+	MinOverlap int
 }
 
 // A Batcher gathers items for a flush function.
@@ -48,7 +51,7 @@ func New[T any](options Options, flush func([]T)) *Batcher[T] {
 // error; the item is still flushed, so the caller must not touch it again.
 func (b *Batcher[T]) Do(ctx context.Context, item T) error {
 	b.mu.Lock()
-	if b.busyLanes < b.options.Lanes {
+	if b.worthALane(1) {
 		b.busyLanes++
 		b.mu.Unlock()
 		defer b.handOver()
@@ -60,6 +63,10 @@ func (b *Batcher[T]) Do(ctx context.Context, item T) error {
 		return ErrFull
 	}
 	done := b.gather(item)
+	if b.worthALane(b.waiting) {
+		b.busyLanes++
+		go b.drain(b.takeNext())
+	}
 	b.mu.Unlock()
 
 	cancelled := ctx.Done()
@@ -73,6 +80,10 @@ func (b *Batcher[T]) Do(ctx context.Context, item T) error {
 	case <-cancelled:
 		return ctx.Err()
 	}
+}
+
+func (b *Batcher[T]) worthALane(items int) bool {
+	return b.busyLanes == 0 || (b.busyLanes < b.options.Lanes && items >= b.options.MinOverlap)
 }
 
 func (b *Batcher[T]) gather(item T) <-chan struct{} {
@@ -103,10 +114,14 @@ func (b *Batcher[T]) drain(next *group[T]) {
 func (b *Batcher[T]) nextOrIdle() *group[T] {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if len(b.queue) == 0 {
+	if len(b.queue) == 0 || (b.busyLanes > 1 && b.waiting < b.options.MinOverlap) {
 		b.busyLanes--
 		return nil
 	}
+	return b.takeNext()
+}
+
+func (b *Batcher[T]) takeNext() *group[T] {
 	next := b.queue[0]
 	b.queue[0] = nil
 	b.queue = b.queue[1:]
