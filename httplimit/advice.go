@@ -36,9 +36,9 @@ func readAdvice(response *http.Response, now time.Time, fallback time.Duration) 
 	}
 	remaining, reset, found := readQuota(header)
 	wait := secondsToDuration(reset)
-	if reset > 1e12 { // Unix milliseconds
+	if reset > 5e11 { // Unix milliseconds
 		wait = secondsToDuration(reset/1000 - float64(serverNow.Unix()))
-	} else if reset > 1e9 { // Unix seconds
+	} else if reset > 5e8 { // Unix seconds
 		wait = secondsToDuration(reset - float64(serverNow.Unix()))
 	}
 	switch {

@@ -51,15 +51,23 @@ func (m *Middleware) Explain(r *http.Request) Explanation {
 }
 
 // Replay decides a past request that got this status, without waiting or
-// replying, and reports whether it would have been admitted. Rule.Observe gets
-// the details. Use it on a store whose clock follows the log.
-func (m *Middleware) Replay(r *http.Request, status int) bool {
+// replying, and reports whether it would have been admitted. each is told of every
+// rule that applies, by its index in Config.Rules. Use it on a store whose clock
+// follows the log.
+func (m *Middleware) Replay(r *http.Request, status int, each func(rule int, event Event)) bool {
 	v := m.begin(r)
 	defer v.end()
 	if v.gather() == denied {
 		return false
 	}
-	_, admitted, _ := v.decide()
+	_, admitted, err := v.decide()
+	for i, p := range v.policies {
+		if c := &v.checks[i]; c.Op == weir.OpTake && err != nil {
+			each(p.rule.index, p.event(Failed, c))
+		} else if c.Op == weir.OpTake {
+			each(p.rule.index, p.event(v.verdict(i), c))
+		}
+	}
 	if admitted && v.countsOutcomes {
 		v.settle(status)
 	}

@@ -2,6 +2,7 @@ package httplimit
 
 import (
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -11,7 +12,12 @@ import (
 type Key struct {
 	name string
 	read func(*visit) identity
+	// secret values are credentials, which Describe cuts short.
+	secret bool
+	parts  []Key
 }
+
+var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|session|cookie`)
 
 type identity struct {
 	// value starts with "=" unless it is an address, so the two never meet.
@@ -34,7 +40,34 @@ func (k Key) String() string {
 	return k.name
 }
 
-func (k Key) identify(v *visit) identity {
+// Describe returns an Event's key for an operator to read.
+func (k Key) Describe(key string) string {
+	value, given := strings.CutPrefix(key, "=")
+	switch {
+	case !given:
+		return key
+	case value == "":
+		return "everyone"
+	case k.parts != nil:
+		texts := make([]string, len(k.parts))
+		for i, part := range k.parts {
+			prefix, rest, _ := strings.Cut(value, ":")
+			length, _ := strconv.Atoi(prefix)
+			length = min(max(length, 0), len(rest))
+			texts[i], value = part.Describe(rest[:length]), rest[length:]
+		}
+		return strings.Join(texts, ", ")
+	case k.secret:
+		value = Credential(value)
+		return strconv.Quote(value[:min(len(value)/3, 8)] + "…")
+	case len(value) > 80:
+		return strconv.Quote(value[:80] + "…")
+	default:
+		return strconv.Quote(value)
+	}
+}
+
+func (k *Key) identify(v *visit) identity {
 	var id identity
 	if k.read != nil {
 		id = k.read(v)
@@ -57,14 +90,14 @@ func ByAddress() Key { return Key{} }
 
 // Global counts everyone together.
 func Global() Key {
-	return Key{"global", func(*visit) identity { return identity{value: "="} }}
+	return Key{name: "global", read: func(*visit) identity { return identity{value: "="} }}
 }
 
 // ByHeader counts each value of a header. A client can change a header, a cookie
 // or a query at will, so keep a rule by address beside such a rule.
 func ByHeader(name string) Key {
 	canonical := http.CanonicalHeaderKey(name)
-	return Key{"header:" + name, func(v *visit) identity {
+	return Key{name: "header:" + name, secret: secretName.MatchString(name), read: func(v *visit) identity {
 		if canonical == "Host" {
 			return given(hostName(v.request.Host))
 		}
@@ -75,7 +108,7 @@ func ByHeader(name string) Key {
 // ByCookie counts each value of a cookie. Browsers can hold two cookies of one
 // name, so that case is counted by address and not refused.
 func ByCookie(name string) Key {
-	return Key{"cookie:" + name, func(v *visit) identity {
+	return Key{name: "cookie:" + name, secret: true, read: func(v *visit) identity {
 		var values []string
 		for _, cookie := range v.request.CookiesNamed(name) {
 			values = append(values, cookie.Value)
@@ -86,12 +119,12 @@ func ByCookie(name string) Key {
 
 // ByQuery counts each value of a query parameter.
 func ByQuery(name string) Key {
-	return Key{"query:" + name, func(v *visit) identity { return only(formValues(v.request.URL.RawQuery, name), name) }}
+	return Key{name: "query:" + name, secret: secretName.MatchString(name), read: func(v *visit) identity { return only(formValues(v.request.URL.RawQuery, name), name) }}
 }
 
 // ByFunc counts each value that read returns; "" means missing.
 func ByFunc(name string, read func(*http.Request) string) Key {
-	return Key{name, func(v *visit) identity { return given(read(v.request)) }}
+	return Key{name: name, read: func(v *visit) identity { return given(read(v.request)) }}
 }
 
 // ByAll counts each combination of several keys.
@@ -103,7 +136,7 @@ func ByAll(keys ...Key) Key {
 	for i, key := range keys {
 		names[i] = key.String()
 	}
-	return Key{strings.Join(names, ", "), func(v *visit) identity {
+	return Key{name: strings.Join(names, ", "), parts: keys, read: func(v *visit) identity {
 		var all identity
 		text := append(make([]byte, 0, 128), '=')
 		for _, key := range keys {

@@ -64,7 +64,7 @@ func New(config Config) (*Middleware, error) {
 		if names[name] {
 			return nil, fmt.Errorf("httplimit: two rules are called %q", name)
 		}
-		names[name], m.rules = true, append(m.rules, r)
+		r.index, names[name], m.rules = i, true, append(m.rules, r)
 	}
 	if config.Store == nil {
 		config.Store = weir.NewMemory(weir.MemoryOptions{})

@@ -13,7 +13,7 @@ var errEmptyExemption = errors.New("an empty exemption would excuse every reques
 
 // requestPath holds the readings that servers give one path, in lower case.
 type requestPath struct {
-	spellings [3]string
+	spellings [4]string
 	count     int
 	// unambiguous means that all servers agree on the path, apart from its case.
 	unambiguous bool
@@ -26,15 +26,15 @@ func (p *requestPath) read(u *url.URL) {
 		p.spellings[0], p.count = trimSlash(strings.ToLower(u.Path)), 1
 		return
 	}
-	// Servers differ on whether ".." and "%2F" mean anything, so a path must not
-	// leave a rule under any of the readings.
+	// Servers differ on whether "..", ";" and "%2F" mean anything, so a path must
+	// not leave a rule under any of the readings.
 	decoded := u.Path
 	if twice, err := url.PathUnescape(decoded); err == nil {
 		decoded = twice
 	}
 	literal := fold(decoded)
 	slashesKept, _ := url.PathUnescape(strings.ReplaceAll(strings.ToLower(u.EscapedPath()), "%2f", "%252f"))
-	p.spellings, p.count = [3]string{path.Clean(literal), literal, fold(slashesKept)}, 3
+	p.spellings, p.count = [4]string{path.Clean(literal), literal, fold(slashesKept), fold(path.Clean(u.Path))}, 4
 }
 
 // fold removes every difference but dot segments.

@@ -20,6 +20,7 @@ const quotaExceeded = "https://iana.org/assignments/http-problem-types#quota-exc
 // rule is a Rule ready to run.
 type rule struct {
 	Rule
+	index       int
 	named       bool
 	matcher     *Matcher
 	exemptions  exemptions
@@ -200,6 +201,10 @@ func (r *rule) delayFor(d *weir.Decision) time.Duration {
 
 func (p *policy) observe(verdict Verdict, c *weir.Check) {
 	if p.rule.Observe != nil {
-		p.rule.Observe(Event{Verdict: verdict, Key: c.Key, Plan: p.plan, Cost: c.Cost, Decision: c.Decision})
+		p.rule.Observe(p.event(verdict, c))
 	}
+}
+
+func (p *policy) event(verdict Verdict, c *weir.Check) Event {
+	return Event{Verdict: verdict, Key: c.Key, Plan: p.plan, Cost: c.Cost, Decision: c.Decision}
 }

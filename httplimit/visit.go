@@ -132,40 +132,42 @@ func (v *visit) decide() (delay time.Duration, admitted bool, err error) {
 		return 0, false, nil
 	}
 	for i, p := range v.policies {
-		c := &v.checks[i]
-		switch own := p.rule.delayFor(&c.Decision); {
-		case c.Op == weir.OpPeek:
-		case !c.Decision.Allowed:
-			p.observe(WouldRefuse, c)
-		case own > 0:
-			delay = max(delay, own)
-			p.observe(Delayed, c)
-		default:
-			p.observe(Passed, c)
+		if c := &v.checks[i]; c.Op == weir.OpTake {
+			if delay = max(delay, p.rule.delayFor(&c.Decision)); p.rule.Observe != nil {
+				p.observe(v.verdict(i), c)
+			}
 		}
 	}
 	return delay, true, nil
 }
 
+// verdict is one rule's own, whatever the others said.
+func (v *visit) verdict(i int) Verdict {
+	switch r, c := v.policies[i].rule, &v.checks[i]; {
+	case r.ban != nil && !c.Shadow && !v.checks[i+1].Decision.Allowed:
+		return Banned
+	case !c.Decision.Allowed && c.Shadow:
+		return WouldRefuse
+	case !c.Decision.Allowed:
+		return Refused
+	case r.delayFor(&c.Decision) > 0:
+		return Delayed
+	default:
+		return Passed
+	}
+}
+
 func (v *visit) observeRefusals() {
 	for i, p := range v.policies {
-		c := &v.checks[i]
-		var ban *weir.Check
-		if p.rule.ban != nil && c.Op == weir.OpTake && !c.Shadow {
-			ban = &v.checks[i+1]
+		if v.checks[i].Op != weir.OpTake {
+			continue
 		}
-		switch {
-		case c.Op == weir.OpPeek:
-		case ban != nil && !ban.Decision.Allowed:
-			p.observe(Banned, ban)
-		case c.Decision.Allowed:
-		case c.Shadow:
-			p.observe(WouldRefuse, c)
-		default:
-			p.observe(Refused, c)
-			if ban != nil {
-				v.strike(p.rule, ban)
-			}
+		verdict := v.verdict(i)
+		if verdict != Passed && verdict != Delayed {
+			p.observe(verdict, &v.checks[i])
+		}
+		if verdict == Refused && p.rule.ban != nil {
+			v.strike(p.rule, &v.checks[i+1])
 		}
 	}
 }

@@ -48,7 +48,7 @@ end`, rules-1, keys-1))
 func compareWebSocket(b bench) {
 	listener := weir.Must(net.Listen("tcp", "127.0.0.1:0"))
 	b.Cleanup(func() { _ = listener.Close() })
-	go func() { _ = http.Serve(listener, http.HandlerFunc(echo)) }()
+	go func() { _ = http.Serve(listener, testenv.EchoSocket) }()
 	b.origin = listener.Addr().String()
 	_, redis := b.startRedis()
 	plain := b.startWeir("")
@@ -59,16 +59,6 @@ func compareWebSocket(b bench) {
 		rates := rig.Medians(*rounds, b.echoes(plain, size), b.echoes(limited, size), b.echoes(shared, size))
 		rig.Row(fmt.Sprintf("%d B", size), rig.Thousands(rates[0]), rig.Thousands(rates[1]), fmt.Sprintf("%.0f%%", 100*rates[1]/rates[0]),
 			rig.Thousands(rates[2]), fmt.Sprintf("%.0f%%", 100*rates[2]/rates[0]))
-	}
-}
-
-func echo(w http.ResponseWriter, r *http.Request) {
-	conn, err := websocket.Accept(w, r, nil)
-	for err == nil {
-		var message []byte
-		if _, message, err = conn.Read(context.Background()); err == nil {
-			err = conn.Write(context.Background(), websocket.MessageBinary, message)
-		}
 	}
 }
 

@@ -67,8 +67,11 @@ func (f *File) Clients() httplimit.Clients {
 
 // Validate returns the first fault, with its line.
 func (f *File) Validate() error {
-	return cmp.Or(f.checkServer(), f.checkClients(), f.checkSharing(), f.checkLimits(), f.checkRooms(), f.checkForms(), f.checkPurpose())
+	return cmp.Or(f.checkServer(), f.ValidateLimits(), f.checkSharing(), f.checkRooms(), f.checkForms(), f.checkPurpose())
 }
+
+// ValidateLimits is Validate for a command that uses nothing but the limits.
+func (f *File) ValidateLimits() error { return cmp.Or(f.checkClients(), f.checkLimits()) }
 
 func (f *File) checkPurpose() error {
 	if len(f.Upstream) == 0 && f.ForwardAuth == "" && !f.hasForms() {

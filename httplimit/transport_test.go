@@ -1,0 +1,117 @@
+package httplimit_test
+
+import (
+	"errors"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+)
+
+// server answers in the caller's goroutine, and notes when it was asked.
+type server struct {
+	handler  http.Handler
+	start    time.Time
+	seconds  []int
+	statuses []int
+}
+
+func (s *server) RoundTrip(r *http.Request) (*http.Response, error) {
+	recorder := httptest.NewRecorder()
+	s.handler.ServeHTTP(recorder, r)
+	s.seconds, s.statuses = append(s.seconds, int(time.Since(s.start).Seconds())), append(s.statuses, recorder.Code)
+	return recorder.Result(), nil
+}
+
+func clientOf(transport *httplimit.Transport, handler http.Handler) (*http.Client, *server) {
+	s := &server{handler: handler, start: time.Now()}
+	transport.Base = s
+	return &http.Client{Transport: transport}, s
+}
+
+func TestTransportKeepsToItsLimitHostByHost(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		client, s := clientOf(&httplimit.Transport{Limiter: weir.Must(weir.New(weir.PerSecond(1)))}, echoStatus)
+		for _, host := range []string{"a", "a", "b", "a"} {
+			weir.Must(client.Get("http://" + host))
+		}
+		if !slices.Equal(s.seconds, []int{0, 1, 1, 2}) {
+			t.Errorf("sent at %v", s.seconds)
+		}
+	})
+}
+
+func TestTransportIsNeverRefusedByAServerThatSendsFields(t *testing.T) {
+	for _, style := range []httplimit.Style{httplimit.Legacy, httplimit.Draft6, httplimit.Draft7, httplimit.Draft8, httplimit.Draft12} {
+		synctest.Test(t, func(t *testing.T) {
+			config := rules(httplimit.Rule{Limit: weir.PerHour(99)}, httplimit.Rule{Limit: weir.Limit{Count: 2, Period: 10 * time.Second, Algorithm: weir.FixedWindow}})
+			config.Headers = []httplimit.Style{style}
+			client, s := clientOf(&httplimit.Transport{}, weir.Must(httplimit.New(config)).Wrap(echoStatus))
+			for range 5 {
+				weir.Must(client.Get("http://a/"))
+			}
+			if !slices.Equal(s.seconds, []int{0, 0, 10, 10, 20}) {
+				t.Errorf("%s: sent at %v, answered %v", style, s.seconds, s.statuses)
+			}
+		})
+	}
+}
+
+func TestTransportObeysRetryAfter(t *testing.T) {
+	for _, c := range []struct {
+		status     int
+		retryAfter string
+		body       io.Reader
+		want       []int
+	}{
+		{429, "7", strings.NewReader("body"), []int{0, 7, 14}},
+		{429, "Sat, 01 Jan 2000 00:00:30 GMT", strings.NewReader("body"), []int{0, 30, 30}},
+		{429, "soon", strings.NewReader("body"), []int{0, 1, 3}},
+		{429, "7", io.NopCloser(strings.NewReader("body")), []int{0}},
+		{503, "7", strings.NewReader("body"), []int{0}},
+		{429, "99999999999999999999", strings.NewReader("body"), []int{0}},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			client, s := clientOf(&httplimit.Transport{}, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if body, _ := io.ReadAll(r.Body); string(body) != "body" {
+					t.Errorf("the server read %q", body)
+				}
+				w.Header().Set("Retry-After", c.retryAfter)
+				w.WriteHeader(c.status)
+			}))
+			if response := weir.Must(client.Post("http://a/", "", c.body)); response.StatusCode != c.status || !slices.Equal(s.seconds, c.want) {
+				t.Errorf("%d, %s: sent at %v", c.status, c.retryAfter, s.seconds)
+			}
+			if seconds, _ := strconv.ParseFloat(c.retryAfter, 64); seconds > 60 {
+				_, err := client.Get("http://a/")
+				if _, ok := errors.AsType[*httplimit.BackoffError](err); !ok {
+					t.Errorf("during a long pause: %v", err)
+				}
+			}
+		})
+	}
+}
+
+func FuzzNoServerCanStallTheTransport(f *testing.F) {
+	f.Add(`"a";r=0;t=5, (x)`, "NaN")
+	f.Add(`remaining=0, reset=999999999999999`, "1e999")
+	f.Fuzz(func(t *testing.T, field, number string) {
+		synctest.Test(t, func(t *testing.T) {
+			client, s := clientOf(&httplimit.Transport{}, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+				w.Header()["Ratelimit"], w.Header()["Retry-After"] = []string{field}, []string{number}
+				w.WriteHeader(http.StatusTooManyRequests)
+			}))
+			if _, _ = client.Get("http://a/"); len(s.seconds) > 3 || time.Since(s.start) > 2*time.Minute {
+				t.Fatalf("sent at %v", s.seconds)
+			}
+		})
+	})
+}

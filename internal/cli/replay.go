@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/replay"
+)
+
+func replayCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "replay LOG...",
+		Short: "Show what the limits would have done to the requests in an access log",
+		Long: `Run the limits over nginx or Apache access logs, in the logs' own time.
+A log may be common, combined or JSON, plain or gzip. "-" is standard input.`,
+		Example: "  weir replay access.log access.log.1.gz -c weir.yaml",
+	}
+	path := configFlag(cmd)
+	asJSON := cmd.Flags().Bool("json", false, "print the report as JSON")
+	cmd.RunE = func(cmd *cobra.Command, names []string) error {
+		if len(names) == 0 {
+			return errors.New("name a log, as in: weir replay access.log")
+		}
+		file, err := config.Read(*path)
+		if err != nil {
+			return err
+		}
+		if err := file.ValidateLimits(); err != nil {
+			return err
+		}
+		limits, _, err := readLimits(file)
+		if err != nil {
+			return err
+		}
+		var logs []replay.Log
+		for _, name := range names {
+			log := replay.Log{Name: name, Content: cmd.InOrStdin()}
+			if name != "-" {
+				opened, err := os.Open(name)
+				if err != nil {
+					return err
+				}
+				defer opened.Close()
+				log.Content = opened
+			}
+			logs = append(logs, log)
+		}
+		report, err := replay.Run(limits, file.MaxKeys, logs)
+		if err != nil {
+			return err
+		}
+		if *asJSON {
+			encoder := json.NewEncoder(cmd.OutOrStdout())
+			encoder.SetIndent("", "  ")
+			err = encoder.Encode(report)
+		} else {
+			report.Print(cmd.OutOrStdout())
+		}
+		if report.Requests == 0 {
+			return errors.New("no request was read; the log must be in the common, combined or JSON format")
+		}
+		return err
+	}
+	return cmd
+}

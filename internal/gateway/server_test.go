@@ -1,0 +1,134 @@
+package gateway_test
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"sync/atomic"
+	"syscall"
+	"testing"
+
+	"github.com/coder/websocket"
+
+	"github.com/weir/weir/internal/testenv"
+)
+
+func drain(_ http.ResponseWriter, r *http.Request) { _, _ = io.Copy(io.Discard, r.Body) }
+
+func TestOversizedAndSlowRequestsAreCutOff(t *testing.T) {
+	t.Parallel()
+	w := startGateway(t, drain, "server: {max_body: 1KiB, header_timeout: 2s, body_timeout: 2s}\nlimits: [{match: /refused, rate: 0}]")
+	const post = "POST / HTTP/1.1\r\nHost: a\r\n"
+	cases := map[string]int{
+		post + "Content-Length: 1024\r\n\r\n" + strings.Repeat("x", 1024):               200,
+		post + "Content-Length: 1025\r\n\r\n":                                           413,
+		post + "Transfer-Encoding: chunked\r\n\r\n800\r\n" + strings.Repeat("x", 0x800): 413,
+		post + "A: " + strings.Repeat("x", 40<<10) + "\r\n\r\n":                         431,
+		post + "Content-Length: 10\r\n\r\nx":                                            408,
+		post:                                                                            0,
+		"POST /refused HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\n\r\n":               429,
+	}
+	conns := map[string]rawConn{}
+	for request := range cases {
+		conns[request] = dialRaw(t, w.Addr, request)
+	}
+	for request, want := range cases {
+		equal(t, fmt.Sprintf("%.70q", request), conns[request].status(), want)
+	}
+	if _, err := conns[post].Read(make([]byte, 1)); os.IsTimeout(err) {
+		t.Error("the connection with half a header is still open")
+	}
+	equal(t, "errors blamed on the upstream", w.Metric(t, `weir_upstream_replies_total{status="error"}`), 0)
+}
+
+func TestClientThatStopsReadingIsDropped(t *testing.T) {
+	t.Parallel()
+	stopped := make(chan bool)
+	w := startGateway(t, func(w http.ResponseWriter, _ *http.Request) {
+		for err := error(nil); err == nil; {
+			_, err = w.Write(make([]byte, 64<<10))
+		}
+		stopped <- true
+	}, "server: {write_timeout: 1s}")
+	dialRaw(t, w.Addr, "GET / HTTP/1.1\r\nHost: a\r\n\r\n")
+	await(t, "the HTTP/1.1 download ends", stopped)
+
+	var h2c http.Protocols
+	h2c.SetUnencryptedHTTP2(true)
+	response, err := (&http.Client{Transport: &http.Transport{Protocols: &h2c}}).Get(w.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	await(t, "the HTTP/2 download ends", stopped)
+}
+
+func TestIdleConnectionsCannotLockOthersOut(t *testing.T) {
+	t.Parallel()
+	w := startGateway(t, answerOK, "server: {max_connections: 20, header_timeout: 1h}")
+	for range 200 {
+		dialRaw(t, w.Addr, "GET / HTTP/1.1\r\n")
+	}
+	equal(t, "an honest request", get(w.URL).body, "ok")
+	if open := w.Metric(t, "weir_connections"); open < 1 || open > 20 {
+		t.Errorf("%v connections are open", open)
+	}
+}
+
+func TestShutdownLetsRequestsFinish(t *testing.T) {
+	t.Parallel()
+	started, finish, done := make(chan bool), make(chan bool), make(chan reply)
+	w := startGateway(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/ws" {
+			testenv.EchoSocket(w, r)
+			return
+		}
+		started <- true
+		<-finish
+		answerOK(w, r)
+	}, "")
+	conn, _, err := websocket.Dial(t.Context(), w.URL+"/ws", nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	go func() { done <- get(w.URL) }()
+	await(t, "the request is under way", started)
+	equal(t, "ready", get(w.AdminURL+"/readyz").StatusCode, 200)
+	w.Signal(syscall.SIGTERM)
+	testenv.Eventually(t, "it is not ready", func() bool { return get(w.AdminURL+"/readyz").StatusCode == 503 })
+	equal(t, "alive", get(w.AdminURL+"/healthz").StatusCode, 200)
+	close(finish)
+	equal(t, "the reply", await(t, "the reply comes", done).body, "ok")
+	equal(t, "exit status", w.Wait(), 0)
+	if _, _, err := conn.Read(t.Context()); err == nil {
+		t.Error("the WebSocket is still open")
+	}
+}
+
+func TestAdminAPINeedsItsTokenAndIsNotPublic(t *testing.T) {
+	t.Parallel()
+	w := startGateway(t, answerOK, "")
+	equal(t, "no token", get(w.AdminURL+"/api/x").StatusCode, 401)
+	equal(t, "a wrong token", get(w.AdminURL+"/api/x", "Authorization", "Bearer wrong").StatusCode, 401)
+	equal(t, "the token", get(w.AdminURL+"/api/x", "Authorization", "Bearer "+testenv.AdminToken).StatusCode, 404)
+	equal(t, "/metrics in public", get(w.URL+"/metrics").body, "ok")
+}
+
+func TestDelayedRequestWhoseClientLeavesNeverArrives(t *testing.T) {
+	t.Parallel()
+	var arrived atomic.Int64
+	w := startGateway(t, func(http.ResponseWriter, *http.Request) { arrived.Add(1) }, "limits: [{name: a, rate: 1/h, algorithm: leaky-bucket, queue: 1}]")
+	get(w.URL)
+	for i, request := range []string{"GET / HTTP/1.1\r\nHost: a\r\n\r\n", "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 4\r\n\r\nbody"} {
+		conn := dialRaw(t, w.Addr, request)
+		testenv.Eventually(t, "it has the one place", func() bool {
+			return w.Metric(t, `weir_limit_decisions_total{rule="a",verdict="delayed"}`) == float64(i+1)
+		})
+		equal(t, "the next in line", get(w.URL).StatusCode, 429)
+		_ = conn.Conn.(interface{ CloseWrite() error }).CloseWrite()
+		equal(t, "the leaver", conn.status(), 408)
+	}
+	equal(t, "requests at the upstream", arrived.Load(), 1)
+}

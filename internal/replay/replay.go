@@ -1,0 +1,106 @@
+// Package replay runs rules over access logs, in the logs' own time.
+package replay
+
+import (
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+)
+
+// Run replays the logs through the same middleware that serves.
+func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
+	p := &player{report: &Report{}}
+	config.Store = weir.NewMemory(weir.MemoryOptions{MaxKeys: maxKeys, Clock: func() time.Time { return time.UnixMicro(p.now) }})
+	middleware, err := httplimit.New(config)
+	if err != nil {
+		return nil, err
+	}
+	p.middleware, p.request = middleware, http.Request{Header: http.Header{}}
+	p.tell = func(rule int, event httplimit.Event) { p.tallies[rule].add(event, p.status) }
+	for _, rule := range config.Rules {
+		p.tallies = append(p.tallies, newTally(rule, &p.now))
+	}
+	var sources []*source
+	for _, log := range logs {
+		s, err := openSource(log, &p.report.Unreadable)
+		if err != nil {
+			return nil, err
+		}
+		sources = append(sources, s)
+	}
+
+	// Reading and deciding take about as long as each other, so each gets a core.
+	ordered, spare := make(chan []entry, 16), make(chan []entry, 32)
+	go func() {
+		defer close(ordered)
+		err = (&orderer{out: ordered, spare: spare}).merge(sources)
+	}()
+	for entries := range ordered {
+		for i := range entries {
+			p.play(&entries[i])
+		}
+		clear(entries)
+		select {
+		case spare <- entries[:0]:
+		default:
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.report.To = time.UnixMicro(p.now).UTC()
+	for _, t := range p.tallies {
+		p.report.Rules = append(p.report.Rules, t.report()...)
+	}
+	return p.report, nil
+}
+
+type player struct {
+	middleware *httplimit.Middleware
+	tallies    []*tally
+	tell       func(int, httplimit.Event)
+	report     *Report
+
+	// These describe the line being played, and are reused for each.
+	now     int64
+	status  int
+	request http.Request
+	url     url.URL
+	values  [3]string
+}
+
+func (p *player) play(e *entry) {
+	if p.report.Requests++; p.report.Requests == 1 {
+		p.report.From = time.UnixMicro(e.at).UTC()
+	}
+	if e.at < p.now {
+		p.report.Late++
+	}
+	p.now, p.status = max(p.now, e.at), e.status
+
+	r := &p.request
+	r.Method, r.Host, r.RemoteAddr, r.URL = e.method, e.host, e.addr, &p.url
+	p.url.Path, p.url.RawQuery, _ = strings.Cut(e.target, "?")
+	if e.target[0] != '/' || strings.IndexByte(p.url.Path, '%') >= 0 {
+		if parsed, err := url.ParseRequestURI(e.target); err == nil {
+			r.URL = parsed
+		}
+	}
+	clear(r.Header)
+	p.values = [3]string{e.referer, e.agent, e.forwardedFor}
+	for i, name := range [3]string{"Referer", "User-Agent", "X-Forwarded-For"} {
+		if p.values[i] != "" {
+			r.Header[name] = p.values[i : i+1]
+		}
+	}
+	for i := 0; i < len(e.headers); i += 2 {
+		r.Header.Set(e.headers[i], e.headers[i+1])
+	}
+	if !p.middleware.Replay(r, e.status, p.tell) {
+		p.report.Refused++
+	}
+}

@@ -1,0 +1,135 @@
+package replay
+
+import (
+	"cmp"
+	"context"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/httplimit"
+)
+
+const (
+	topClients = 10
+	// Over a period longer than this, demand is measured in slices of it, so that a
+	// client's memory does not grow with its requests.
+	longestExactPeriod = 5 * time.Minute
+	slicesPerPeriod    = 256
+)
+
+// tally gathers one rule's results, plan by plan.
+type tally struct {
+	rule  httplimit.Rule
+	plans map[string]*planTally
+}
+
+type planTally struct {
+	limit weir.Limit
+	// gauge counts as the rule does but never refuses, which shows each client's demand.
+	gauge   *weir.Limiter
+	index   map[string]int
+	clients []client
+	delayed int
+}
+
+type client struct {
+	requests, refused int
+	peak              int64
+}
+
+func newTally(rule httplimit.Rule, now *int64) *tally {
+	t := &tally{rule: rule, plans: map[string]*planTally{}}
+	limits := rule.Plans
+	if len(limits) == 0 {
+		limits = map[string]weir.Limit{"": rule.Limit}
+	}
+	for plan, limit := range limits {
+		t.plans[strings.ToLower(plan)] = &planTally{limit: limit, gauge: newGauge(limit, now), index: map[string]int{}}
+	}
+	return t
+}
+
+// newGauge measures a bucket with a log: a bucket of N per period never refuses a
+// client that keeps to N in every period.
+func newGauge(limit weir.Limit, now *int64) *weir.Limiter {
+	gauge, slice := weir.Limit{Count: math.MaxUint32, Period: limit.Period, Algorithm: limit.Algorithm, Zone: limit.Zone}, time.Microsecond
+	if limit.Algorithm != weir.FixedWindow && limit.Algorithm != weir.SlidingWindow {
+		if gauge.Algorithm = weir.SlidingLog; limit.Period > longestExactPeriod && limit.Period < 12*weir.Month {
+			slice = (limit.Period / slicesPerPeriod).Truncate(time.Microsecond)
+			gauge.Period += slice // errs towards a higher demand
+		}
+	}
+	clock := func() time.Time { return time.UnixMicro(*now - *now%slice.Microseconds()) }
+	return weir.Must(weir.New(gauge, weir.WithStore(weir.NewMemory(weir.MemoryOptions{MaxKeys: math.MaxInt32, Clock: clock}))))
+}
+
+func (t *tally) add(event httplimit.Event, status int) {
+	plan := t.plans[event.Plan]
+	i, known := plan.index[event.Key]
+	if !known {
+		i, plan.clients = len(plan.clients), append(plan.clients, client{})
+		plan.index[strings.Clone(event.Key)] = i
+	}
+	c := &plan.clients[i]
+	switch c.requests++; event.Verdict {
+	case httplimit.Passed:
+	case httplimit.Delayed:
+		plan.delayed++
+	default:
+		c.refused++
+	}
+	// A request that will be refunded still needs room while it runs.
+	ctx := context.Background()
+	demand, _ := plan.gauge.AllowN(ctx, event.Key, event.Cost)
+	if c.peak = max(c.peak, demand.Limit-demand.Remaining); t.rule.Count != nil && !t.rule.Count(status) {
+		_ = plan.gauge.Refund(ctx, event.Key, event.Cost, demand)
+	}
+}
+
+func (t *tally) report() (reports []RuleReport) {
+	for _, name := range slices.Sorted(maps.Keys(t.plans)) {
+		plan := t.plans[name]
+		r := RuleReport{Rule: t.rule.Name, Plan: name, Rate: plan.limit.Rate().String(), Key: t.rule.Key.String(), Shadow: t.rule.Shadow}
+		switch {
+		case t.rule.Per != httplimit.PerRequest:
+			r.Skipped = "a log does not show WebSocket messages"
+		case plan.limit.Algorithm == weir.InFlight:
+			r.Rate, r.Skipped = "in flight", "a log does not show which requests overlapped"
+		default:
+			plan.fill(&r, &t.rule.Key)
+		}
+		reports = append(reports, r)
+	}
+	return reports
+}
+
+func (plan *planTally) fill(r *RuleReport, key *httplimit.Key) {
+	r.Clients, r.Delayed = len(plan.clients), plan.delayed
+	peaks := make([]int64, 0, len(plan.clients))
+	for name, i := range plan.index {
+		c := plan.clients[i]
+		r.Requests, r.Refused, peaks = r.Requests+c.requests, r.Refused+c.refused, append(peaks, c.peak)
+		if r.Key != "ip" && !strings.HasPrefix(name, "=") {
+			r.ByAddress += c.requests
+		}
+		if c.refused > 0 {
+			r.RefusedClients++
+			r.Top = append(r.Top, Client{Key: name, Requests: c.requests, Refused: c.refused, Peak: c.peak})
+		}
+	}
+	slices.SortFunc(r.Top, func(a, b Client) int { return cmp.Or(b.Refused-a.Refused, cmp.Compare(a.Key, b.Key)) })
+	r.Top = slices.Clone(r.Top[:min(len(r.Top), topClients)])
+	for i := range r.Top {
+		r.Top[i].Key = key.Describe(r.Top[i].Key)
+	}
+	if slices.Sort(peaks); len(peaks) > 0 {
+		sparing := func(perThousand int) string {
+			return weir.Rate{Count: peaks[(len(peaks)*perThousand+999)/1000-1], Period: plan.limit.Period}.String()
+		}
+		r.Spares99, r.Spares999 = sparing(990), sparing(999)
+	}
+}
