@@ -54,6 +54,10 @@ type bench struct {
 
 // load sends people for the set time. Anything but success ends the run.
 func (b *bench) load(url string, resends float64, solutions ...string) rig.Load {
+	if b.postgres != nil {
+		// Each case starts with recycled log files and no checkpoint under way.
+		b.Check(b.postgres.Exec("CHECKPOINT"))
+	}
 	script := testenv.WriteFile(b, b.TempDir(), "people.lua", peopleScript)
 	load := b.Wrk(*length, append([]string{"-c256", "--timeout", "10s", "-s", script, url, "--", fmt.Sprint(rand.Int32()), fmt.Sprint(resends)}, solutions...)...)
 	if load.NotOK > 0 || load.SocketErrors {

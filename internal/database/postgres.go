@@ -28,7 +28,8 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 		return nil, errors.New("the database address is not valid; write it like postgres://user:password@host/name, with the password percent-encoded")
 	}
 	// Named statements belong to a session, which a transaction pooler does not keep.
-	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeExec
+	// This mode sends each statement unnamed, and still in the binary format.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
 	if !strings.Contains(url, "pool_max_conns") {
 		config.MaxConns = defaultPoolSize
 	}

@@ -46,6 +46,7 @@ var messages = map[string]page.Text{
 	"choose":       {EN: "Choose…", FR: "Choisir…", AR: "اختر…"},
 	"submit":       {EN: "Submit", FR: "Envoyer", AR: "إرسال"},
 	"needsScript":  {EN: "This form needs JavaScript. Turn it on, or use another browser.", FR: "Ce formulaire a besoin de JavaScript. Activez-le, ou utilisez un autre navigateur.", AR: "تحتاج هذه الاستمارة إلى JavaScript. فعّله أو استعمل متصفحًا آخر."},
+	"needsHTTPS":   {EN: "This form cannot be sent from an http:// address. Open it with https://, or tell the organiser.", FR: "Ce formulaire ne peut pas être envoyé depuis une adresse http://. Ouvrez-le en https://, ou prévenez l’organisateur.", AR: "لا يمكن إرسال هذه الاستمارة عبر اتصال غير آمن. افتحها عبر HTTPS أو أبلغ الجهة المنظِّمة."},
 	"sendAgain":    {EN: "Not sure that you registered? Send the same answers again: you will get the same reference.", FR: "Un doute sur votre inscription ? Renvoyez les mêmes réponses : vous obtiendrez la même référence.", AR: "لست متأكدًا من تسجيلك؟ أرسل الإجابات نفسها مرة أخرى وستحصل على المرجع نفسه."},
 
 	"sending":  {EN: "Sending…", FR: "Envoi en cours…", AR: "جارٍ الإرسال…"},

@@ -94,7 +94,7 @@ func (p *Postgres) Restart(t T) {
 		if p.Exited() {
 			t.Fatalf("PostgreSQL ended early:\n%s", p.Output())
 		}
-		return p.exec("SELECT 1") == nil
+		return p.Exec("SELECT 1") == nil
 	})
 }
 
@@ -102,13 +102,14 @@ func (p *Postgres) Restart(t T) {
 func (p *Postgres) NewDatabase(t T) string {
 	t.Helper()
 	name := fmt.Sprint("weir", p.databases.Add(1))
-	if err := p.exec("CREATE DATABASE " + name); err != nil {
+	if err := p.Exec("CREATE DATABASE " + name); err != nil {
 		t.Fatalf("%v", err)
 	}
 	return postgresURL(p.Addr, name)
 }
 
-func (p *Postgres) exec(statement string) error {
+// Exec runs a statement in the server's own database.
+func (p *Postgres) Exec(statement string) error {
 	ctx := context.Background()
 	conn, err := pgx.Connect(ctx, postgresURL(p.Addr, "postgres"))
 	if err != nil {

@@ -76,6 +76,8 @@ element("another").addEventListener("click", () => {
  */
 async function deliver(body) {
   for (let failures = 0, refusedSolutions = 0; ; ) {
+    // Browsers offer the challenge's hashing only over HTTPS, so retrying would never end.
+    if (challenged && !isSecureContext) return { detail: words.insecure };
     let askedSeconds = 0;
     try {
       const response = await fetchInTurn(endpoint.href, () => request(body), showPlace);

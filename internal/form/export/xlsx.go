@@ -1,6 +1,7 @@
 package export
 
 import (
+	"archive/zip"
 	"fmt"
 	"io"
 	"strconv"
@@ -47,7 +48,9 @@ func (w workbook) write(out io.Writer, form *registry.Form, records Records) err
 	if err := sheet.Flush(); err != nil {
 		return err
 	}
-	return file.Write(out)
+	// The library would first gather the whole archive in memory.
+	file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return zip.NewWriter(out) })
+	return file.Write(io.Discard)
 }
 
 func startSheet(file *excelize.File, form *registry.Form, number int) (*excelize.StreamWriter, error) {

@@ -49,11 +49,7 @@ func TestInChromium(t *testing.T) {
 func fromWeir(t *testing.T, chromium *browser.Browser) {
 	w, _ := startSample(t, roomInFront)
 	tab := chromium.Tab(t, browser.Options{Language: "ar", ClockSkew: time.Hour})
-	admin(t, w, "POST", "/api/rooms/launch/pause")
 	tab.Open(w.URL + "/apply")
-	admin(t, w, "POST", "/api/rooms/launch/resume")
-	tab.Await(`document.getElementById("entry") && document.readyState === "complete"`)
-
 	fill(tab, "١٠٩٩ ٠٠٠٠ ٠٠٠٠ ٠٠٠٠ ٠", "٠٥٥٠ ١٢ ٣٤ ٥٦")
 	tab.Click("#submit")
 	tab.AwaitText("يجب أن يكون عدد الأرقام 18")
@@ -72,7 +68,12 @@ func fromWeir(t *testing.T, chromium *browser.Browser) {
 	}
 	fill(tab, nationalID(1), "+213550123456")
 	tab.Type("#field-full_name", " again")
+	// Meanwhile the pass has become worthless.
+	admin(t, w, "POST", "/api/rooms/launch/reset")
+	admin(t, w, "POST", "/api/rooms/launch/pause")
 	tab.Click("#submit")
+	tab.AwaitText("أنت في قائمة الانتظار")
+	admin(t, w, "POST", "/api/rooms/launch/resume")
 	wantStored(t, w, 1, awaitReference(tab))
 	tab.AwaitText("ولم تُطبَّق الإجابات الجديدة")
 	tab.Audit()
@@ -91,7 +92,7 @@ func fromWeir(t *testing.T, chromium *browser.Browser) {
 }
 
 func fromCDN(t *testing.T, chromium *browser.Browser) {
-	w, _ := startSample(t, roomInFront)
+	w, _ := startSample(t, strings.Replace(roomInFront, "admit:", "challenge: true, admit:", 1))
 	weir(t, w.Dir, "site", "housing", "--out", "public/housing")
 	files := http.FileServer(http.Dir(filepath.Join(w.Dir, "public")))
 	cdn := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -130,6 +131,11 @@ func throughAnOutage(t *testing.T, chromium *browser.Browser) {
 	tab := chromium.Tab(t, browser.Options{})
 	tab.Open(w.URL + "/apply")
 	fill(tab, nationalID(3), "0550123456")
+	tab.Eval(`Object.defineProperty(window, "isSecureContext", {value: false, writable: true}) && ""`)
+	tab.Click("#submit")
+	tab.AwaitText("Open it with https://")
+	tab.Eval(`window.isSecureContext = true`)
+
 	alter("weir_registrations RENAME TO away")
 	tab.Click("#submit")
 	tab.AwaitText("it will try again by itself")
@@ -165,6 +171,10 @@ forms:
 		tab.Click("#submit")
 		tab.AwaitText("Tick this box")
 		if !options.NoScript {
+			tab.Type("#field-born", "07")
+			tab.Click("#submit")
+			tab.AwaitText("Enter a real date")
+			tab.Eval(`document.getElementById("field-born").value = ""`)
 			tab.Audit()
 			tab.Screenshot("form-every-field")
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
 
@@ -18,13 +19,16 @@ func (p postgresEngine) session(_ context.Context, work func(session) error) err
 
 // The WHERE clause makes this commit durable on a server that is set to hurry.
 const postgresInsert = `
+WITH inserted AS (
 INSERT INTO weir_registrations (received_at, form, reference, subject, rival, request_key, solution, status, language, answers)
 SELECT received_at, form, reference, subject, rival, nullif(request_key, ''), nullif(solution, ''), 'received', language, answers
 FROM unnest($1::bigint[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])
 	AS batch (received_at, form, reference, subject, rival, request_key, solution, language, answers)
 WHERE (SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) ELSE '' END) IS NOT NULL
 ON CONFLICT DO NOTHING
-RETURNING reference`
+RETURNING reference
+)
+SELECT coalesce(string_agg(reference, ' '), '') FROM inserted`
 
 func (p postgresEngine) insert(ctx context.Context, writes []*write) error {
 	if len(writes) == 0 {
@@ -34,7 +38,8 @@ func (p postgresEngine) insert(ctx context.Context, writes []*write) error {
 	slices.SortStableFunc(writes, func(a, b *write) int {
 		return cmp.Or(cmp.Compare(a.subject, b.subject), cmp.Compare(a.register.id, b.register.id), cmp.Compare(a.rival, b.rival))
 	})
-	rows, _ := p.db.Postgres.Query(ctx, postgresInsert,
+	var references string
+	err := p.db.Postgres.QueryRow(ctx, postgresInsert,
 		column(writes, func(w *write) int64 { return w.receivedAt.UnixMilli() }),
 		column(writes, func(w *write) int32 { return w.register.id }),
 		column(writes, func(w *write) string { return w.reference }),
@@ -43,13 +48,11 @@ func (p postgresEngine) insert(ctx context.Context, writes []*write) error {
 		column(writes, func(w *write) string { return w.key }),
 		column(writes, func(w *write) string { return w.Solution }),
 		column(writes, func(w *write) string { return w.Language }),
-		column(writes, func(w *write) string { return w.answers }))
+		column(writes, func(w *write) string { return w.answers })).Scan(&references)
 	inserted := make(map[string]bool, len(writes))
-	var reference string
-	_, err := pgx.ForEachRow(rows, []any{&reference}, func() error {
+	for reference := range strings.FieldsSeq(references) {
 		inserted[reference] = true
-		return nil
-	})
+	}
 	for _, w := range writes {
 		if inserted[w.reference] {
 			delete(inserted, w.reference)

@@ -75,6 +75,10 @@ type Register struct {
 func (s *Store) Open(ctx context.Context, form Form) (*Register, error) {
 	r := &Register{Form: form, store: s}
 	wanted := form.uniqueBy()
+	// A known form needs no write, so an export works on a busy file or a replica.
+	if s.db.Reader.QueryRowContext(ctx, `SELECT id FROM weir_forms WHERE name = $1 AND unique_by = $2`, form.Name, wanted).Scan(&r.id) == nil {
+		return r, nil
+	}
 	err := s.db.Transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `INSERT INTO weir_forms (name, unique_by) VALUES ($1, $2) ON CONFLICT DO NOTHING`, form.Name, wanted); err != nil {
 			return err
