@@ -23,7 +23,7 @@ var (
 	work    = flag.String("work", "submit", "submit or export")
 	rows    = flag.Int("rows", 1_400_000, "rows in the full register")
 	rounds  = flag.Int("rounds", 3, "measurements of each case")
-	length  = flag.Duration("length", 4*time.Second, "of one measurement")
+	length  = flag.Duration("length", 3*time.Second, "of one measurement")
 	pool    = flag.Int("pool", 64, "the plain handler's PostgreSQL connections")
 	formats = flag.String("formats", "csv,jsonl,xlsx", "to export")
 )
