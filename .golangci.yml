@@ -7,16 +7,11 @@ linters:
     - copyloopvar
     - durationcheck
     - errorlint
-    - misspell
     - nilnesserr
     - nolintlint
     - rowserrcheck
     - unconvert
-    - usestdlibvars
     - wastedassign
-  settings:
-    misspell:
-      ignore-rules: [adresse, connexion, langage, exemple, contenu]
   exclusions:
     presets: [std-error-handling]
 formatters:

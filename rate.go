@@ -105,11 +105,11 @@ func parseRate(text string) (Rate, error) {
 		return Rate{}, err
 	}
 	// A fraction becomes a whole count over a longer period: 0.5/s is 1/2s.
-	periods := time.Duration(count.Denom().Int64())
-	if period < time.Microsecond || period > maxPeriod/periods {
+	periods := count.Denom().Int64()
+	if period < time.Microsecond || period > maxPeriod/time.Duration(periods) {
 		return Rate{}, errPeriod
 	}
-	return Rate{Count: count.Num().Int64(), Period: (period * periods).Truncate(time.Microsecond)}, nil
+	return Rate{Count: count.Num().Int64(), Period: (period * time.Duration(periods)).Truncate(time.Microsecond)}, nil
 }
 
 func parseCount(number, suffix string) (*big.Rat, error) {
