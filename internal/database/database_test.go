@@ -47,10 +47,12 @@ func newerSchema(t *testing.T, at databasetest.Location) {
 func TestSQLiteIsDurableAndPrivate(t *testing.T) {
 	dir := filepath.Join(t.TempDir(), "odd ?#% name")
 	db := databasetest.Location{Path: filepath.Join(dir, "weir.db")}.Open(t)
-	const full = 2
-	var synchronous int
-	if err := db.Writer.QueryRow(`PRAGMA synchronous`).Scan(&synchronous); err != nil || synchronous != full {
-		t.Errorf("synchronous is %d: %v", synchronous, err)
+	const full = "2"
+	for pragma, want := range map[string]string{"synchronous": full, "journal_mode": "wal", "page_size": "2048"} {
+		var got string
+		if err := db.Writer.QueryRow("PRAGMA " + pragma).Scan(&got); err != nil || got != want {
+			t.Errorf("%s is %q: %v", pragma, got, err)
+		}
 	}
 	backup := filepath.Join(dir, "copy.db")
 	if err := db.Backup(t.Context(), backup); err != nil {

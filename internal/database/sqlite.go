@@ -20,12 +20,12 @@ const sqliteReaders = 4
 
 var writerPragmas = []string{
 	"busy_timeout(2000)",
-	"journal_mode(WAL)",
+	"page_size(2048)", // each new ID rewrites an index page, twice
 	"synchronous(FULL)",
 	"fullfsync(ON)",     // macOS does not reach the disk without it
 	"secure_delete(ON)", // an erased person leaves no bytes behind
 	"cache_size(-65536)",
-	"wal_autocheckpoint(4000)",
+	"wal_autocheckpoint(8000)",
 	"journal_size_limit(67108864)",
 }
 
@@ -60,7 +60,8 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 		return nil, err
 	}
 	db := &DB{
-		Writer: sqlitePool(path, 1, url.Values{"_pragma": writerPragmas, "_txlock": {"immediate"}}),
+		// The driver sets _journal_mode after the pragmas, as page_size requires.
+		Writer: sqlitePool(path, 1, url.Values{"_pragma": writerPragmas, "_journal_mode": {"WAL"}, "_txlock": {"immediate"}}),
 		Reader: sqlitePool(path, sqliteReaders, url.Values{"_pragma": {"busy_timeout(2000)"}}),
 	}
 	if err := db.migrate(ctx, "sqlite"); err != nil {

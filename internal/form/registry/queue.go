@@ -14,6 +14,8 @@ const (
 	defaultPatience   = 3 * time.Second
 	defaultMaxWaiting = 8192
 	maxBatch          = 512
+	// A statement and its commit cost the database as much as dozens of rows.
+	minOverlap = 64
 )
 
 // ErrStalled means that the database is not answering in time.
@@ -36,7 +38,7 @@ type queued[T any] struct {
 
 func newQueue[T any](lanes int, options Options, flush func(context.Context, []T)) *queue[T] {
 	q := &queue[T]{patience: cmp.Or(options.Patience, defaultPatience)}
-	bounds := batch.Options{Lanes: lanes, MaxBatch: maxBatch, MaxWaiting: cmp.Or(options.MaxWaiting, defaultMaxWaiting)}
+	bounds := batch.Options{Lanes: lanes, MaxBatch: maxBatch, MinOverlap: minOverlap, MaxWaiting: cmp.Or(options.MaxWaiting, defaultMaxWaiting)}
 	q.batcher = batch.New(bounds, func(waiting []*queued[T]) {
 		// Whoever has waited half their time is turned away, which leaves the rest the other half.
 		now := time.Now()
