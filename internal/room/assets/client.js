@@ -68,7 +68,8 @@ async function estimate(url, last) {
   if (state !== "waiting" || line !== last.line || last.place < called + FAR) return;
   const position = last.place - serving;
   const wait = Math.max(position / speed.now, (position - speed.free) / speed.later);
-  return { ...last, position, wait_seconds: Math.ceil(wait), poll_seconds: Math.max(Math.min(Math.sqrt(position) / 3, wait), 2) };
+  const poll = Math.min(0.85 * wait - 3, Math.sqrt(position) / 2.5) * (0.9 + Math.random() / 5);
+  return { ...last, position, wait_seconds: Math.ceil(wait), poll_seconds: Math.max(poll, 2) };
 }
 
 /**

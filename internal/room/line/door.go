@@ -41,6 +41,7 @@ func (s *state) join() Standing {
 	s.draw()
 	allDrawn, walksIn := s.Drawn == s.Issued, s.hasRoom()
 	s.Issued++
+	s.Flow.Joined++
 	if walksIn || (allDrawn && !s.Rules.Random && s.phase() != Early) {
 		s.Drawn++
 	}
@@ -96,11 +97,14 @@ func (s *state) call() {
 		return
 	}
 	speed := s.speed()
-	want := 2 + s.available() + int(min(speed.Later*lookahead.Seconds(), maxCalls)) + int(2*s.Flow.Absent)
+	patience := func(position int) time.Duration {
+		return pollAfter(uint64(position), speed.wait(uint64(position))) + lateness
+	}
+	absent := over(s.Flow.Absent, patience(len(s.Door)))
+	want := 2 + s.available() + int(min(speed.Later*lookahead.Seconds(), maxCalls)) + int(2*absent)
 	for len(s.Door) < min(want, maxCalls) && s.Called < s.Drawn {
 		s.Called++
-		position := uint64(len(s.Door) + 1)
-		s.Door = append(s.Door, caller{Place: s.Called, Until: s.Clock + pollAfter(position, speed.wait(position)) + lateness})
+		s.Door = append(s.Door, caller{Place: s.Called, Until: s.Clock + patience(len(s.Door)+1)})
 	}
 }
 

@@ -10,10 +10,10 @@ const (
 	// idlePoll is for those who can learn nothing new for a while.
 	idlePoll = 30 * time.Second
 	// drawNews is how many people a second come to learn their place after a shuffle.
-	drawNews = 4000
+	drawNews = 3000
 
 	flowMemory   = 2 * time.Minute
-	absentMemory = 5 * time.Second
+	recentMemory = 5 * time.Second
 	// flowPrior is how many people are assumed to have come when called, so that
 	// the first few absences do not swing the estimate.
 	flowPrior   = 10
@@ -26,7 +26,7 @@ const (
 type flow struct {
 	Serving          uint64
 	Passed, Admitted float64
-	Absent           float64
+	Absent, Joined   float64 // recently
 	Stay             float64 // mean seconds inside
 	Stays            int
 }
@@ -36,8 +36,14 @@ func (f *flow) observe(serving uint64, elapsed time.Duration) {
 		return count / (1 + elapsed.Seconds()/memory.Seconds())
 	}
 	f.Passed = fade(f.Passed+float64(int64(serving-f.Serving)), flowMemory)
-	f.Admitted, f.Absent = fade(f.Admitted, flowMemory), fade(f.Absent, absentMemory)
+	f.Admitted = fade(f.Admitted, flowMemory)
+	f.Absent, f.Joined = fade(f.Absent, recentMemory), fade(f.Joined, recentMemory)
 	f.Serving = serving
+}
+
+// over returns what a recent count would come to in another length of time.
+func over(recent float64, length time.Duration) float64 {
+	return float64(recent * length.Seconds() / recentMemory.Seconds())
 }
 
 func (f *flow) left(people int, meanStay time.Duration) {
@@ -75,21 +81,34 @@ func (v Speed) wait(position uint64) time.Duration {
 	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
 }
 
-// pollAfter grows with the root of the position, so n people send 6√n polls a
-// second: 7,100 for 1.4 million. It never sleeps through the turn.
+// pollAfter grows with the root of the position, so n people send 5√n polls a
+// second: 5,900 for 1.4 million. It brings them back a little before their turn,
+// so that the absent are known by then.
 func pollAfter(position uint64, wait time.Duration) time.Duration {
-	byDistance := time.Duration(math.Sqrt(float64(position)) / 3 * float64(time.Second))
-	return max(min(byDistance, wait).Round(time.Second), minPoll)
+	seconds := wait.Seconds()
+	if wait > lookahead {
+		seconds = float64(0.85*seconds) - lateness.Seconds()
+	}
+	seconds = min(seconds, math.Sqrt(float64(position))/2.5)
+	// Long sleeps vary by a tenth, or a crowd that came together would poll together.
+	if seconds > idlePoll.Seconds() {
+		seconds *= 0.9 + float64(scatter(position)/5)
+	}
+	return max(time.Duration(math.Round(seconds))*time.Second, minPoll)
 }
 
+// scatter spreads consecutive numbers evenly over [0, 1).
+func scatter(number uint64) float64 { return float64(number*0x9E3779B97F4A7C15>>40) / (1 << 24) }
+
 // pollForDraw spreads a crowd that would otherwise all ask at the moment of the
-// draw. It depends on nothing that could hint at the place.
-func pollForDraw(number, crowd uint64, untilDraw time.Duration) time.Duration {
-	share := float64(number*0x9E3779B97F4A7C15>>40) / (1 << 24)
+// draw. It depends on nothing that could hint at the place, and it counts those
+// still to come, so that the first to arrive are not the first to hear.
+func (s *state) pollForDraw(number uint64, untilDraw time.Duration) time.Duration {
+	crowd, share := s.Issued-s.Drawn, scatter(number)
 	regular := max(pollAfter(crowd, maxWait), idlePoll)
 	if untilDraw > regular {
 		return time.Duration(float64(regular) * (1 - share/4)).Round(time.Second)
 	}
-	spread := time.Duration(share * float64(crowd) / drawNews * float64(time.Second))
+	spread := time.Duration(share * (float64(crowd) + over(s.Flow.Joined, untilDraw)) / drawNews * float64(time.Second))
 	return (untilDraw + spread).Truncate(time.Second) + time.Second
 }

@@ -113,12 +113,12 @@ func (s *state) undrawn(standing Standing) Standing {
 		return Standing{Phase: Closed}
 	case Early:
 		standing.Wait = s.untilOpening()
-		standing.Poll = pollForDraw(standing.Ticket.Number, crowd, standing.Wait)
+		standing.Poll = s.pollForDraw(standing.Ticket.Number, standing.Wait)
 	case Waiting:
 		// On average they will land in the middle of their round.
 		ahead, speed := s.Drawn-s.serving(), s.speed()
 		standing.Phase, standing.Wait = Drawing, speed.wait(ahead+crowd/2+1)
-		standing.Poll = max(pollForDraw(standing.Ticket.Number, crowd, speed.wait(ahead)), time.Duration(crowd/drawNews)*time.Second/2, minPoll)
+		standing.Poll = max(s.pollForDraw(standing.Ticket.Number, speed.wait(ahead)), time.Duration(crowd/drawNews)*time.Second/2, minPoll)
 	default:
 		standing.Poll = pollAfter(s.waiting(), maxWait)
 	}

@@ -1,0 +1,86 @@
+package main
+
+import (
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/weir/weir/bench/internal/rig"
+	"github.com/weir/weir/internal/room"
+	"github.com/weir/weir/internal/testenv"
+)
+
+const waitingMetric = `weir_room_waiting{room="launch"}`
+
+// speed compares joins and polls with the gateway's refusals, like for like: a
+// page against a page, and JSON against JSON.
+func speed(r *rig.Run) {
+	rig.Header("Store", "Reply", "Refusals/s", "Joins/s", "Polls/s", "Polls of the shared document/s")
+	for _, store := range []string{"file", "Redis"} {
+		r.Scope(func() {
+			shared := ""
+			if store == "Redis" {
+				shared = startRedis(r)
+			}
+			gateway := startWeir(r, "limits: [{name: all, rate: 1/1h}]"+shared)
+			// The join rate is checked, but lets this one address take every ticket.
+			w := startWeir(r, "rooms: [{name: launch, admit: 600/1m, capacity: 5000, join: 100000000/1h}]"+shared)
+			r.Wrk(time.Second, w.URL)
+			response, err := http.Get(w.URL)
+			r.Check(err)
+			r.Check(response.Body.Close())
+			cookie := "Cookie: weir_room_launch=" + response.Header.Get(room.TicketHeader)
+
+			for _, reply := range [][2]string{{"JSON", "*/*"}, {"page", "text/html"}} {
+				measure := func(joins bool, args ...string) func() float64 {
+					return func() float64 {
+						before := w.Metric(r, waitingMetric)
+						load := r.Wrk(2*time.Second, append([]string{"-H", "Accept: " + reply[1]}, args...)...)
+						if joined := w.Metric(r, waitingMetric) - before; load.SocketErrors || joins != (joined > 0.9*float64(load.Requests)) {
+							r.Fatalf("%v: %+v, and %v joined", args, load, joined)
+						}
+						return load.PerSecond
+					}
+				}
+				contenders := []func() float64{measure(false, gateway.URL), measure(true, w.URL), measure(false, "-H", cookie, w.URL)}
+				if reply[0] == "JSON" {
+					contenders = append(contenders, measure(false, w.URL+"/_weir/rooms/launch"))
+				}
+				rates := rig.Medians(3, contenders...)
+				cells := []string{store, reply[0], rig.Thousands(rates[0]), "", "", ""}
+				for i, rate := range rates[1:] {
+					cells[3+i] = fmt.Sprintf("%s (%.0f%%)", rig.Thousands(rate), 100*rate/rates[0])
+				}
+				rig.Row(cells...)
+			}
+		})
+	}
+}
+
+const eachFromItsOwnAddress = `
+local n = os.time() % 1000 * 1000000
+request = function()
+  n = n + 1
+  local address = string.format("10.%d.%d.%d", n / 65536 % 256, n / 256 % 256, n % 256)
+  return wrk.format("GET", "/", {["X-Forwarded-For"] = address, Accept = "text/html"})
+end`
+
+// memory fills a room that has the default limits, and then kills its node.
+func memory(r *rig.Run) {
+	w := startWeir(r, "trusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: 600/1m, capacity: 5000}]")
+	script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
+	rig.Header("Waiting", "Peak memory")
+	report := func(note string) {
+		rig.Row(fmt.Sprintf("%.0f%s", w.Metric(r, waitingMetric), note), fmt.Sprintf("%.1f MB", peakMegabytes(r, w.PID())))
+	}
+	report("")
+	for _, people := range []float64{140_000, 1_400_000} {
+		for w.Metric(r, waitingMetric) < people {
+			r.Wrk(2*time.Second, "-s", script, w.URL)
+		}
+		report("")
+	}
+	killed := time.Now()
+	w.Restart(r)
+	report(fmt.Sprintf(", %v after kill -9", time.Since(killed).Round(time.Millisecond)))
+}
