@@ -10,7 +10,18 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-const waitingMetric = `weir_room_waiting{room="launch"}`
+const (
+	launch        = "trusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: 600/1m, capacity: 5000}]"
+	waitingMetric = `weir_room_waiting{room="launch"}`
+
+	// The addresses are only text in a header, and differ from run to run.
+	eachFromItsOwnAddress = `
+local n, head = os.time() % 64 * 250000
+request = function()
+  n, head = n + 1, head or wrk.format():sub(1, -3)
+  return string.format("%sX-Forwarded-For: 10.%d.%d.%d\r\n\r\n", head, n / 65536 % 256, n / 256 % 256, n % 256)
+end`
+)
 
 // speed compares joins and polls with the gateway's refusals, like for like: a
 // page against a page, and JSON against JSON.
@@ -23,9 +34,9 @@ func speed(r *rig.Run) {
 				shared = startRedis(r)
 			}
 			gateway := startWeir(r, "limits: [{name: all, rate: 1/1h}]"+shared)
-			// The join rate is checked, but lets this one address take every ticket.
-			w := startWeir(r, "rooms: [{name: launch, admit: 600/1m, capacity: 5000, join: 100000000/1h}]"+shared)
-			r.Wrk(time.Second, w.URL)
+			w := startWeir(r, launch+shared)
+			script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
+			r.Wrk(time.Second, "-s", script, w.URL)
 			response, err := http.Get(w.URL)
 			r.Check(err)
 			r.Check(response.Body.Close())
@@ -42,7 +53,7 @@ func speed(r *rig.Run) {
 						return load.PerSecond
 					}
 				}
-				contenders := []func() float64{measure(false, gateway.URL), measure(true, w.URL), measure(false, "-H", cookie, w.URL)}
+				contenders := []func() float64{measure(false, gateway.URL), measure(true, "-s", script, w.URL), measure(false, "-H", cookie, w.URL)}
 				if reply[0] == "JSON" {
 					contenders = append(contenders, measure(false, w.URL+"/_weir/rooms/launch"))
 				}
@@ -57,17 +68,9 @@ func speed(r *rig.Run) {
 	}
 }
 
-const eachFromItsOwnAddress = `
-local n = os.time() % 1000 * 1000000
-request = function()
-  n = n + 1
-  local address = string.format("10.%d.%d.%d", n / 65536 % 256, n / 256 % 256, n % 256)
-  return wrk.format("GET", "/", {["X-Forwarded-For"] = address, Accept = "text/html"})
-end`
-
-// memory fills a room that has the default limits, and then kills its node.
+// memory fills a room, and then kills its node.
 func memory(r *rig.Run) {
-	w := startWeir(r, "trusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: 600/1m, capacity: 5000}]")
+	w := startWeir(r, launch)
 	script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
 	rig.Header("Waiting", "Peak memory")
 	report := func(note string) {
@@ -76,7 +79,7 @@ func memory(r *rig.Run) {
 	report("")
 	for _, people := range []float64{140_000, 1_400_000} {
 		for w.Metric(r, waitingMetric) < people {
-			r.Wrk(2*time.Second, "-s", script, w.URL)
+			r.Wrk(2*time.Second, "-H", "Accept: text/html", "-s", script, w.URL)
 		}
 		report("")
 	}

@@ -42,7 +42,7 @@ const (
 	// time calling Web Crypto rather than hashing, which a bot need not do.
 	rounds = 250
 	// counters is how many a solver may have to try at a Difficulty of 1.
-	counters = 8000
+	counters = 12000
 
 	maxPayload = 2048
 )

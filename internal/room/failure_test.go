@@ -81,3 +81,19 @@ func TestOnRedisCluster(t *testing.T) {
 	s.visitor().awaitIn()
 	s.visitor().expectPlace(2)
 }
+
+func TestNodesShareTheJoinRate(t *testing.T) {
+	t.Parallel()
+	shared := "redis: {url: " + testenv.StartRedis(t).URL() + ", timeout: 5s}"
+	a, b := startSite(t, "admit: 0, join: 100/7d", shared, secret), startSite(t, "admit: 0, join: 100/7d", shared, secret)
+	tickets := 0
+	for _, v := range append(a.arrive(80), b.arrive(80)...) {
+		if v.token != "" {
+			tickets++
+		}
+	}
+	// Each node gives a hundredth more without asking.
+	if tickets != 102 {
+		t.Errorf("one address got %d tickets", tickets)
+	}
+}

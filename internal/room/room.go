@@ -52,9 +52,11 @@ type Options struct {
 type Room struct {
 	Options
 	joins, requests, submissions *weir.Limiter
-	tokens                       tokens
-	replies                      *replies
-	tuner                        *tuner
+	// fewJoins, if set, spares a shared store the many addresses that take only a ticket or two.
+	fewJoins *weir.Limiter
+	tokens   tokens
+	replies  *replies
+	tuner    *tuner
 }
 
 // New returns a room, or says which option is wrong.
@@ -73,6 +75,9 @@ func New(options Options) (*Room, error) {
 		return limiter
 	}
 	room.joins, room.requests, room.submissions = limiter("join", options.Join), limiter("requests", options.Requests), limiter("submissions", options.Submissions)
+	if _, local := options.Store.(*weir.Memory); !local && err == nil {
+		room.fewJoins, err = weir.New(weir.Limit{Count: options.Join.Count / 100, Period: options.Join.Period})
+	}
 	if options.Tuning != nil {
 		room.tuner = newTuner(*options.Tuning, func() { _ = options.Line.Strain() }) // the line logs its own failures
 	}
@@ -94,7 +99,9 @@ var preflight = weir.Must(httplimit.Match{Preflight: true}.Strict())
 func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handler) {
 	// A preflight cannot carry a ticket, and only the upstream knows its answer.
 	if preflight.Matches(r) && r.ContentLength == 0 {
-		if room.withinLimits(w, r, room.Clients.Key(r)) {
+		if wait := room.overLimit(r, room.Clients.Key(r)); wait > 0 {
+			refuse(w, r, wait)
+		} else {
 			next.ServeHTTP(w, r)
 		}
 		return
@@ -107,8 +114,9 @@ func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handle
 		room.turnAway(w, r, &v, returnAddress(r))
 		return
 	}
-	room.tokens.give(w.Header(), r, v.issued)
-	if !room.withinLimits(w, r, v.token.key()) {
+	if wait := room.overLimit(r, v.token.key()); wait > 0 {
+		room.tokens.give(w.Header(), r, v.issued)
+		refuse(w, r, wait)
 		return
 	}
 	if v.Phase == line.Away {
@@ -152,28 +160,45 @@ func (room *Room) join(r *http.Request) visit {
 		}
 		return v
 	}
-	if decision, _ := room.joins.Allow(r.Context(), room.Clients.Key(r)); !decision.Allowed {
+	if decision := room.chargeJoin(r); !decision.Allowed {
 		// The jitter keeps one address's crowd from returning all at once.
 		return visit{Standing: line.Standing{Phase: crowded, Poll: min(decision.RetryAfter, time.Hour) + rand.N(20*time.Second) + time.Second}}
 	}
 	return visit{Standing: room.Line.Join()}
 }
 
+// chargeJoin takes an error for a refusal.
+func (room *Room) chargeJoin(r *http.Request) weir.Decision {
+	address := room.Clients.Key(r)
+	if room.fewJoins != nil {
+		if decision, _ := room.fewJoins.Allow(r.Context(), address); decision.Allowed {
+			return decision
+		}
+	}
+	decision, _ := room.joins.Allow(r.Context(), address)
+	return decision
+}
+
 var passSpent = problem.Problem{Status: http.StatusTooManyRequests, Detail: "This visit has sent too many requests. Try again shortly."}.Render()
 
-// withinLimits keeps a copied pass from serving a crowd.
-func (room *Room) withinLimits(w http.ResponseWriter, r *http.Request, key string) bool {
+// overLimit keeps a copied pass from serving a crowd. It returns how long to
+// wait, or zero if the request fits.
+func (room *Room) overLimit(r *http.Request, key string) time.Duration {
 	checks := []weir.Check{{Limiter: room.requests, Key: key}, {Limiter: room.submissions, Key: key}}
 	if !challenge.IsSubmission(r) {
 		checks = checks[:1]
 	}
 	decision, _ := weir.AllowAll(r.Context(), checks...) // an error refuses
-	if !decision.Allowed {
-		w.Header().Set("Retry-After", strconv.FormatInt(max(seconds(min(decision.RetryAfter, time.Hour)), 1), 10))
-		allowAnyOrigin(w.Header(), r)
-		passSpent.ServeHTTP(w, r)
+	if decision.Allowed {
+		return 0
 	}
-	return decision.Allowed
+	return min(max(decision.RetryAfter, time.Second), time.Hour)
+}
+
+func refuse(w http.ResponseWriter, r *http.Request, wait time.Duration) {
+	w.Header().Set("Retry-After", strconv.FormatInt(seconds(wait), 10))
+	allowAnyOrigin(w.Header(), r)
+	passSpent.ServeHTTP(w, r)
 }
 
 func seconds(d time.Duration) int64 { return int64((d + time.Second - 1) / time.Second) }

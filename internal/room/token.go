@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/sign"
 )
@@ -129,25 +130,19 @@ func (t token) supersedes(other token, currentLine uint32) bool {
 }
 
 // give hands over a token, if there is one, in a reply that nobody may store.
-// Calling it again, after a proxy has changed the header, does no harm.
 func (ts *tokens) give(header http.Header, r *http.Request, text string) {
 	if text == "" {
 		return
 	}
 	header["Cache-Control"] = noStore
-	if given := header[TicketHeader]; len(given) > 0 && given[0] == text {
-		return
-	}
 	secure := ""
 	if scheme := r.Header["X-Forwarded-Proto"]; r.TLS != nil || (len(scheme) > 0 && scheme[0] == "https") {
 		secure = "; Secure"
 	}
 	// The cookie lasts 30 days, since a long line can take several.
-	values := []string{text, ts.cookie + "=" + text + "; Path=/; Max-Age=2592000; HttpOnly; SameSite=Lax" + secure}
-	header[TicketHeader] = values[:1:1]
-	if others := header["Set-Cookie"]; others != nil {
-		header["Set-Cookie"] = append(others, values[1])
-	} else {
-		header["Set-Cookie"] = values[1:]
+	cookie := ts.cookie + "=" + text + "; Path=/; Max-Age=2592000; HttpOnly; SameSite=Lax" + secure
+	header["Set-Cookie"] = append(header["Set-Cookie"], cookie)
+	if !problem.WantsPage(r) {
+		header[TicketHeader] = []string{text}
 	}
 }
