@@ -12,6 +12,7 @@ import (
 
 const (
 	launch        = "trusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: 600/1m, capacity: 5000}]"
+	address       = "X-Forwarded-For: 10.100.100.100"
 	waitingMetric = `weir_room_waiting{room="launch"}`
 
 	// The addresses are only text in a header, and differ from run to run.
@@ -24,7 +25,7 @@ end`
 )
 
 // speed compares joins and polls with the gateway's refusals, like for like: a
-// page against a page, and JSON against JSON.
+// page against a page, and JSON against JSON, all as if through a proxy.
 func speed(r *rig.Run) {
 	rig.Header("Store", "Reply", "Refusals/s", "Joins/s", "Polls/s", "Polls of the shared document/s")
 	for _, store := range []string{"file", "Redis"} {
@@ -33,7 +34,7 @@ func speed(r *rig.Run) {
 			if store == "Redis" {
 				shared = startRedis(r)
 			}
-			gateway := startWeir(r, "limits: [{name: all, rate: 1/1h}]"+shared)
+			gateway := startWeir(r, "trusted_proxies: [127.0.0.1]\nlimits: [{name: all, rate: 1/1h}]"+shared)
 			w := startWeir(r, launch+shared)
 			script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
 			r.Wrk(time.Second, "-s", script, w.URL)
@@ -46,18 +47,18 @@ func speed(r *rig.Run) {
 				measure := func(joins bool, args ...string) func() float64 {
 					return func() float64 {
 						before := w.Metric(r, waitingMetric)
-						load := r.Wrk(2*time.Second, append([]string{"-H", "Accept: " + reply[1]}, args...)...)
+						load := r.Wrk(time.Second, append([]string{"-H", "Accept: " + reply[1]}, args...)...)
 						if joined := w.Metric(r, waitingMetric) - before; load.SocketErrors || joins != (joined > 0.9*float64(load.Requests)) {
 							r.Fatalf("%v: %+v, and %v joined", args, load, joined)
 						}
 						return load.PerSecond
 					}
 				}
-				contenders := []func() float64{measure(false, gateway.URL), measure(true, "-s", script, w.URL), measure(false, "-H", cookie, w.URL)}
+				contenders := []func() float64{measure(false, "-H", address, gateway.URL), measure(true, "-s", script, w.URL), measure(false, "-H", address, "-H", cookie, w.URL)}
 				if reply[0] == "JSON" {
-					contenders = append(contenders, measure(false, w.URL+"/_weir/rooms/launch"))
+					contenders = append(contenders, measure(false, "-H", address, w.URL+"/_weir/rooms/launch"))
 				}
-				rates := rig.Medians(3, contenders...)
+				rates := rig.Medians(5, contenders...)
 				cells := []string{store, reply[0], rig.Thousands(rates[0]), "", "", ""}
 				for i, rate := range rates[1:] {
 					cells[3+i] = fmt.Sprintf("%s (%.0f%%)", rig.Thousands(rate), 100*rate/rates[0])

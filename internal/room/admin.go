@@ -23,7 +23,7 @@ const (
 // PaceOf turns a rate into a pace. Unless burst says otherwise, ten seconds'
 // worth can walk in at once: at least ten people, and at most the rate's count.
 func PaceOf(rate weir.Rate, burst int64) line.Pace {
-	pace := line.Pace{PerSecond: float64(rate.Count) / rate.Period.Seconds(), Burst: float64(burst)}
+	pace := line.Pace{PerSecond: min(float64(rate.Count)/rate.Period.Seconds(), line.MaxCapacity), Burst: float64(burst)}
 	if burst == 0 {
 		pace.Burst = min(max(10*pace.PerSecond, 10), float64(rate.Count))
 	}

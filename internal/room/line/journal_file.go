@@ -1,6 +1,7 @@
 package line
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -16,10 +17,18 @@ import (
 )
 
 // A file is a run of records: a checksum, a length, a time and the content. The
-// first is a snapshot. A crash can tear only the last, which nobody was told of.
-const recordHeader = 4 + 4 + 8
+// first is a snapshot, and a bad checksum, such as a header of zeros, is the end.
+// A crash can tear only the last, which nobody was told of.
+const (
+	recordHeader = 4 + 4 + 8
+	floodStreak  = 16
+	joinsAhead   = 32
+)
 
-var checksums = crc32.MakeTable(crc32.Castagnoli)
+var (
+	checksums = crc32.MakeTable(crc32.Castagnoli)
+	loneJoin  = (&command{op: opJoin}).appendTo(nil)
+)
 
 type fileJournal struct {
 	path   string
@@ -27,6 +36,11 @@ type fileJournal struct {
 	file   atomic.Pointer[os.File]
 	size   int64
 	record []byte
+	now    func() time.Time
+
+	wall   int64 // of the last entry
+	streak int   // joins in the last millisecond or two
+	ahead  int   // joins that are written but have not come
 }
 
 // InFile returns the journal of a single node. An entry outlives the process as
@@ -41,7 +55,7 @@ func InFile(path string) (Journal, error) {
 	} else if !locked {
 		return nil, fmt.Errorf("another process is using %s; nodes share a line through redis", path)
 	}
-	return &fileJournal{path: path, lock: lock}, nil
+	return &fileJournal{path: path, lock: lock, now: time.Now}, nil
 }
 
 func (j *fileJournal) load(blank []byte) ([]byte, []entry, error) {
@@ -80,14 +94,31 @@ func makeRecord(buffer []byte, wall int64, content []byte) []byte {
 	return record
 }
 
+// append saves a system call for each join in a flood, by writing the joins that
+// this millisecond will probably bring ahead of time. The next write replaces
+// those that did not come; after a crash they count as people who have left.
 func (j *fileJournal) append(commands []byte) (int64, []entry, error) {
-	wall := time.Now().UnixMilli()
-	j.record = makeRecord(j.record, wall, commands)
-	// Writing at an offset lets the next record replace one that a full disk cut short.
-	if _, err := j.file.Load().WriteAt(j.record, j.size); err != nil {
-		return 0, nil, errors.Join(errLostTrack, err)
+	wall := j.now().UnixMilli()
+	if !bytes.Equal(commands, loneJoin) {
+		j.ahead, j.streak = 0, 0
+	} else if wall != j.wall {
+		j.ahead, j.streak = 0, j.streak/2
 	}
-	j.size += int64(len(j.record))
+	j.wall = wall
+	if j.ahead == 0 {
+		j.record = makeRecord(j.record, wall, commands)
+		j.ahead = 1
+		if j.streak >= floodStreak {
+			j.record, j.ahead = bytes.Repeat(j.record, joinsAhead), joinsAhead
+		}
+		// Writing at an offset also replaces a record that a full disk cut short.
+		j.record = append(j.record, make([]byte, recordHeader)...)
+		if _, err := j.file.Load().WriteAt(j.record, j.size); err != nil {
+			return 0, nil, errors.Join(errLostTrack, err)
+		}
+	}
+	j.ahead, j.streak = j.ahead-1, j.streak+1
+	j.size += int64(recordHeader + len(commands))
 	return wall, nil, nil
 }
 
@@ -104,7 +135,7 @@ func (j *fileJournal) compact(snapshot []byte) error {
 func (j *fileJournal) reopen(size int) error {
 	file, err := os.OpenFile(j.path, os.O_WRONLY, 0)
 	_ = j.file.Swap(file).Close()
-	j.size = int64(size)
+	j.size, j.ahead = int64(size), 0
 	return err
 }
 

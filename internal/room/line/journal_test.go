@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"syscall"
@@ -11,6 +12,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"pgregory.net/rapid"
 
 	"github.com/weir/weir/internal/testenv"
 )
@@ -59,13 +61,15 @@ func TestAFileOutlivesItsProcess(t *testing.T) {
 	_ = l.SetPace(Pace{})
 	// Enough to be compacted once.
 	last := joinMany(l, compactAfter/entryOverhead)
+	l.Tick()
 	_ = l.Close()
 
 	content, _ := os.ReadFile(path)
 	if len(content) > compactAfter/4 {
 		t.Errorf("the file has grown to %d bytes", len(content))
 	}
-	testenv.WriteFile(t, filepath.Dir(path), "a.line", string(content)+string(makeRecord(nil, 1, []byte("a torn record"))[:20]))
+	_, size := readRecords(content)
+	testenv.WriteFile(t, filepath.Dir(path), "a.line", string(content[:size])+string(makeRecord(nil, 1, []byte("a torn record"))[:20]))
 	for range 2 {
 		l = openFile(t, path, threeSeat)
 		expectVisit(t, l, inside.Ticket, Inside, 0)
@@ -84,6 +88,31 @@ func TestAFileOutlivesItsProcess(t *testing.T) {
 	if got := openFile(t, path, faster).Status().PerSecond; got != 200 {
 		t.Errorf("an override outlasted a change of the rules: %v", got)
 	}
+}
+
+// Whenever the process dies, the file holds all that was appended, and then only joins.
+func TestWritingAheadLosesNothing(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		path, now := filepath.Join(t.TempDir(), "a.line"), time.UnixMilli(1e12)
+		journal := &fileJournal{path: path, now: func() time.Time { return now }}
+		_, _, _ = journal.load([]byte("blank"))
+		defer journal.file.Load().Close()
+		var appended []entry
+		for range 20 {
+			now = now.Add(time.Duration(rapid.IntRange(0, 1).Draw(rt, "step")) * time.Millisecond)
+			commands := (&command{op: rapid.SampledFrom([]op{opJoin, opTick}).Draw(rt, "op")}).appendTo(nil)
+			for range rapid.IntRange(1, 60).Draw(rt, "times") {
+				wall, _, _ := journal.append(commands)
+				appended = append(appended, entry{wall, commands})
+			}
+			content, _ := os.ReadFile(path)
+			stored, _ := readRecords(content)
+			want := append(slices.Clone(appended), slices.Repeat([]entry{{now.UnixMilli(), loneJoin}}, journal.ahead)...)
+			if !slices.EqualFunc(stored[1:], want, func(a, b entry) bool { return a.wall == b.wall && slices.Equal(a.commands, b.commands) }) {
+				rt.Fatalf("%d entries are stored, for %d appended and %d ahead", len(stored)-1, len(appended), journal.ahead)
+			}
+		}
+	})
 }
 
 func TestAFileThatCannotBeReadIsLeftAlone(t *testing.T) {
