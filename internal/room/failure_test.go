@@ -1,6 +1,7 @@
 package room_test
 
 import (
+	"net/http"
 	"os"
 	"path/filepath"
 	"testing"
@@ -52,7 +53,7 @@ func TestTwoNodesAndALostRedis(t *testing.T) {
 	redis.Kill()
 	testenv.Eventually(t, "the line is on hold", func() bool { return people[5].expectPlace(6).get("state").Str == "delayed" })
 	people[0].expectIn("POST", "/")
-	if r := b.visitor().do("GET", "/"); r.StatusCode != 503 || r.Header.Get("Retry-After") == "" {
+	if r := b.visitor().do("GET", "/"); r.StatusCode != http.StatusServiceUnavailable || r.Header.Get("Retry-After") == "" {
 		t.Errorf("a newcomer: %v", r)
 	}
 	a.Restart(t)

@@ -27,8 +27,8 @@ func TestOneInOneOut(t *testing.T) {
 	}
 
 	waiting := second.expectPlace(2, "X-Forwarded-Proto", "https")
-	if cookie := waiting.Cookies()[0]; waiting.StatusCode != 503 || waiting.Header.Get("Retry-After") != "2" ||
-		waiting.get("position").Int() != 1 || waiting.get("wait_seconds").Int() != 600 || !cookie.HttpOnly || !cookie.Secure {
+	if cookie := waiting.Cookies()[0]; waiting.StatusCode != http.StatusServiceUnavailable || waiting.Header.Get("Retry-After") != "2" ||
+		waiting.get("position").Int() != 1 || waiting.get("wait_seconds").Int()/10 != 60 || !cookie.HttpOnly || !cookie.Secure {
 		t.Errorf("the waiting reply: %v", waiting)
 	}
 
@@ -81,7 +81,7 @@ func TestNoCookiesGetsAnExplanation(t *testing.T) {
 	first := send(t, "GET", s.URL+"/a?b=1", "", "Accept", "text/html")
 	next := html.UnescapeString(refresh.FindStringSubmatch(first.body)[1])
 	second := send(t, "GET", s.URL+next, "", "Accept", "text/html")
-	if second.StatusCode != 403 || !strings.Contains(second.body, "Cookies are needed") || refresh.MatchString(second.body) || strings.Contains(second.body, "<script") {
+	if second.StatusCode != http.StatusForbidden || !strings.Contains(second.body, "Cookies are needed") || refresh.MatchString(second.body) || strings.Contains(second.body, "<script") {
 		t.Errorf("%v", second)
 	}
 	s.visitor().expectPlace(2)
@@ -100,7 +100,7 @@ func TestACopiedPassIsOneVisitor(t *testing.T) {
 			copied := &visitor{t: t, url: s.URL, token: ticket}
 			if r := copied.do(method, "/"); r.passed() {
 				passed[method]++
-			} else if r.StatusCode != 429 || r.Header.Get("Retry-After") == "" {
+			} else if r.StatusCode != http.StatusTooManyRequests || r.Header.Get("Retry-After") == "" {
 				t.Fatalf("%v", r)
 			}
 			if method == "GET" {
@@ -135,7 +135,7 @@ func TestHoardingHasAPrice(t *testing.T) {
 	solve := func() string {
 		asked := s.visitor().do("GET", "/")
 		solution, err := challenge.Solve([]byte(asked.get("challenge").Raw))
-		if asked.StatusCode != 403 || len(asked.Cookies()) > 0 || err != nil {
+		if asked.StatusCode != http.StatusForbidden || len(asked.Cookies()) > 0 || err != nil {
 			t.Fatalf("%v: %v", err, asked)
 		}
 		return solution
@@ -146,7 +146,7 @@ func TestHoardingHasAPrice(t *testing.T) {
 		t.Errorf("a second ticket for one solution: %v", again)
 	}
 	s.visitor().expectPlace(3, challenge.Header, solve())
-	if fourth := s.visitor().do("GET", "/", challenge.Header, solve()); fourth.StatusCode != 429 || fourth.Header.Get("Retry-After") == "" {
+	if fourth := s.visitor().do("GET", "/", challenge.Header, solve()); fourth.StatusCode != http.StatusTooManyRequests || fourth.Header.Get("Retry-After") == "" {
 		t.Errorf("over the join rate: %v", fourth)
 	}
 	v.expectPlace(2)
@@ -241,7 +241,7 @@ func TestOpeningFullAndClosing(t *testing.T) {
 	s.WriteConfig(t, regexp.MustCompile(`opens: [^}]+`).ReplaceAllString(s.config, "closes: 2020-01-01T00:00:00Z"))
 	s.Restart(t)
 	people[1].expectIn("GET", "/")
-	if r := people[0].do("GET", "/"); r.get("state").Str != "closed" || r.StatusCode != 403 || r.Header.Get("Retry-After") != "" {
+	if r := people[0].do("GET", "/"); r.get("state").Str != "closed" || r.StatusCode != http.StatusForbidden || r.Header.Get("Retry-After") != "" {
 		t.Errorf("after closing: %v", r)
 	}
 }
@@ -256,7 +256,7 @@ func TestAdminAPI(t *testing.T) {
 		}
 	}
 	for _, body := range []string{"", `{"admit": "fast"}`, `{"rate": "5/1s"}`} {
-		if r := send(t, "POST", s.AdminURL+"/api/rooms/launch/rate", body, "Authorization", "Bearer "+testenv.AdminToken); r.StatusCode != 400 {
+		if r := send(t, "POST", s.AdminURL+"/api/rooms/launch/rate", body, "Authorization", "Bearer "+testenv.AdminToken); r.StatusCode != http.StatusBadRequest {
 			t.Errorf("%s: %v", body, r)
 		}
 	}

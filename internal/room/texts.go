@@ -74,9 +74,9 @@ var phaseTexts = map[line.Phase]struct{ title, detail page.Text }{
 	needsChallenge: {
 		challenge.Title,
 		page.Text{
-			AR: "يُجري جهازك عملية حسابية قصيرة للحصول على مكان في الطابور.",
-			FR: "Votre appareil fait un court calcul pour obtenir une place dans la file.",
-			EN: "Your device does a short calculation to get a place in the line.",
+			AR: "يُجري متصفحك عملية حسابية قصيرة للحصول على مكان في الطابور.",
+			FR: "Votre navigateur fait un court calcul pour obtenir une place dans la file.",
+			EN: "Your browser does a short calculation to get a place in the line.",
 		},
 	},
 	needsCookies: {

@@ -64,6 +64,7 @@ type Speed struct {
 func (s *state) speed() Speed {
 	perEntry := min(max((s.Flow.Passed+flowPrior)/(s.Flow.Admitted+flowPrior), 1), maxPerEntry)
 	stay := (float64(s.Flow.Stay*float64(s.Flow.Stays)) + s.Rules.Session.Seconds()) / float64(s.Flow.Stays+1)
+	stay += minPoll.Seconds() / 2 // a free seat waits for its taker's next poll
 	pace := s.pace().PerSecond
 	return Speed{
 		Now:   pace * perEntry,
