@@ -17,9 +17,9 @@ const (
 	lockedMark = -1
 	// A full shard of heavy spenders is not searched for room again sooner than this.
 	fullPauseMicros = 100_000
-	// Arriving keys sweep a shard this often. Growing does not sweep, or clients
-	// well under their limit would be dropped and added again all the time.
-	sweepEveryMicros = 10_000_000
+	// Arriving keys sweep a shard once a period, and at most this often. Growing
+	// does not sweep, or light clients would be dropped and added again all the time.
+	minSweepMicros = 10_000_000
 )
 
 // table holds one limit's keys. Lookups take no lock: a cell never changes its

@@ -39,7 +39,7 @@ func (t *table) rebuild(s *shard, meter *Meter, keep int) {
 			}
 			live = append(live, key)
 		}
-		s.sweepAt = now + sweepEveryMicros
+		s.sweepAt = now + max(meter.Period, minSweepMicros)
 		return forgetLightest(live, len(live)-keep)
 	})
 }

@@ -66,6 +66,7 @@ func TestPlansFromAPIKeys(t *testing.T) {
 func TestKeyFilesAsPeopleSaveThem(t *testing.T) {
 	for _, text := range []string{
 		"key,plan\na,free\nb,paid",
+		"key,plan\ra,free\rb,paid\r",
 		"\ufeffKey;Plan\r\na;Free\r\n;\r\n\r\n b ; PAID \r\n",
 		"Our customers, 2027\n\nplan\tAPI key\tnote\nfree\ta\npaid\t\"b\"\tx\nfree\ta\n",
 		fmt.Sprintf("sha256,plan\n%X,free\n%x,paid\n", sha256.Sum256([]byte("a")), sha256.Sum256([]byte("b"))),

@@ -62,7 +62,7 @@ func (m Match) compile(strict bool) (*Matcher, error) {
 		matcher.paths = append(matcher.paths, pattern)
 	}
 	for _, method := range m.Methods {
-		if !httpguts.ValidHeaderFieldName(method) || strings.ContainsAny(method, "*|") {
+		if method == "" || strings.Trim(strings.ToUpper(method), "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") != "" {
 			return nil, fmt.Errorf("%q is not a method; list several like [GET, POST], or leave it out for all", method)
 		}
 		if matcher.methods = append(matcher.methods, method); strings.EqualFold(method, http.MethodGet) {

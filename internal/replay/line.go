@@ -158,7 +158,7 @@ func (p *lineParser) complete(e *entry, when, request, status string) (err error
 		(e.target[0] != '/' && e.target != "*" && !strings.HasPrefix(e.target, "http")) {
 		return errRequest
 	}
-	if e.status, err = strconv.Atoi(status); err != nil {
+	if e.status, err = strconv.Atoi(strings.TrimSuffix(status, ".0")); err != nil {
 		return errStatus
 	}
 	return nil

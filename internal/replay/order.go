@@ -18,8 +18,8 @@ const (
 type orderer struct {
 	seconds []second // earliest first
 	held    int
-	out     chan<- []entry
-	spare   <-chan []entry
+	play    func(*entry)
+	spare   []entry
 }
 
 type second struct {
@@ -61,12 +61,7 @@ func (o *orderer) add(e *entry) {
 	unix := e.at / 1e6
 	i, found := slices.BinarySearchFunc(o.seconds, unix, func(s second, unix int64) int { return cmp.Compare(s.unix, unix) })
 	if !found {
-		var entries []entry
-		select {
-		case entries = <-o.spare:
-		default:
-		}
-		o.seconds = slices.Insert(o.seconds, i, second{unix: unix, entries: entries})
+		o.seconds, o.spare = slices.Insert(o.seconds, i, second{unix: unix, entries: o.spare}), nil
 	}
 	o.seconds[i].entries = append(o.seconds[i].entries, *e)
 	for o.held++; o.held > maxHeldLines || (len(o.seconds) > 0 && o.seconds[0].unix < unix-lateSeconds); {
@@ -83,5 +78,9 @@ func (o *orderer) releaseEarliest() {
 			break
 		}
 	}
-	o.out <- entries
+	for i := range entries {
+		o.play(&entries[i])
+	}
+	clear(entries)
+	o.spare = entries[:0]
 }

@@ -11,6 +11,8 @@ import (
 	"github.com/weir/weir/httplimit"
 )
 
+const resultsPerBatch = 4096
+
 // Run replays the logs through the same middleware that serves.
 func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
 	p := &player{report: &Report{}}
@@ -20,9 +22,12 @@ func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
 		return nil, err
 	}
 	p.middleware, p.request = middleware, http.Request{Header: http.Header{}}
-	p.tell = func(rule int, event httplimit.Event) { p.tallies[rule].add(event, p.status) }
+	p.tell = func(rule int, event httplimit.Event) {
+		p.results = append(p.results, result{rule: rule, at: p.now, status: p.status, verdict: event.Verdict, key: event.Key, plan: event.Plan, cost: event.Cost})
+	}
+	var tallies []*tally
 	for _, rule := range config.Rules {
-		p.tallies = append(p.tallies, newTally(rule, &p.now))
+		tallies = append(tallies, newTally(rule))
 	}
 	var sources []*source
 	for _, log := range logs {
@@ -33,19 +38,27 @@ func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
 		sources = append(sources, s)
 	}
 
-	// Reading and deciding take about as long as each other, so each gets a core.
-	ordered, spare := make(chan []entry, 16), make(chan []entry, 32)
+	// Tallying takes as long as reading and deciding, so it gets a core of its own.
+	decided, spare := make(chan []result, 2), make(chan []result, 4)
+	for range cap(spare) {
+		spare <- nil
+	}
 	go func() {
-		defer close(ordered)
-		err = (&orderer{out: ordered, spare: spare}).merge(sources)
+		defer close(decided)
+		err = (&orderer{play: func(e *entry) {
+			if p.play(e); len(p.results) >= resultsPerBatch {
+				decided <- p.results
+				p.results = <-spare
+			}
+		}}).merge(sources)
+		decided <- p.results
 	}()
-	for entries := range ordered {
-		for i := range entries {
-			p.play(&entries[i])
+	for results := range decided {
+		for i := range results {
+			tallies[results[i].rule].add(&results[i])
 		}
-		clear(entries)
 		select {
-		case spare <- entries[:0]:
+		case spare <- results[:0]:
 		default:
 		}
 	}
@@ -53,7 +66,7 @@ func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
 		return nil, err
 	}
 	p.report.To = time.UnixMicro(p.now).UTC()
-	for _, t := range p.tallies {
+	for _, t := range tallies {
 		p.report.Rules = append(p.report.Rules, t.report()...)
 	}
 	return p.report, nil
@@ -61,7 +74,7 @@ func Run(config httplimit.Config, maxKeys int, logs []Log) (*Report, error) {
 
 type player struct {
 	middleware *httplimit.Middleware
-	tallies    []*tally
+	results    []result
 	tell       func(int, httplimit.Event)
 	report     *Report
 

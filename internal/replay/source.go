@@ -78,6 +78,8 @@ func (s *source) advance() error {
 		s.head = entry{}
 		if len(line) >= maxLineBytes {
 			err = errors.New("the line is over 128 KiB")
+		} else if strings.IndexByte(line, '\r') >= 0 {
+			err = errors.New("lines end in CR alone; convert them to LF")
 		} else if err = s.parser.parse(line, &s.head); err == nil {
 			return nil
 		}

@@ -3,6 +3,7 @@ package replay
 import (
 	"cmp"
 	"context"
+	"hash/maphash"
 	"maps"
 	"math"
 	"slices"
@@ -25,30 +26,43 @@ const (
 type tally struct {
 	rule  httplimit.Rule
 	plans map[string]*planTally
+	now   int64
+}
+
+// result is one rule's verdict on one line.
+type result struct {
+	rule, status int
+	at, cost     int64
+	key, plan    string
+	verdict      httplimit.Verdict
 }
 
 type planTally struct {
 	limit weir.Limit
 	// gauge counts as the rule does but never refuses, which shows each client's demand.
-	gauge   *weir.Limiter
-	index   map[string]int
+	gauge *weir.Limiter
+	// index goes by a hash of the key, which saves fetching the key to compare it.
+	index   map[uint64]int
 	clients []client
 	delayed int
 }
 
+var keySeed = maphash.MakeSeed()
+
 type client struct {
+	key               string
 	requests, refused int
 	peak              int64
 }
 
-func newTally(rule httplimit.Rule, now *int64) *tally {
+func newTally(rule httplimit.Rule) *tally {
 	t := &tally{rule: rule, plans: map[string]*planTally{}}
 	limits := rule.Plans
 	if len(limits) == 0 {
 		limits = map[string]weir.Limit{"": rule.Limit}
 	}
 	for plan, limit := range limits {
-		t.plans[strings.ToLower(plan)] = &planTally{limit: limit, gauge: newGauge(limit, now), index: map[string]int{}}
+		t.plans[strings.ToLower(plan)] = &planTally{limit: limit, gauge: newGauge(limit, &t.now), index: map[uint64]int{}}
 	}
 	return t
 }
@@ -67,15 +81,17 @@ func newGauge(limit weir.Limit, now *int64) *weir.Limiter {
 	return weir.Must(weir.New(gauge, weir.WithStore(weir.NewMemory(weir.MemoryOptions{MaxKeys: math.MaxInt32, Clock: clock}))))
 }
 
-func (t *tally) add(event httplimit.Event, status int) {
-	plan := t.plans[event.Plan]
-	i, known := plan.index[event.Key]
+func (t *tally) add(r *result) {
+	plan := t.plans[r.plan]
+	t.now = r.at
+	hash := maphash.String(keySeed, r.key)
+	i, known := plan.index[hash]
 	if !known {
-		i, plan.clients = len(plan.clients), append(plan.clients, client{})
-		plan.index[strings.Clone(event.Key)] = i
+		i, plan.clients = len(plan.clients), append(plan.clients, client{key: strings.Clone(r.key)})
+		plan.index[hash] = i
 	}
 	c := &plan.clients[i]
-	switch c.requests++; event.Verdict {
+	switch c.requests++; r.verdict {
 	case httplimit.Passed:
 	case httplimit.Delayed:
 		plan.delayed++
@@ -84,9 +100,9 @@ func (t *tally) add(event httplimit.Event, status int) {
 	}
 	// A request that will be refunded still needs room while it runs.
 	ctx := context.Background()
-	demand, _ := plan.gauge.AllowN(ctx, event.Key, event.Cost)
-	if c.peak = max(c.peak, demand.Limit-demand.Remaining); t.rule.Count != nil && !t.rule.Count(status) {
-		_ = plan.gauge.Refund(ctx, event.Key, event.Cost, demand)
+	demand, _ := plan.gauge.AllowN(ctx, r.key, r.cost)
+	if c.peak = max(c.peak, demand.Limit-demand.Remaining); t.rule.Count != nil && !t.rule.Count(r.status) {
+		_ = plan.gauge.Refund(ctx, r.key, r.cost, demand)
 	}
 }
 
@@ -110,15 +126,14 @@ func (t *tally) report() (reports []RuleReport) {
 func (plan *planTally) fill(r *RuleReport, key *httplimit.Key) {
 	r.Clients, r.Delayed = len(plan.clients), plan.delayed
 	peaks := make([]int64, 0, len(plan.clients))
-	for name, i := range plan.index {
-		c := plan.clients[i]
+	for _, c := range plan.clients {
 		r.Requests, r.Refused, peaks = r.Requests+c.requests, r.Refused+c.refused, append(peaks, c.peak)
-		if r.Key != "ip" && !strings.HasPrefix(name, "=") {
+		if r.Key != "ip" && !strings.HasPrefix(c.key, "=") {
 			r.ByAddress += c.requests
 		}
 		if c.refused > 0 {
 			r.RefusedClients++
-			r.Top = append(r.Top, Client{Key: name, Requests: c.requests, Refused: c.refused, Peak: c.peak})
+			r.Top = append(r.Top, Client{Key: c.key, Requests: c.requests, Refused: c.refused, Peak: c.peak})
 		}
 	}
 	slices.SortFunc(r.Top, func(a, b Client) int { return cmp.Or(b.Refused-a.Refused, cmp.Compare(a.Key, b.Key)) })

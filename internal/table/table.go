@@ -36,12 +36,12 @@ func NewReader(file io.Reader, anyOf ...string) (*Reader, error) {
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, err
 	}
+	if bytes.ContainsRune(top, '\r') && !bytes.ContainsRune(top, '\n') {
+		return NewReader(macLines{text}, anyOf...)
+	}
 	offset, number := 0, 0
 	for line := range bytes.Lines(top) {
 		offset, number = offset+len(line), number+1
-		if bytes.ContainsRune(bytes.TrimSpace(line), '\r') {
-			return nil, errors.New("lines end in a bare CR; save the file as CSV UTF-8")
-		}
 		if columns, separator := readHeader(line, anyOf); columns != nil {
 			for i, name := range columns {
 				if name != "" && slices.Index(columns, name) < i {
@@ -53,6 +53,15 @@ func NewReader(file io.Reader, anyOf ...string) (*Reader, error) {
 		}
 	}
 	return nil, fmt.Errorf("no header row: the file needs a column called %q", anyOf[0])
+}
+
+// macLines reads a file whose lines end in CR, as Excel's "CSV (Macintosh)" has them.
+type macLines struct{ io.Reader }
+
+func (m macLines) Read(p []byte) (int, error) {
+	n, err := m.Reader.Read(p)
+	copy(p, bytes.ReplaceAll(p[:n], []byte("\r"), []byte("\n")))
+	return n, err
 }
 
 func newCSV(text io.Reader, separator rune) *csv.Reader {
