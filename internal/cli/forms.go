@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/sign"
 )
 
 // formParts is what forms keep on the node.
@@ -44,8 +45,13 @@ func (n *node) openForms() (stage gateway.Stage, err error) {
 	n.onClose(n.db.Close)
 	submissions := promauto.With(n.metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "weir_form_submissions_total", Help: "Submissions, by what became of them."}, []string{"form", "result"})
+	keyring, err := n.keyring()
+	if err != nil {
+		return nil, err
+	}
 	services := form.Services{
-		Site: n.site, Challenger: n.challenger, Clients: &n.clients, Limits: n.store, Log: n.log,
+		Marks: sign.New(keyring.Keys("rehearsal marks")),
+		Site:  n.site, Challenger: n.challenger, Clients: &n.clients, Limits: n.store, Log: n.log,
 		Count: func(name string, result form.Result) func() {
 			return submissions.WithLabelValues(name, string(result)).Inc
 		},

@@ -24,6 +24,7 @@ func (b badRequest) Error() string { return string(b) }
 // Route adds the operator's calls. A person's ID travels in a body, because URLs
 // end up in logs.
 func Route(api *http.ServeMux, forms []*Form) {
+	api.HandleFunc("POST /api/rehearsals", startRehearsal(forms))
 	for pattern, call := range map[string]func(*Form, http.ResponseWriter, *http.Request) error{
 		"GET /api/forms/{form}":                              (*Form).serveCounts,
 		"GET /api/forms/{form}/registrations/{reference}":    (*Form).serveRecord,
@@ -33,6 +34,8 @@ func Route(api *http.ServeMux, forms []*Form) {
 		"GET /api/forms/{form}/claims":                       (*Form).serveClaims,
 		"POST /api/forms/{form}/claims/{reference}/uphold":   (*Form).uphold,
 		"POST /api/forms/{form}/claims/{reference}/dismiss":  (*Form).dismiss,
+		"GET /api/forms/{form}/rehearsal":                    (*Form).serveRehearsed,
+		"DELETE /api/forms/{form}/rehearsal":                 (*Form).purgeRehearsed,
 	} {
 		api.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 			for _, f := range forms {

@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/page"
 	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/sign"
 )
 
 // receiptsPath is followed by a form's name. Nothing under it queues.
@@ -42,6 +43,8 @@ type Services struct {
 	Clients    *httplimit.Clients
 	Limits     weir.Store
 	Log        *slog.Logger
+	// Marks signs the marks of rehearsals.
+	Marks *sign.Signer
 	// Count returns the function that counts one Result of a form's submissions.
 	Count func(form string, result Result) func()
 }
@@ -116,6 +119,10 @@ func Stage(forms []*Form) func(next http.Handler) http.Handler {
 					byName[name].serveReceipt(w, r, reference)
 					return
 				}
+			}
+			if r.URL.Path == SolutionPath {
+				forms[0].serveSolution(w, r)
+				return
 			}
 			next.ServeHTTP(w, r)
 		})

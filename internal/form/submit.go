@@ -15,6 +15,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/problem"
 )
 
 // A Result is what became of a submission, as metrics count it.
@@ -25,6 +26,7 @@ const (
 	Registered  Result = "registered"
 	Resent      Result = "resent"
 	Rival       Result = "rival"
+	Rehearsed   Result = "rehearsed"
 	Invalid     Result = "invalid"
 	Unsolved    Result = "unsolved"
 	Limited     Result = "limited"
@@ -32,7 +34,7 @@ const (
 	Failed      Result = "failed"
 )
 
-var results = []Result{Registered, Resent, Rival, Invalid, Unsolved, Limited, Unavailable, Failed}
+var results = []Result{Registered, Resent, Rival, Rehearsed, Invalid, Unsolved, Limited, Unavailable, Failed}
 
 const maxKeyLength = 255
 
@@ -48,6 +50,11 @@ func (o *overLimit) Error() string { return "over the limit " + o.limiter.Meter(
 
 func (f *Form) submit(w http.ResponseWriter, r *http.Request) Result {
 	s := speaker{f.services.Site.Language(w, r)}
+	rehearsal, err := f.rehearsing(r)
+	if err != nil {
+		problem.Write(w, r, http.StatusForbidden, err.Error())
+		return Invalid
+	}
 	e, key, err := f.read(w, r)
 	if err != nil {
 		refuseUnreadable(w, r, s, err)
@@ -57,12 +64,14 @@ func (f *Form) submit(w http.ResponseWriter, r *http.Request) Result {
 		f.refuseInvalid(w, r, s, e)
 		return Invalid
 	}
-	outcome, err := f.admit(r, e, registry.Submission{Values: e.values, Language: string(s.language), Key: key})
+	outcome, err := f.admit(r, e, registry.Submission{Values: e.values, Language: string(s.language), Key: key, Rehearsal: rehearsal})
 	if err != nil {
 		return f.refuse(w, r, s, e, err)
 	}
 	f.acknowledge(w, r, s, outcome)
 	switch {
+	case rehearsal:
+		return Rehearsed
 	case outcome.Resent:
 		return Resent
 	case outcome.Rival:
@@ -111,7 +120,7 @@ func (f *Form) admit(r *http.Request, e *entry, submission registry.Submission) 
 // storeOnce lets identical submissions that are in flight together share one
 // write and one charge, so that none is refused before the first is stored.
 func (f *Form) storeOnce(client string, submission registry.Submission, refusal error) (registry.Outcome, error) {
-	identity := client + "\x00" + submission.Key + "\x00" + strings.Join(submission.Values, "\x00")
+	identity := client + "\x00" + strconv.FormatBool(submission.Rehearsal) + submission.Key + "\x00" + strings.Join(submission.Values, "\x00")
 	led := false
 	shared, err, _ := f.inFlight.Do(identity, func() (any, error) {
 		led = true

@@ -18,6 +18,8 @@ type Submission struct {
 	Solution string
 	// ResendOnly stores nothing, and finds only a row with these very answers.
 	ResendOnly bool
+	// Rehearsal keeps the row apart from the form's real ones.
+	Rehearsal bool
 }
 
 // An Outcome says that a row is durable.
@@ -81,6 +83,9 @@ func (r *related) columns() []any {
 // that this package does not name, the row may or may not exist, and sending the
 // same submission again is safe.
 func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error) {
+	if submission.Rehearsal {
+		r = r.rehearsal()
+	}
 	w := &write{Submission: submission, register: r, receivedAt: now, subject: r.Subject(submission.Values), answers: r.encode(submission.Values)}
 	if submission.Key != "" {
 		w.key = digest([]byte(r.Name + "\x00" + submission.Key))

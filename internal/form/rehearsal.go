@@ -1,0 +1,141 @@
+package form
+
+import (
+	"bufio"
+	"encoding/hex"
+	"errors"
+	"io"
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/problem"
+)
+
+const (
+	// RehearsalHeader carries the mark that keeps a submission apart from real ones.
+	RehearsalHeader = "Weir-Rehearsal"
+	// SolutionPath gives a solved challenge to a request with the mark, so that a
+	// generator need not do the work of a million phones.
+	SolutionPath = "/_weir/rehearsal/solution"
+	// AuditEnd is the last line of a complete list of rehearsed rows.
+	AuditEnd = "end"
+
+	maxMarkLife = 72 * time.Hour
+)
+
+var errBadMark = errors.New("the " + RehearsalHeader + " mark has expired or is not from this site; the admin API gives one")
+
+// A Rehearsal is what a generator needs to fill in a form.
+type Rehearsal struct {
+	Form      string           `json:"form"`
+	Mark      string           `json:"mark"`
+	Challenge bool             `json:"challenge"`
+	Fields    []RehearsalField `json:"fields"`
+}
+
+// A RehearsalField says what a field accepts.
+type RehearsalField struct {
+	Name string     `json:"name"`
+	Type field.Type `json:"type"`
+	// Identifies is set on the fields that tell people apart.
+	Identifies bool     `json:"identifies,omitempty"`
+	Length     int      `json:"length,omitempty"`
+	MaxLength  int      `json:"max_length,omitempty"`
+	Region     string   `json:"region,omitempty"`
+	Min        string   `json:"min,omitempty"`
+	Max        string   `json:"max,omitempty"`
+	Options    []string `json:"options,omitempty"`
+}
+
+// rehearsing reports whether a request has a good mark. A bad one is an error,
+// or invented people would be registered as real.
+func (f *Form) rehearsing(r *http.Request) (bool, error) {
+	marks := r.Header[RehearsalHeader]
+	if marks == nil {
+		return false, nil
+	}
+	expiry, signature, _ := strings.Cut(marks[0], ".")
+	tag, _ := hex.DecodeString(signature)
+	until, _ := strconv.ParseInt(expiry, 10, 64)
+	if valid, _ := f.services.Marks.Check([]byte(expiry), tag); !valid || time.Now().Unix() >= until {
+		return false, errBadMark
+	}
+	return true, nil
+}
+
+func (f *Form) serveSolution(w http.ResponseWriter, r *http.Request) {
+	if marked, _ := f.rehearsing(r); !marked {
+		problem.Write(w, r, http.StatusForbidden, errBadMark.Error())
+		return
+	}
+	w.Header()["Cache-Control"] = noStore
+	_, _ = io.WriteString(w, f.services.Challenger.Presolved())
+}
+
+// startRehearsal finds the form by its path, which is all that a generator knows.
+func startRehearsal(forms []*Form) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		query := r.URL.Query()
+		life, err := time.ParseDuration(query.Get("for"))
+		if err != nil || life <= 0 || life > maxMarkLife {
+			problem.Write(w, r, http.StatusBadRequest, `"for" is how long the mark lasts: up to 72h`)
+			return
+		}
+		for _, f := range forms {
+			if strings.TrimSuffix(f.Path, "/") == strings.TrimSuffix(query.Get("path"), "/") {
+				writeJSON(w, http.StatusOK, jsonType, f.rehearsal(time.Now().Add(life)))
+				return
+			}
+		}
+		problem.Write(w, r, http.StatusNotFound, "no form is at this path")
+	}
+}
+
+func (f *Form) rehearsal(until time.Time) Rehearsal {
+	expiry := strconv.FormatInt(until.Unix(), 10)
+	tag := f.services.Marks.Tag([]byte(expiry))
+	rehearsal := Rehearsal{Form: f.Name, Mark: expiry + "." + hex.EncodeToString(tag[:]), Challenge: f.Challenge}
+	for _, question := range f.Fields {
+		described := RehearsalField{
+			Name: question.Name, Type: question.Type, Length: question.Length, MaxLength: question.MaxLength,
+			Region: question.Region, Min: question.Min, Max: question.Max,
+		}
+		if question.Options != nil {
+			for _, option := range question.Options.List {
+				described.Options = append(described.Options, option.Value)
+			}
+		}
+		rehearsal.Fields = append(rehearsal.Fields, described)
+	}
+	identifying := f.Proof
+	if f.Unique >= 0 {
+		identifying = []int{f.Unique}
+	}
+	for _, i := range identifying {
+		rehearsal.Fields[i].Identifies = true
+	}
+	return rehearsal
+}
+
+// serveRehearsed lists each row's reference and a digest of whose it is.
+func (f *Form) serveRehearsed(w http.ResponseWriter, r *http.Request) error {
+	w.Header().Set("Content-Type", "text/plain")
+	out := bufio.NewWriter(w)
+	for row, err := range f.register.Rehearsed(r.Context()) {
+		if err != nil {
+			return err
+		}
+		_, _ = out.WriteString(row.Reference + " " + row.Subject + "\n")
+	}
+	_, _ = out.WriteString(AuditEnd + "\n")
+	_ = out.Flush() // fails only if the client has left
+	return nil
+}
+
+func (f *Form) purgeRehearsed(w http.ResponseWriter, r *http.Request) error {
+	count, err := f.register.PurgeRehearsed(r.Context())
+	return reply(w, map[string]int64{"purged": count}, err)
+}
