@@ -26,6 +26,9 @@ const (
 	crowded        line.Phase = "crowded" // too many have joined from this address
 )
 
+// CookiePrefix and a room's name make the name of its cookie.
+const CookiePrefix = "weir_room_"
+
 // Options describe a room.
 type Options struct {
 	Name string
@@ -63,7 +66,7 @@ type Room struct {
 func New(options Options) (*Room, error) {
 	room := &Room{
 		Options: options,
-		tokens:  tokens{room: options.Name, cookie: "weir_room_" + options.Name, signer: sign.New(options.Keys)},
+		tokens:  tokens{room: options.Name, cookie: CookiePrefix + options.Name, signer: sign.New(options.Keys)},
 		replies: newReplies(options.Name, options.Site, options.Status),
 	}
 	var err error

@@ -1,0 +1,44 @@
+package line
+
+import "time"
+
+// Virtual is the line's state machine without the journal and the locks, for a
+// simulation on one goroutine. It keeps one line, so a number is a whole ticket.
+type Virtual struct{ state *state }
+
+// NewVirtual returns a line at an instant. The seed decides any shuffle.
+func NewVirtual(rules Rules, seed uint64, now time.Time) Virtual {
+	v := Virtual{newState(1, seed)}
+	v.state.Wall = now.UnixMilli()
+	v.state.configure(rules)
+	v.state.tick()
+	return v
+}
+
+// Advance sets the time.
+func (v Virtual) Advance(now time.Time) {
+	if wall := now.UnixMilli(); wall != v.state.Wall {
+		v.state.advance(wall)
+	}
+}
+
+// Tick must be called every TickEvery.
+func (v Virtual) Tick() { v.state.tick() }
+
+// Join is [Line.Join].
+func (v Virtual) Join() Standing { return v.state.join() }
+
+// Visit is [Line.Visit].
+func (v Virtual) Visit(number uint64) Standing {
+	standing := v.state.knock(number)
+	if standing.Phase == Inside {
+		v.state.touch(number)
+	}
+	return standing
+}
+
+// End is [Line.End].
+func (v Virtual) End(number uint64) { v.state.leave(number, 0) }
+
+// Status is [Line.Status].
+func (v Virtual) Status() Status { return v.state.status() }
