@@ -23,6 +23,7 @@ func Main() int {
 	root.AddCommand(serveCommand(), initCommand(), checkCommand(), explainCommand(), replayCommand())
 	root.AddCommand(roomCommands()...)
 	root.AddCommand(formCommands()...)
+	root.AddCommand(crowdCommands()...)
 	if err := root.Execute(); err != nil {
 		fmt.Fprintln(os.Stderr, "weir:", err)
 		return 1

@@ -1,0 +1,148 @@
+package cli
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/crowd"
+	"github.com/weir/weir/internal/rehearse"
+	"github.com/weir/weir/internal/report"
+)
+
+const (
+	usualRehearsal = time.Minute
+	tokenVariable  = "WEIR_ADMIN_TOKEN"
+)
+
+func rehearseCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "rehearse URL",
+		Short: "Send a crowd of impatient people at your own site",
+		Long: `Send a crowd that waits, refreshes, submits twice and gives up as people do.
+
+If URL is one of Weir's forms, people go through the room and the challenge and
+register with made-up answers. Their rows are kept apart from real ones, audited
+and purged. That needs the admin API: run this beside the site's weir.yaml, or
+give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`,
+		Example: `  weir rehearse http://127.0.0.1:8080/apply --people 5000 --over 30s --html report.html
+  weir rehearse https://staging.example/ --own-host staging.example --people 2000 --times 10 --min-served 99%`,
+	}
+	type scenario = rehearse.Scenario
+	flags := newScenarioFlags(cmd, func(s *scenario) *crowd.Plan { return &s.Plan }, crowd.Usual(usualRehearsal))
+	settingFlag(flags, "clients", "the `way` that people appear distinct: header, source or one (default the first that can work)", func(s *scenario) *rehearse.Clients { return &s.Clients })
+	settingFlag(flags, "connections", "the `number` of connections that they share (default 1024)", func(s *scenario) *int { return &s.Connections })
+	settingFlag(flags, "time-limit", "stop after this `time` (default when the most patient would have left)", func(s *scenario) *time.Duration { return &s.TimeLimit })
+	switchFlag(flags, "solve", "search for each challenge's solution here, as a phone does", func(s *scenario) *bool { return &s.Solve })
+	settingFlag(flags, "min-served", "fail if less than this `share` is served", func(s *scenario) *config.Share { return &s.Thresholds.MinServed })
+	settingFlag(flags, "max-wait", "fail if 1% take longer than this `time`", func(s *scenario) *time.Duration { return &s.Thresholds.MaxWait })
+	settingFlag(flags, "max-errors", "fail if more than this `share` of requests fail", func(s *scenario) *config.Share { return &s.Thresholds.MaxErrors })
+	settingFlag(flags, "min-fairness", "fail if order fairness is below this `share`", func(s *scenario) *config.Share { return &s.Thresholds.MinFairness })
+	files := outputFlags(cmd)
+	var o rehearse.Options
+	cmd.Flags().StringVar(&o.OwnHost, "own-host", "", "declare that the URL's `host`, which is not this machine, is yours")
+	cmd.Flags().StringVar(&o.Admin.URL, "admin", "", "the `URL` of the site's admin API (default from the configuration)")
+	path := configFlag(cmd)
+	cmd.Flags().BoolVar(&o.Keep, "keep", false, "leave the rehearsed rows in the database")
+	purge := cmd.Flags().Bool("purge", false, "delete the form's rehearsed rows, and send nobody")
+	cmd.RunE = func(cmd *cobra.Command, args []string) (err error) {
+		if len(args) != 1 {
+			return errors.New("name one URL, as in: weir rehearse http://127.0.0.1:8080/apply --people 1000 --over 1m")
+		}
+		o.URL, o.Admin.Token = args[0], os.Getenv(tokenVariable)
+		if o.Scenario, err = flags.read(rehearse.Usual, usualRehearsal); err != nil {
+			return err
+		}
+		if err := learnSite(&o, *path, cmd.Flags().Changed("config")); err != nil {
+			return err
+		}
+		if *purge {
+			return purgeRehearsal(cmd, o)
+		}
+		return runRehearsal(cmd, o, files)
+	}
+	return cmd
+}
+
+// learnSite fills in what the site's configuration knows. A file that merely lies
+// in this folder is believed only about the port that it listens on.
+func learnSite(o *rehearse.Options, path string, named bool) error {
+	address, err := rehearse.ParseURL(o.URL)
+	if _, missing := os.Stat(path); err != nil || (missing != nil && !named) {
+		return err
+	}
+	file, err := config.Load(path)
+	if err != nil {
+		return err
+	}
+	local := rehearse.IsLoopback(address.Hostname())
+	if _, port, _ := net.SplitHostPort(string(file.Listen)); !named && (!local || port != address.Port()) {
+		return nil
+	}
+	trustsLoopback := slices.ContainsFunc(file.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(netip.AddrFrom4([4]byte{127, 0, 0, 1})) })
+	if o.Clients == "" && local && trustsLoopback {
+		o.Clients, o.ClientHeader = rehearse.ByHeader, cmp.Or(file.ClientHeader, o.ClientHeader)
+	}
+	if !slices.ContainsFunc(file.Forms, func(f config.Form) bool {
+		return strings.TrimSuffix(f.Path, "/") == strings.TrimSuffix(address.Path, "/")
+	}) {
+		return nil
+	}
+	if o.Admin.URL == "" {
+		host, port, err := net.SplitHostPort(string(file.Admin.Listen))
+		if err != nil {
+			o.NoAdmin = fmt.Sprintf("Nobody sent the form: that needs the admin API. Add admin: {listen: 127.0.0.1:9090} to %s.", path)
+			return nil
+		}
+		if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
+			host = "127.0.0.1"
+		}
+		o.Admin.URL = net.JoinHostPort(host, port)
+	}
+	generated, _ := os.ReadFile(filepath.Join(string(file.DataDir), "admin-token")) // without one, the API says what to do
+	first, _, _ := strings.Cut(strings.TrimSpace(string(generated)), "\n")
+	o.Admin.Token = cmp.Or(file.Admin.Token, o.Admin.Token, strings.TrimSpace(first))
+	return nil
+}
+
+func purgeRehearsal(cmd *cobra.Command, o rehearse.Options) error {
+	if o.Admin.URL == "" {
+		return errors.New("--purge needs a form's URL and its admin API; name the configuration with -c, or give --admin")
+	}
+	count, err := o.Admin.Purge(cmd.Context(), o.URL)
+	if err == nil {
+		fmt.Fprintf(cmd.OutOrStdout(), "Rehearsed rows purged: %s\n", report.Count(count))
+	}
+	return err
+}
+
+func runRehearsal(cmd *cobra.Command, o rehearse.Options, files outputs) error {
+	if err := files.check(); err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(cmd)
+	defer stop()
+	show, finish := newProgress()
+	o.Progress = func(p crowd.Progress) {
+		show(float64(p.Served+p.GaveUp)/float64(p.People), fmt.Sprintf("%s  came %s  served %s  left %s  errors %s",
+			time.Duration(p.Seconds)*time.Second, report.Count(p.Arrived), report.Count(p.Served), report.Count(p.GaveUp), report.Count(p.Errors)))
+	}
+	result, err := rehearse.Run(ctx, o)
+	if finish(); err != nil {
+		return err
+	}
+	if err := writeReport(cmd, files, result); err != nil || len(result.Failures) == 0 {
+		return err
+	}
+	return errors.New(strings.Join(result.Failures, " "))
+}

@@ -1,0 +1,168 @@
+package rehearse
+
+import (
+	"cmp"
+	"maps"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/weir/weir/internal/challenge"
+	"github.com/weir/weir/internal/crowd"
+	"github.com/weir/weir/internal/form"
+)
+
+const placeholder = "{person}"
+
+// A script writes the requests that a browser on Weir's pages would send.
+type script struct {
+	clients      Clients
+	clientHeader string
+	answers      answers
+	// searches is set if solutions must be worked out here.
+	searches bool
+
+	pages         []template
+	solve, submit template
+	// roomHeaders ends the request line of a request to a room.
+	roomHeaders string
+}
+
+// A template is a request's line and fixed headers, and its body, each cut at the placeholders.
+type template struct {
+	head, body []string
+	hasBody    bool
+}
+
+func newScript(s *Scenario, t target, rehearsal *form.Rehearsal) (*script, error) {
+	headerLines := func(accept string, own map[string]string) string {
+		header := http.Header{"Host": {t.Host}, "User-Agent": {"weir-rehearse"}, "Accept": {accept}}
+		for _, given := range []map[string]string{s.Headers, own} {
+			for name, value := range given {
+				header.Set(name, value)
+			}
+		}
+		lines := " HTTP/1.1\r\n"
+		for _, name := range slices.Sorted(maps.Keys(header)) {
+			lines += name + ": " + header.Get(name) + "\r\n"
+		}
+		return lines
+	}
+	prepare := func(accept string, r Request) template {
+		method := cmp.Or(strings.ToUpper(r.Method), http.MethodGet)
+		head := method + " " + escapeTarget(cmp.Or(r.Path, t.RequestURI())) + headerLines(accept, r.Headers)
+		return template{strings.Split(head, placeholder), strings.Split(r.Body, placeholder), r.Body != "" || challenge.IsSubmission(&http.Request{Method: method})}
+	}
+	const html, json = "text/html,*/*", "application/json"
+	sc := &script{
+		clients: s.Clients, clientHeader: http.CanonicalHeaderKey(s.ClientHeader), searches: s.Solve || rehearsal == nil,
+		solve: prepare(json, Request{Path: challenge.Path}), roomHeaders: strings.ReplaceAll(headerLines(json, nil), placeholder, "0"),
+	}
+	for _, request := range s.Requests {
+		// This is no valid mark, so one of Weir's forms will refuse to register it as real.
+		headers := map[string]string{form.RehearsalHeader: "plain"}
+		maps.Copy(headers, request.Headers)
+		request.Headers = headers
+		sc.pages = append(sc.pages, prepare("*/*", request))
+	}
+	if sc.pages == nil {
+		sc.pages = []template{prepare(html, Request{})}
+	}
+	if rehearsal == nil {
+		return sc, nil
+	}
+	marked := map[string]string{form.RehearsalHeader: rehearsal.Mark}
+	if !sc.searches {
+		sc.solve = prepare(json, Request{Path: form.SolutionPath, Headers: marked})
+	}
+	marked["Content-Type"] = json
+	sc.submit = prepare(json, Request{Method: http.MethodPost, Headers: marked})
+	var err error
+	sc.answers, err = newAnswers(rehearsal.Fields, s.Size()+s.BotCount())
+	return sc, err
+}
+
+// escapeTarget encodes what cannot stand in a request line, and restores the placeholder.
+func escapeTarget(path string) string {
+	var escaped strings.Builder
+	for _, c := range []byte(strings.ReplaceAll(path, url.PathEscape(placeholder), placeholder)) {
+		if c <= ' ' || c > '~' {
+			escaped.WriteString(url.PathEscape(string([]byte{c})))
+		} else {
+			escaped.WriteByte(c)
+		}
+	}
+	return escaped.String()
+}
+
+func fill(out []byte, parts []string, person int32) []byte {
+	for i, part := range parts {
+		if i > 0 {
+			out = strconv.AppendInt(out, int64(person), 10)
+		}
+		out = append(out, part...)
+	}
+	return out
+}
+
+// append writes a job's request. body is scratch space.
+func (s *script) append(out []byte, body *[]byte, j *job) []byte {
+	var t *template
+	switch j.Step {
+	case crowd.Page:
+		t = &s.pages[j.Page]
+		*body = fill((*body)[:0], t.body, j.Person)
+	case crowd.Solve:
+		t = &s.solve
+	case crowd.Submit:
+		t = &s.submit
+		*body = s.answers.appendJSON((*body)[:0], j.Person)
+	default:
+		out = append(append(out, "GET /_weir/rooms/"...), j.room.Value()...)
+		if j.Step == crowd.Poll {
+			out = append(out, "/turn"...)
+		}
+		out = append(out, s.roomHeaders...)
+	}
+	if t != nil {
+		out = fill(out, t.head, j.Person)
+	}
+	header := func(name, value string) {
+		if value != "" {
+			out = append(append(append(append(out, name...), ": "...), value...), "\r\n"...)
+		}
+	}
+	if j.Step != crowd.Watch && j.Step != crowd.Solve {
+		header("Cookie", j.ticket)
+		header(challenge.Header, j.solution)
+	}
+	if s.clients == ByHeader {
+		if out = append(append(out, s.clientHeader...), ": "...); s.clientHeader == "Forwarded" {
+			out = append(out, "for="...)
+		}
+		// 240.0.0.0/4 is reserved, so no real visitor's allowance is spent.
+		out = append(addressIn(240, uint32(j.Address)).AppendTo(out), "\r\n"...)
+	}
+	if t == nil || !t.hasBody {
+		return append(out, "\r\n"...)
+	}
+	out = strconv.AppendInt(append(out, "Content-Length: "...), int64(len(*body)), 10)
+	return append(append(out, "\r\n\r\n"...), *body...)
+}
+
+// source is the address that a job connects from, if it matters.
+func (s *script) source(j *job) netip.Addr {
+	if s.clients != BySource {
+		return netip.Addr{}
+	}
+	// 127.0.0.0/16 is left to the machine, and 127.255.0.0/16 holds the broadcast address.
+	const reserved, usable = 1 << 16, 254 << 16
+	return addressIn(127, reserved+uint32(j.Address)%usable)
+}
+
+func addressIn(network byte, n uint32) netip.Addr {
+	return netip.AddrFrom4([4]byte{network + byte(n>>24), byte(n >> 16), byte(n >> 8), byte(n)})
+}

@@ -1,0 +1,118 @@
+package simulate
+
+import (
+	"math"
+	"time"
+
+	"github.com/weir/weir"
+)
+
+const (
+	// safeLoad is the share of the server's capacity that admissions should use.
+	safeLoad = 0.9
+	// seatMargin keeps the room's capacity from slowing an ordinary night.
+	seatMargin = 1.5
+)
+
+// Advice is what to set, and what to expect.
+type Advice struct {
+	// Admit is the rate that the server can bear, as weir.yaml takes it.
+	Admit string `json:"admit"`
+	// Burst is how many the room may let in at once.
+	Burst int64 `json:"burst"`
+	// InForce is the admissions a second that the other figures assume.
+	InForce float64 `json:"in_force_per_second"`
+	// RoomCapacity is zero if the room was off.
+	RoomCapacity int `json:"room_capacity"`
+	// LongestWait is the seconds that the last person waits if nobody gives up.
+	LongestWait float64 `json:"longest_wait"`
+	// CapacityNeeded is the server's capacity at which nobody waits over Options.Within.
+	CapacityNeeded float64 `json:"capacity_needed"`
+}
+
+// personCost is the work that one admission brings the server.
+func (o *Options) personCost(on Defences) float64 {
+	twice := float64(o.DoubleSubmit)
+	if o.Plain {
+		return o.Server.PageCost * (1 + twice)
+	}
+	cost := o.Server.submissionCost(on.has(Queue))
+	if on.has(Idempotency) {
+		cost += twice * o.Server.ResendCost
+	} else {
+		cost += twice * cost
+	}
+	if !on.has(CDN) {
+		cost += o.Server.PageCost
+	}
+	return cost
+}
+
+// capacityFor returns the capacity that a rate of admission needs. A second's
+// admissions can come together, and a server that slows under that backlog must
+// still keep up, or it never recovers.
+func (o *Options) capacityFor(rate float64, on Defences) float64 {
+	slowdown := 1.0
+	if !on.has(Pooler) {
+		slowdown += (o.Server.Slowdown - 1) * min(rate/float64(max(o.Server.Backlog, 1)), 1)
+	}
+	return rate * o.personCost(on) * slowdown / safeLoad
+}
+
+// leastFor returns the least value up to most for which holds does, by halving.
+func leastFor(most float64, holds func(float64) bool) float64 {
+	least := 0.0
+	for range 40 {
+		if middle := (least + most) / 2; holds(middle) {
+			most = middle
+		} else {
+			least = middle
+		}
+	}
+	return most
+}
+
+// bearable is written by the second or the minute, whichever loses little to rounding.
+func (o *Options) bearable(on Defences) weir.Rate {
+	rate := leastFor(o.Server.Capacity/o.personCost(on), func(rate float64) bool { return o.capacityFor(rate, on) > o.Server.Capacity })
+	if rate >= 10 {
+		return weir.Rate{Count: int64(rate), Period: time.Second}
+	}
+	return weir.Rate{Count: max(int64(rate*60), 1), Period: time.Minute}
+}
+
+func (o *Options) admitFor(on Defences) weir.Rate {
+	if o.Admit.Period != 0 {
+		return o.Admit
+	}
+	return o.bearable(on)
+}
+
+func perSecond(rate weir.Rate) float64 { return float64(rate.Count) / rate.Period.Seconds() }
+
+func advise(o *Options, night *Night) Advice {
+	const slices = 3600
+	arrivals, step := o.Curve.Shares(slices), o.Over.Seconds()/slices
+	for i := range arrivals {
+		arrivals[i] *= float64(o.Size())
+	}
+	a := Advice{Admit: o.bearable(night.Defences).String(), Burst: o.safeBurst(), InForce: perSecond(o.admitFor(night.Defences))}
+	a.RoomCapacity = min(int(math.Ceil(seatMargin*float64(night.MostInside)/100)*100), 1e6)
+	a.LongestWait = longestWait(arrivals, step, a.InForce)
+	enough := leastFor(float64(o.Size())/o.Within.Seconds(), func(rate float64) bool { return longestWait(arrivals, step, rate) <= o.Within.Seconds() })
+	a.CapacityNeeded = math.Ceil(o.capacityFor(enough, night.Defences))
+	return a
+}
+
+// longestWait is the seconds in a line that nobody leaves, with arrivals in each step of seconds.
+func longestWait(arrivals []float64, step, perSecond float64) float64 {
+	var waiting, most float64
+	for _, count := range arrivals {
+		waiting = max(waiting+count-perSecond*step, 0)
+		most = max(most, waiting)
+	}
+	return most / perSecond
+}
+
+// safeBurst is as many as the server can start on at once.
+func (o *Options) safeBurst() int64 { return int64(o.Server.Workers) }
