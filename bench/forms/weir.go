@@ -90,7 +90,7 @@ func (b *bench) filled(count int) instance {
 	for range 1024 {
 		people.Go(func() (err error) {
 			for err == nil && next.Add(1) <= int64(count) {
-				values := []string{fmt.Sprint(1e17 + rand.Int64N(9e17)), fmt.Sprintf("+21355%07d", rand.IntN(1e7)), fmt.Sprintf("%02d", 1+rand.IntN(69)), "أمينة بن علي"}
+				values := []string{fmt.Sprint(1e17 + rand.Int64N(9e17)), fmt.Sprintf("+21355%07d", rand.IntN(1e7)), fmt.Sprintf("%02d", 1+rand.IntN(69)), "الاسم واللقب"}
 				_, err = register.Submit(registry.Submission{Values: values, Language: "ar"}, time.Now())
 			}
 			return err

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -19,30 +20,30 @@ import (
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/sign"
 )
 
 // formParts is what forms keep on the node.
 type formParts struct {
 	db *database.DB
+	// jobs is nil unless a form has steps or sends codes.
+	jobs    *jobs.Service
+	opening gateway.Stage
 }
 
 func formCommands() []*cobra.Command {
-	return []*cobra.Command{siteCommand(), exportCommand(), backupCommand()}
+	return []*cobra.Command{siteCommand(), exportCommand(), backupCommand(), workCommand(), drawCommand()}
 }
 
 func (n *node) openForms() (stage gateway.Stage, err error) {
 	if len(n.config.Forms) == 0 {
 		return nil, nil
 	}
-	definitions, err := readForms(n.config)
+	definitions, registers, err := n.openRegisters()
 	if err != nil {
 		return nil, err
 	}
-	if n.db, err = openDatabase(n.background, n.config); err != nil {
-		return nil, err
-	}
-	n.onClose(n.db.Close)
 	submissions := promauto.With(n.metrics).NewCounterVec(
 		prometheus.CounterOpts{Name: "weir_form_submissions_total", Help: "Submissions, by what became of them."}, []string{"form", "result"})
 	keyring, err := n.keyring()
@@ -56,19 +57,41 @@ func (n *node) openForms() (stage gateway.Stage, err error) {
 			return submissions.WithLabelValues(name, string(result)).Inc
 		},
 	}
-	store, forms := registry.New(n.db, registry.Options{}), make([]*form.Form, len(definitions))
+	if n.jobs != nil && n.jobs.SMS != nil {
+		services.Codes = n.jobs.SMS.Codes
+	}
+	forms := make([]*form.Form, len(definitions))
 	for i, definition := range definitions {
-		register, err := store.Open(n.background, definition.Form)
-		if err != nil {
-			return nil, err
-		}
-		if forms[i], err = form.New(definition, register, services); err != nil {
+		if forms[i], err = form.New(definition, registers[i], services); err != nil {
 			return nil, err
 		}
 		n.log.Info("serving a form", "form", definition.Name, "path", definition.Path)
 	}
 	form.Route(n.admin.API(), forms)
+	if n.jobs != nil && (n.config.Workers == nil || *n.config.Workers) {
+		n.run(n.jobs.Run)
+	}
+	n.opening = form.Opening(forms)
 	return form.Stage(forms), nil
+}
+
+// openRegisters opens the database, each form's rows, and the job queue.
+func (n *node) openRegisters() (definitions []form.Definition, registers []*registry.Register, err error) {
+	if definitions, err = readForms(n.config); err != nil {
+		return nil, nil, err
+	}
+	if n.db, err = openDatabase(n.background, n.config); err != nil {
+		return nil, nil, err
+	}
+	n.onClose(n.db.Close)
+	store := registry.New(n.db, registry.Options{})
+	registers = make([]*registry.Register, len(definitions))
+	for i, definition := range definitions {
+		if registers[i], err = store.Open(n.background, definition.Form); err != nil {
+			return nil, nil, err
+		}
+	}
+	return definitions, registers, n.openJobs(registers)
 }
 
 func sqlitePath(file *config.File) string { return filepath.Join(string(file.DataDir), "weir.db") }
@@ -100,7 +123,10 @@ func readForms(file *config.File) (definitions []form.Definition, err error) {
 
 func readForm(settings *config.Form) (form.Definition, error) {
 	definition := form.Definition{
-		Form: registry.Form{Name: settings.Name, Unique: settings.Index(settings.Unique)},
+		Form: registry.Form{
+			Name: settings.Name, Unique: settings.Index(settings.Unique),
+			ByDraw: settings.ByDraw(), HasSteps: len(settings.Steps) > 0, Verifies: settings.Verify != nil,
+		},
 		Path: settings.Path, Title: settings.Title.Words(), Intro: settings.Intro.Words(),
 		Challenge: settings.Challenge, PerAddress: settings.Limits.PerAddress, PerID: settings.Limits.PerID,
 	}
@@ -119,7 +145,12 @@ func readForm(settings *config.Form) (form.Definition, error) {
 		}
 		definition.Fields = append(definition.Fields, f)
 	}
-	return definition, nil
+	if v := settings.Verify; v != nil {
+		definition.Verify = &form.Verification{Field: settings.Index(v.Field), Text: v.Text.Words(), PerNumber: v.PerNumber, PerID: v.PerID, PerAddress: v.PerAddress}
+	}
+	var err error
+	definition.Schedule, err = settings.Schedule(definition.Fields)
+	return definition, err
 }
 
 func readOptions(path string) (*field.Options, error) {
@@ -162,8 +193,25 @@ func checkForms(out io.Writer, file *config.File) error {
 				fmt.Fprintf(out, "  %s has %d options\n", f.Name, len(f.Options.List))
 			}
 		}
+		describeSchedule(out, definition)
+		if err := describeSteps(out, &file.Forms[i], &definition.Form); err != nil {
+			return err
+		}
 	}
 	return err
+}
+
+func describeSchedule(out io.Writer, d form.Definition) {
+	show := func(what string, at time.Time) {
+		if !at.IsZero() {
+			fmt.Fprintf(out, "  %s: %s\n", at.Format("Mon 2006-01-02 15:04 -07:00"), what)
+		}
+	}
+	show("opens", d.Schedule.Opens)
+	for _, slot := range d.Schedule.Slots {
+		show("opens to "+strings.Join(slot.Groups, " "), slot.Opens)
+	}
+	show("closes", d.Schedule.Closes)
 }
 
 // explainForms says what a form would do with a request.
@@ -181,6 +229,12 @@ func describeForm(settings *config.Form) string {
 		parts = append(parts, "one registration per "+settings.Unique)
 	}
 	parts = append(parts, "proved by "+strings.Join(settings.Proof, " and "))
+	if settings.Verify != nil {
+		parts = append(parts, "with a code sent to "+settings.Verify.Field)
+	}
+	if settings.ByDraw() {
+		parts = append(parts, "for a draw")
+	}
 	if settings.Challenge {
 		parts = append(parts, "with the challenge")
 	}

@@ -61,6 +61,7 @@ func (n *node) openStages() (stages gateway.Stages, err error) {
 		return stages, err
 	}
 	stages.Forms, err = n.openForms()
+	stages.Opening = n.opening
 	return stages, err
 }
 

@@ -26,6 +26,9 @@ type FormSettings struct {
 	// Database is a PostgreSQL address, or empty for SQLite in the data folder.
 	Database string `yaml:"database"`
 	Forms    []Form `yaml:"forms"`
+	SMS      *SMS   `yaml:"sms"`
+	// Workers, if false, leaves the steps and the codes to weir work.
+	Workers *bool `yaml:"workers"`
 }
 
 // A Form is one registration form. Validate fills in its defaults.
@@ -40,6 +43,9 @@ type Form struct {
 	Challenge bool        `yaml:"challenge"`
 	Limits    FormLimits  `yaml:"limits"`
 	Fields    []FormField `yaml:"fields"`
+	Steps     []Step      `yaml:"steps"`
+	Verify    *Verify     `yaml:"verify"`
+	Opening
 }
 
 // FormLimits are the limits that every form has.
@@ -64,6 +70,9 @@ func (f *File) checkForms() error {
 		if err := form.check(); err != nil {
 			return err
 		}
+		if err := cmp.Or(form.checkOpening(), form.checkSteps(f.SMS != nil), form.checkVerify(f.SMS != nil)); err != nil {
+			return err
+		}
 		for _, earlier := range f.Forms[:i] {
 			if earlier.Name == form.Name {
 				return form.Errorf("name", "another form is called %q", form.Name)
@@ -73,7 +82,7 @@ func (f *File) checkForms() error {
 			}
 		}
 	}
-	return nil
+	return f.SMS.check()
 }
 
 func (f *Form) fillDefaults() {
@@ -143,13 +152,9 @@ func (f *Form) checkIdentity() error {
 }
 
 func (f *Form) checkRequired(setting, name string) error {
-	var names []string
-	for _, field := range f.Fields {
-		names = append(names, field.Name)
-	}
 	switch i := f.Index(name); {
 	case i < 0:
-		return f.Errorf(setting, "there is no field %q; use one of %s", name, strings.Join(names, ", "))
+		return f.checkKnown(f.Source, setting, name)
 	case f.Fields[i].Optional:
 		return f.Errorf(setting, "the field %q is optional, and only a required one can tell people apart", name)
 	case setting == "unique" && f.Fields[i].Type == "checkbox":

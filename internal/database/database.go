@@ -23,11 +23,17 @@ type DB struct {
 
 // Transact runs work in a write transaction, and commits if it returns nil.
 func (db *DB) Transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := db.Writer.BeginTx(ctx, nil)
+	tx, err := db.begin(ctx)
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
+	if db.Postgres != nil {
+		// A process that freezes here must not keep its locks from the others.
+		if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'`); err != nil {
+			return err
+		}
+	}
 	if err := work(tx); err != nil {
 		return err
 	}

@@ -13,11 +13,8 @@ import (
 //go:embed migrations
 var migrations embed.FS
 
-// migrationLock is "weir" in ASCII.
-const migrationLock = 0x77656972
-
 // migrate applies what is missing in one transaction, so a crash leaves nothing
-// half done. Its lock ends with the transaction, as a pooler requires.
+// half done.
 func (db *DB) migrate(ctx context.Context, engine string) error {
 	files, err := fs.Glob(migrations, "migrations/"+engine+"/*.sql")
 	if err != nil {
@@ -29,12 +26,7 @@ func (db *DB) migrate(ctx context.Context, engine string) error {
 	if db.Reader.QueryRowContext(ctx, readVersion).Scan(&version) == nil && version == len(files) {
 		return nil
 	}
-	return db.Transact(ctx, func(tx *sql.Tx) error {
-		if db.Postgres != nil {
-			if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, migrationLock); err != nil {
-				return err
-			}
-		}
+	return db.InTurn(ctx, MigrationLock, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `CREATE TABLE IF NOT EXISTS weir_schema (version integer PRIMARY KEY)`); err != nil {
 			return err
 		}

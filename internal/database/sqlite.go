@@ -16,10 +16,16 @@ import (
 	sqlite3 "modernc.org/sqlite/lib"
 )
 
-const sqliteReaders = 4
+const (
+	sqliteReaders = 4
+	busyTimeout   = 2 * time.Second
+	primaryCode   = 0xff // of an extended one
+)
+
+var busyPragma = fmt.Sprintf("busy_timeout(%d)", busyTimeout.Milliseconds())
 
 var writerPragmas = []string{
-	"busy_timeout(2000)",
+	busyPragma,
 	"page_size(2048)", // each new ID rewrites an index page, twice
 	"synchronous(FULL)",
 	"fullfsync(ON)",     // macOS does not reach the disk without it
@@ -62,7 +68,7 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 	db := &DB{
 		// The driver sets _journal_mode after the pragmas, as page_size requires.
 		Writer: sqlitePool(path, 1, url.Values{"_pragma": writerPragmas, "_journal_mode": {"WAL"}, "_txlock": {"immediate"}}),
-		Reader: sqlitePool(path, sqliteReaders, url.Values{"_pragma": {"busy_timeout(2000)"}}),
+		Reader: sqlitePool(path, sqliteReaders, url.Values{"_pragma": {busyPragma}}),
 	}
 	if err := db.migrate(ctx, "sqlite"); err != nil {
 		_ = db.Close()
@@ -112,8 +118,22 @@ func (db *DB) Scrub(ctx context.Context) error {
 	return err
 }
 
+// begin asks again for SQLite's lock while there is time, as a busy server in
+// another process leaves few gaps.
+func (db *DB) begin(ctx context.Context) (*sql.Tx, error) {
+	deadline, bounded := ctx.Deadline()
+	if !bounded {
+		deadline = time.Now().Add(time.Minute)
+	}
+	for {
+		tx, err := db.Writer.BeginTx(ctx, nil)
+		if fault, ok := errors.AsType[*sqlite.Error](err); !ok || fault.Code()&primaryCode != sqlite3.SQLITE_BUSY || time.Until(deadline) < busyTimeout {
+			return tx, err
+		}
+	}
+}
+
 func sqliteRowFault(err error) string {
-	const primaryCode = 0xff
 	if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code()&primaryCode == sqlite3.SQLITE_CONSTRAINT {
 		return fmt.Sprint("SQLite code ", fault.Code())
 	}

@@ -37,6 +37,7 @@ type entry struct {
 	faults   []*field.Fault
 	unknown  []string
 	solution string
+	code     string
 }
 
 func maxBodyBytes(fields []field.Field) int64 {
@@ -129,6 +130,8 @@ func (e *entry) set(i int, name, typed string) {
 	switch {
 	case name == challenge.Field:
 		e.solution = typed
+	case name == codeField && i < 0:
+		e.code = typed
 	case i < 0:
 		// Ignoring it would silently lose an optional answer whose name is misspelt.
 		if len(e.unknown) < maxUnknownFields {

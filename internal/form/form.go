@@ -16,9 +16,11 @@ import (
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/form/schedule"
 	"github.com/weir/weir/internal/page"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/sign"
+	"github.com/weir/weir/internal/sms"
 )
 
 // receiptsPath is followed by a form's name. Nothing under it queues.
@@ -33,7 +35,9 @@ type Definition struct {
 	PerAddress   weir.Rate
 	// PerID is counted for each address apart, so that whoever spends it on
 	// someone else's ID locks out only themselves.
-	PerID weir.Rate
+	PerID    weir.Rate
+	Schedule schedule.Schedule
+	Verify   *Verification // nil for no one-time code
 }
 
 // Services are what every form on a node shares.
@@ -42,6 +46,7 @@ type Services struct {
 	Challenger *challenge.Challenger
 	Clients    *httplimit.Clients
 	Limits     weir.Store
+	Codes      *sms.Codes // for the forms that verify
 	Log        *slog.Logger
 	// Marks signs the marks of rehearsals.
 	Marks *sign.Signer
@@ -58,6 +63,7 @@ type Form struct {
 	maxBody  int64
 
 	perAddress, perID, lookups *weir.Limiter
+	codeLimits                 codeLimits
 	inFlight                   singleflight.Group
 	count                      map[Result]func()
 	lastLogged                 atomic.Int64
@@ -77,7 +83,12 @@ func New(definition Definition, register *registry.Register, services Services) 
 	Publish(services.Site)
 	for _, language := range page.Languages {
 		view := f.formView(speaker{language}, "", nil)
-		body, err := services.Site.Render(document(view.speaker, "form", view.Title, f.Path, view))
+		shown := document(view.speaker, "form", view.Title, f.Path, view)
+		if f.Schedule.By != nil {
+			// Whoever is here has been asked for their group.
+			shown.LanguageURL = languageURL(f.Path, "&"+groupQuery+"=-")
+		}
+		body, err := services.Site.Render(shown)
 		if err != nil {
 			return nil, err
 		}
@@ -93,7 +104,10 @@ func New(definition Definition, register *registry.Register, services Services) 
 	if f.perID, err = f.limiter("id", f.PerID); err != nil {
 		return nil, err
 	}
-	return f, nil
+	if f.Verify != nil {
+		err = f.limitCodes()
+	}
+	return f, err
 }
 
 func (f *Form) limiter(kind string, rate weir.Rate) (*weir.Limiter, error) {
@@ -148,7 +162,11 @@ func (f *Form) serve(w http.ResponseWriter, r *http.Request) {
 	switch r.Method {
 	case http.MethodPost:
 		allowAnyOrigin(w, r)
-		f.count[f.submit(w, r)]()
+		if asksForCode(r) {
+			f.count[f.serveCode(w, r)]()
+		} else {
+			f.count[f.submit(w, r)]()
+		}
 	case http.MethodGet, http.MethodHead:
 		f.servePage(w, r)
 	case http.MethodOptions:

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/problem"
@@ -14,6 +15,7 @@ const receiptTimeLayout = "2006-01-02 15:04 (UTC-07:00)"
 type receiptJSON struct {
 	Reference  string          `json:"reference"`
 	Status     registry.Status `json:"status"`
+	Reason     string          `json:"reason,omitempty"`
 	ReceivedAt string          `json:"received_at"`
 }
 
@@ -45,14 +47,23 @@ func (f *Form) serveReceipt(w http.ResponseWriter, r *http.Request, typed string
 		return
 	}
 	if !problem.WantsPage(r) {
-		writeJSON(w, http.StatusOK, jsonType, receiptJSON{receipt.Reference, receipt.Status, receipt.ReceivedAt.Format(registry.TimeLayout)})
+		writeJSON(w, http.StatusOK, jsonType, receiptJSON{receipt.Reference, receipt.Status, receipt.Reason, receipt.ReceivedAt.Format(registry.TimeLayout)})
 		return
 	}
 	f.services.Site.Send(w, http.StatusOK, document(s, "receipt", s.Say("receipt"), f.receiptPath(receipt.Reference), receiptView{
 		speaker: s, Outcome: registry.Outcome{Reference: receipt.Reference}, Title: f.title(s),
-		Status: statusMessages[receipt.Status].In(s.language), Dismissed: receipt.Status == registry.Dismissed,
-		Time: receipt.ReceivedAt.Local().Format(receiptTimeLayout),
+		Status: statusMessages[receipt.Status].In(s.language), Reason: receipt.Reason,
+		Refused: receipt.Status == registry.Dismissed || receipt.Status == registry.Rejected, Drawn: f.ByDraw,
+		Time: receipt.ReceivedAt.In(f.zone()).Format(receiptTimeLayout),
 	}))
+}
+
+// zone is that of the form's own times or, if it has none, the server's.
+func (f *Form) zone() *time.Location {
+	if at := cmp.Or(f.Schedule.Opens, f.Schedule.Closes); !at.IsZero() {
+		return at.Location()
+	}
+	return time.Local
 }
 
 func (f *Form) findReceipt(r *http.Request, typed string) (registry.Receipt, error) {

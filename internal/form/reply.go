@@ -29,7 +29,7 @@ func (f *Form) acknowledge(w http.ResponseWriter, r *http.Request, s speaker, ou
 	header["Weir-Session"] = releaseSession // a room in front can let the next person in
 	if problem.WantsPage(r) {
 		path := f.receiptPath(outcome.Reference)
-		view := receiptView{speaker: s, Outcome: outcome, Title: f.title(s), URL: path + s.query()}
+		view := receiptView{speaker: s, Outcome: outcome, Title: f.title(s), URL: path + s.query(), Drawn: f.ByDraw}
 		f.services.Site.Send(w, http.StatusAccepted, document(s, "receipt", s.Say("receipt"), path, view))
 		return
 	}
@@ -61,6 +61,8 @@ func refuseUnreadable(w http.ResponseWriter, r *http.Request, s speaker, err err
 
 type refusal struct {
 	problem.Problem
+	Code   string       `json:"code,omitempty"`
+	Opens  string       `json:"opens,omitempty"`
 	Errors []fieldError `json:"errors,omitempty"`
 }
 
@@ -100,6 +102,12 @@ func (f *Form) refuse(w http.ResponseWriter, r *http.Request, s speaker, e *entr
 			return result
 		}
 		reply = problem.Problem{Status: http.StatusForbidden, Detail: s.Say("unsolved")}
+	case OutOfTime:
+		f.send(w, r, s, e, explainTime(w, s, err))
+		return result
+	case Unverified:
+		f.send(w, r, s, e, f.explainCode(w, s, err))
+		return result
 	case Invalid:
 		reply = problem.Problem{Status: http.StatusUnprocessableEntity, Detail: "This Idempotency-Key was first sent for another person. Use a new key for each."}
 	case Failed:
@@ -116,7 +124,7 @@ func (f *Form) refuse(w http.ResponseWriter, r *http.Request, s speaker, e *entr
 func (f *Form) comeBack(w http.ResponseWriter, s speaker, outageMessage string, err error) problem.Problem {
 	if over, limited := errors.AsType[*overLimit](err); limited {
 		if over.wait != weir.Never {
-			w.Header().Set("Retry-After", strconv.Itoa(int((over.wait+time.Second-1)/time.Second)))
+			setRetryAfter(w, over.wait)
 		}
 		return problem.Problem{Status: http.StatusTooManyRequests, Detail: s.Say("tooMany"), Policies: []string{over.limiter.Meter().Limit.Name}}
 	}
@@ -126,11 +134,19 @@ func (f *Form) comeBack(w http.ResponseWriter, s speaker, outageMessage string, 
 	return problem.Problem{Status: http.StatusServiceUnavailable, Detail: s.Say(outageMessage)}
 }
 
+func setRetryAfter(w http.ResponseWriter, wait time.Duration) {
+	w.Header().Set("Retry-After", strconv.Itoa(wholeSeconds(wait)))
+}
+
+func wholeSeconds(wait time.Duration) int { return int(max((wait+time.Second-1)/time.Second, 1)) }
+
 // send gives a browser that posted without the script its form back, as it was filled in.
 func (f *Form) send(w http.ResponseWriter, r *http.Request, s speaker, e *entry, reply refusal) {
 	if problem.WantsPage(r) {
 		view := f.formView(s, "", e)
-		view.Summary = reply.Detail
+		if view.Summary = reply.Detail; reply.Code != "" && len(reply.Errors) > 0 {
+			view.Summary = reply.Errors[0].Detail
+		}
 		f.services.Site.Send(w, reply.Status, document(s, "form", view.Title, f.Path, view))
 		return
 	}

@@ -29,12 +29,16 @@ const (
 	Rehearsed   Result = "rehearsed"
 	Invalid     Result = "invalid"
 	Unsolved    Result = "unsolved"
+	OutOfTime   Result = "not_open"
+	Unverified  Result = "unverified"
+	CodeSent    Result = "code_sent"
+	CodeRefused Result = "code_refused"
 	Limited     Result = "limited"
 	Unavailable Result = "unavailable"
 	Failed      Result = "failed"
 )
 
-var results = []Result{Registered, Resent, Rival, Rehearsed, Invalid, Unsolved, Limited, Unavailable, Failed}
+var results = []Result{Registered, Resent, Rival, Rehearsed, Invalid, Unsolved, OutOfTime, Unverified, CodeSent, CodeRefused, Limited, Unavailable, Failed}
 
 const maxKeyLength = 255
 
@@ -60,11 +64,19 @@ func (f *Form) submit(w http.ResponseWriter, r *http.Request) Result {
 		refuseUnreadable(w, r, s, err)
 		return Invalid
 	}
+	var untimely error
+	if !rehearsal {
+		untimely = f.outOfTime(e, time.Now())
+	}
+	// After closing, a valid submission goes on, as it may be a resend.
+	if untimely != nil && (!e.valid() || !errors.Is(untimely, registry.ErrClosed)) {
+		return f.refuse(w, r, s, e, untimely)
+	}
 	if !e.valid() {
 		f.refuseInvalid(w, r, s, e)
 		return Invalid
 	}
-	outcome, err := f.admit(r, e, registry.Submission{Values: e.values, Language: string(s.language), Key: key, Rehearsal: rehearsal})
+	outcome, err := f.admit(r, e, registry.Submission{Values: e.values, Language: string(s.language), Key: key, Rehearsal: rehearsal}, untimely)
 	if err != nil {
 		return f.refuse(w, r, s, e, err)
 	}
@@ -93,23 +105,22 @@ func (f *Form) read(w http.ResponseWriter, r *http.Request) (e *entry, key strin
 }
 
 // admit takes a valid submission past the limits and the challenge, and stores it.
-func (f *Form) admit(r *http.Request, e *entry, submission registry.Submission) (registry.Outcome, error) {
+func (f *Form) admit(r *http.Request, e *entry, submission registry.Submission, refusal error) (registry.Outcome, error) {
 	client := f.services.Clients.Key(r)
 	charge, err := spend(r.Context(), f.perAddress, client)
 	if err != nil {
 		return registry.Outcome{}, err
 	}
-	var expired error
 	if f.Challenge {
 		proof, err := f.services.Challenger.Verify(cmp.Or(r.Header.Get(challenge.Header), e.solution))
 		if errors.Is(err, challenge.ErrExpired) {
-			expired = err
+			refusal = cmp.Or(refusal, err)
 		} else if err != nil {
-			return registry.Outcome{}, err
+			return registry.Outcome{}, cmp.Or(refusal, err)
 		}
 		submission.Solution = solutionID(proof)
 	}
-	outcome, err := f.storeOnce(client, submission, expired)
+	outcome, err := f.storeOnce(client, e.code, submission, refusal)
 	if isOurFault(err) {
 		// Retrying through an outage must not use up a cybercafé's allowance.
 		refund(charge)
@@ -119,21 +130,21 @@ func (f *Form) admit(r *http.Request, e *entry, submission registry.Submission) 
 
 // storeOnce lets identical submissions that are in flight together share one
 // write and one charge, so that none is refused before the first is stored.
-func (f *Form) storeOnce(client string, submission registry.Submission, refusal error) (registry.Outcome, error) {
-	identity := client + "\x00" + strconv.FormatBool(submission.Rehearsal) + submission.Key + "\x00" + strings.Join(submission.Values, "\x00")
+func (f *Form) storeOnce(client, code string, submission registry.Submission, refusal error) (registry.Outcome, error) {
+	identity := client + "\x00" + code + "\x00" + strconv.FormatBool(submission.Rehearsal) + submission.Key + "\x00" + strings.Join(submission.Values, "\x00")
 	led := false
 	shared, err, _ := f.inFlight.Do(identity, func() (any, error) {
 		led = true
-		return f.store(client, submission, refusal)
+		return f.store(client, code, submission, refusal)
 	})
 	outcome := shared.(registry.Outcome)
 	outcome.Resent = outcome.Resent || !led
 	return outcome, err
 }
 
-// store writes the row. With a refusal, or over the ID's limit, it still gives
-// an exact resend its reference.
-func (f *Form) store(client string, submission registry.Submission, refusal error) (registry.Outcome, error) {
+// store writes the row. With a refusal, over the ID's limit or without its code,
+// it still gives an exact resend its reference.
+func (f *Form) store(client, code string, submission registry.Submission, refusal error) (registry.Outcome, error) {
 	var charge weir.Check
 	if refusal == nil {
 		// A digest, to keep IDs out of the limits' store. Others may be waiting on
@@ -141,10 +152,16 @@ func (f *Form) store(client string, submission registry.Submission, refusal erro
 		key := sha256.Sum256([]byte(client + "\x00" + f.Subject(submission.Values)))
 		charge, refusal = spend(context.Background(), f.perID, hex.EncodeToString(key[:12]))
 	}
+	if refusal == nil {
+		submission.Verified, refusal = f.checkCode(submission, code)
+	}
 	submission.ResendOnly = refusal != nil
 	outcome, err := f.register.Submit(submission, time.Now())
 	if errors.Is(err, registry.ErrNotFound) {
-		return outcome, refusal
+		err = refusal
+	}
+	if err == nil && submission.Verified {
+		f.useCode(submission.Values)
 	}
 	if isOurFault(err) {
 		refund(charge)
@@ -173,11 +190,16 @@ func isOurFault(err error) bool { return err != nil && resultOf(err) == Unavaila
 
 func resultOf(err error) Result {
 	_, limited := errors.AsType[*overLimit](err)
+	_, early := errors.AsType[tooEarly](err)
 	switch {
 	case limited:
 		return Limited
+	case early, errors.Is(err, registry.ErrClosed):
+		return OutOfTime
+	case codeCause(err) != "":
+		return Unverified
 	case errors.Is(err, challenge.ErrMissing), errors.Is(err, challenge.ErrInvalid),
-		errors.Is(err, challenge.ErrExpired), errors.Is(err, registry.ErrSolutionSpent):
+		errors.Is(err, challenge.ErrExpired), errors.Is(err, challenge.ErrSpent), errors.Is(err, registry.ErrSolutionSpent):
 		return Unsolved
 	case errors.Is(err, registry.ErrKeyReused):
 		return Invalid

@@ -19,7 +19,7 @@ var (
 	//go:embed pages.html
 	pagesSource string
 
-	templates = template.Must(template.New("").Parse(pagesSource))
+	templates = template.Must(template.New("").Funcs(template.FuncMap{"unbroken": unbroken}).Parse(pagesSource))
 	styles    = []string{"form/assets/form.css"}
 	keyboards = map[field.Type]string{field.Digits: "numeric", field.Phone: "tel", field.Email: "email", field.Number: "decimal"}
 )
@@ -39,6 +39,11 @@ type speaker struct{ language page.Language }
 
 func (s speaker) Say(message string) string { return messages[message].In(s.language) }
 
+// sayWith puts a value where a message has "{}".
+func (s speaker) sayWith(message, value string) string {
+	return strings.Replace(s.Say(message), "{}", value, 1)
+}
+
 func (s speaker) in(words field.Words) string { return words.In(string(s.language)) }
 
 func (s speaker) query() string { return "?lang=" + string(s.language) }
@@ -47,7 +52,8 @@ type formView struct {
 	speaker
 	Title, Intro, Summary string
 	Endpoint, LookUp      string
-	Challenge             bool
+	Challenge, Verify     bool
+	Times                 timesView
 	Negotiate             bool // the script goes on to the page in the browser's language
 	Controls              []control
 	Receipt               receiptView
@@ -69,7 +75,8 @@ type receiptView struct {
 	speaker
 	registry.Outcome
 	Title, Status, Time, URL string
-	Dismissed                bool
+	Reason                   string
+	Refused, Drawn           bool
 }
 
 type lookupView struct {
@@ -86,9 +93,9 @@ func (d *Definition) receiptPath(reference string) string {
 // formView describes the form: blank, or with an entry that was refused.
 func (d *Definition) formView(s speaker, origin string, e *entry) formView {
 	v := formView{
-		speaker: s, Title: d.title(s), Intro: s.in(d.Intro), Challenge: d.Challenge,
+		speaker: s, Title: d.title(s), Intro: s.in(d.Intro), Challenge: d.Challenge || d.Verify != nil, Verify: d.Verify != nil,
 		Endpoint: origin + d.Path + s.query(), LookUp: origin + d.receiptPath("") + s.query(),
-		Receipt: receiptView{speaker: s, Title: d.title(s)},
+		Receipt: receiptView{speaker: s, Title: d.title(s), Drawn: d.ByDraw}, Times: d.times(s),
 	}
 	for i := range d.Fields {
 		c := newControl(s, &d.Fields[i])
@@ -124,9 +131,9 @@ func newControl(s speaker, f *field.Field) control {
 func document[View any](s speaker, name, title, path string, view View) page.Document {
 	d := page.Document{
 		Language: s.language, Title: title, Styles: styles, Body: page.Fragment(templates.Lookup(name), view),
-		LanguageURL: func(language page.Language) string { return path + speaker{language}.query() },
+		LanguageURL: languageURL(path, ""),
 	}
-	if name != "lookup" {
+	if name == "form" || name == "receipt" {
 		d.Scripts = []string{"form/assets/" + name + ".js"}
 	}
 	return d

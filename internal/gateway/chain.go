@@ -16,10 +16,10 @@ type Stage func(next http.Handler) http.Handler
 // Stages are the features between the limits and the upstream. They hold live
 // state, so they last as long as the process.
 type Stages struct {
-	Rooms, Challenge, Forms Stage
+	Opening, Rooms, Challenge, Forms Stage
 }
 
-// A Chain is limits, rooms, challenge, forms and upstream, in that order. Its two
+// A Chain is limits, opening times, rooms, challenge, forms and upstream, in that order. Its two
 // ends can be replaced while it serves.
 type Chain struct {
 	middle   http.Handler
@@ -33,7 +33,7 @@ var notFound = problem.Problem{Status: http.StatusNotFound, Detail: "There is no
 func NewChain(stages Stages) *Chain {
 	c := &Chain{}
 	c.middle = http.HandlerFunc(c.serveUpstream)
-	for _, stage := range slices.Backward([]Stage{stages.Rooms, stages.Challenge, stages.Forms}) {
+	for _, stage := range slices.Backward([]Stage{stages.Opening, stages.Rooms, stages.Challenge, stages.Forms}) {
 		if stage != nil {
 			c.middle = stage(c.middle)
 		}

@@ -4,6 +4,7 @@
 // 2018, for old phones.
 import { preload, solve } from "../../challenge/assets/solve.js";
 import { fetchInTurn } from "../../room/assets/client.js";
+import { hideCodeField, showCodeField } from "./code.js";
 import "./receipt.js";
 
 /**
@@ -12,6 +13,7 @@ import "./receipt.js";
  * @property {string} [receipt]
  * @property {boolean} [resent]
  * @property {boolean} [applied]
+ * @property {number} [resend_after]
  * @property {string} [code]
  * @property {string} [detail]
  * @property {{field: string, detail: string}[]} [errors]
@@ -32,6 +34,7 @@ const summary = element("summary");
 const entry = element("entry");
 const words = /** @type {Record<string, string>} */ (progress.dataset);
 const endpoint = new URL(entry.dataset.endpoint || "", location.href);
+const codeEndpoint = new URL(`${endpoint.search}&send=code`, endpoint);
 let challenged = "challenge" in entry.dataset;
 
 /** A solution is kept until a row has spent it. */
@@ -54,10 +57,13 @@ entry.addEventListener("submit", async (event) => {
   answers.disabled = true;
   progress.textContent = words.sending;
   progress.scrollIntoView({ block: "nearest" });
-  const reply = await deliver(body);
+  let reply = await deliver(endpoint, body);
+  if (reply.code === "code_required") reply = await deliver(codeEndpoint, body);
+  if (reply.code === "code_not_needed") reply = await deliver(endpoint, body);
   answers.disabled = false;
   progress.textContent = "";
   if (reply.reference) showReceipt(reply);
+  else if (reply.resend_after || reply.code === "code_too_soon") showCodeField(reply.detail || "");
   else showErrors(reply);
 });
 
@@ -71,16 +77,17 @@ element("another").addEventListener("click", () => {
 
 /**
  * Sends until the server gives a verdict. Sending twice is safe.
+ * @param {URL} target
  * @param {string} body
  * @returns {Promise<Reply>}
  */
-async function deliver(body) {
+async function deliver(target, body) {
   for (let failures = 0, refusedSolutions = 0; ; ) {
     // Browsers offer the challenge's hashing only over HTTPS, so retrying would never end.
     if (challenged && !isSecureContext) return { detail: words.insecure };
     let askedSeconds = 0;
     try {
-      const response = await fetchInTurn(endpoint.href, () => request(body), showPlace);
+      const response = await fetchInTurn(target.href, () => request(body), showPlace);
       askedSeconds = Number(response.headers.get("Retry-After")) || 0;
       const isJSON = (response.headers.get("Content-Type") || "").includes("json");
       /** @type {Reply} */
@@ -90,6 +97,8 @@ async function deliver(body) {
         solution = "";
         continue;
       }
+      // A limit on codes lasts too long to wait out unseen.
+      if (target === codeEndpoint && response.status === 429) return reply;
       // A room answers here only when waiting will not help.
       if (reply.code === "room" || !isPassing(response.status)) return reply;
     } catch (error) {
@@ -180,6 +189,7 @@ function showErrors(reply) {
 function showReceipt(reply) {
   solution = "";
   clearAnswers();
+  hideCodeField();
   element("reference").textContent = reply.reference || "";
   element("resent").hidden = !reply.resent;
   element("unapplied").hidden = reply.applied !== false;

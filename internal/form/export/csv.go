@@ -41,7 +41,7 @@ func writeCSV(out io.Writer, form *registry.Form, records Records, spell func(*f
 		cells = appendCells(cells[:0], form, record)
 		answers := cells[len(ownColumns):]
 		for i, value := range answers {
-			answers[i] = spell(&form.Fields[i], value)
+			answers[i] = spell(fieldAt(form, i), value)
 		}
 		if err := table.Write(cells); err != nil {
 			return err

@@ -6,7 +6,11 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"strconv"
 
+	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 )
 
@@ -61,11 +65,34 @@ func header(form *registry.Form) []string {
 	for _, f := range form.Fields {
 		names = append(names, f.Name)
 	}
+	if form.Verifies {
+		names = append(names, registry.VerifiedKey)
+	}
+	if form.HasSteps {
+		names = append(names, "_reason")
+	}
 	return names
+}
+
+var plainText = &field.Field{Type: field.Text}
+
+// fieldAt returns the field of a column after ownColumns. Those after the form's own are text.
+func fieldAt(form *registry.Form, i int) *field.Field {
+	if i < len(form.Fields) {
+		return &form.Fields[i]
+	}
+	return plainText
 }
 
 // appendCells appends a record's cells in the order of header.
 func appendCells(cells []string, form *registry.Form, record registry.Record) []string {
 	cells = append(cells, record.Reference, record.ReceivedAt.Format(registry.TimeLayout), string(record.Status), record.Language)
-	return append(cells, form.Values(record.Answers)...)
+	cells = append(cells, form.Values(record.Answers)...)
+	if form.Verifies {
+		cells = append(cells, strconv.FormatBool(gjson.Get(record.Answers, registry.VerifiedKey).Bool()))
+	}
+	if form.HasSteps {
+		cells = append(cells, record.Reason)
+	}
+	return cells
 }

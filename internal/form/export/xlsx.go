@@ -74,7 +74,7 @@ func typed(form *registry.Form, cells []string) []any {
 	row := make([]any, len(cells))
 	for i, cell := range cells {
 		row[i] = cell
-		if answer := i - len(ownColumns); answer >= 0 && isExactNumber(&form.Fields[answer], cell) {
+		if answer := i - len(ownColumns); answer >= 0 && isExactNumber(fieldAt(form, answer), cell) {
 			row[i], _ = strconv.ParseFloat(cell, 64)
 		}
 	}

@@ -1,6 +1,7 @@
 package field
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -56,6 +57,16 @@ func (o *Options) addAlias(key, value string) {
 		value = ""
 	}
 	o.byAlias[key] = value
+}
+
+// Label returns a value's label in a language or, if it has none, the value.
+func (o *Options) Label(value, language string) string {
+	for _, option := range o.List {
+		if option.Value == value {
+			return cmp.Or(option.Labels.In(language), value)
+		}
+	}
+	return value
 }
 
 // read takes a value or, where only one option fits, a label or "1" for "01".

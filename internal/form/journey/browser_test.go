@@ -19,7 +19,7 @@ func fill(tab *browser.Tab, id, phone string) {
 	tab.Type("#field-national_id", id)
 	tab.Type("#field-phone", phone)
 	tab.Eval(`document.getElementById("field-wilaya").value = "16"`)
-	tab.Type("#field-full_name", "Amina Benali")
+	tab.Type("#field-full_name", "Full Name")
 }
 
 func awaitReference(tab *browser.Tab) string {
@@ -167,7 +167,7 @@ forms:
 		tab := chromium.Tab(t, options)
 		tab.Open(w.URL + "/housing")
 		tab.Type("#field-action", "Four of us share a room")
-		tab.Type("#field-email", "Amina@Example.org")
+		tab.Type("#field-email", "Someone@Example.org")
 		tab.Click("#submit")
 		tab.AwaitText("Tick this box")
 		if !options.NoScript {
@@ -181,7 +181,7 @@ forms:
 		tab.Click("#field-consent")
 		tab.Click("#submit")
 		tab.AwaitText("Your receipt")
-		contains(t, weir(t, w.Dir, "export", "housing"), ",_status,", awaitReference(tab), ",Four of us share a room,amina@example.org,,,,true\n")
+		contains(t, weir(t, w.Dir, "export", "housing"), ",_status,", awaitReference(tab), ",Four of us share a room,someone@example.org,,,,true\n")
 	}
 	contains(t, admin(t, w, "GET", "/api/forms/housing"), `"registrations":1`)
 }

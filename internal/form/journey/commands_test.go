@@ -59,7 +59,7 @@ func TestACybercafeRegistersUnderTheDefaults(t *testing.T) {
 	if count := len(stored(t, w)); count != 500 || w.Metric(t, `weir_form_submissions_total{form="housing",result="resent"}`) < 1000 {
 		t.Errorf("%d are registered", count)
 	}
-	if log := w.Output(); strings.Contains(log, "Amina") || strings.Contains(log, "10990000") {
+	if log := w.Output(); strings.Contains(log, "Applicant") || strings.Contains(log, "10990000") {
 		t.Errorf("the log has answers: %s", log)
 	}
 }
@@ -94,7 +94,7 @@ func TestExportAndTheAdminAPI(t *testing.T) {
 	w.Restart(t)
 	first, rival := register(t, w, answers(1)), register(t, w, strings.Replace(answers(1), "0550", "0660", 1))
 	table, notes, _ := try(w.Dir, testenv.WeirBinary(t), "export", "housing")
-	contains(t, table, first, ",'"+nationalID(1)+",'+213550123456,16,'=Amina 1\n")
+	contains(t, table, first, ",'"+nationalID(1)+",'+213550123456,16,'=Applicant 1\n")
 	contains(t, notes, "exported: 1\n", "undecided: 1;")
 	contains(t, weir(t, w.Dir, "export", "housing", "--claims", "--raw"), rival, ","+nationalID(1)+",+213660123456,")
 

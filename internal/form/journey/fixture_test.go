@@ -67,7 +67,7 @@ func send(method, url, body string, headers ...string) reply {
 func nationalID(person int) string { return fmt.Sprintf("1099%014d", person) }
 
 func answers(person int) string {
-	return fmt.Sprintf(`{"national_id":%q,"phone":"0550123456","wilaya":"16","full_name":"=Amina %d"}`, nationalID(person), person)
+	return fmt.Sprintf(`{"national_id":%q,"phone":"0550123456","wilaya":"16","full_name":"=Applicant %d"}`, nationalID(person), person)
 }
 
 // register sends until there is a verdict, as the page does.

@@ -91,6 +91,6 @@ func (r *Register) change(ctx context.Context, reference string, decide func(*sq
 }
 
 func place(ctx context.Context, tx *sql.Tx, record Record, rival string, status Status) error {
-	_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1, status = $2 WHERE id = $3`, rival, string(status), record.ID)
+	_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1, status = $2, reason = '' WHERE id = $3`, rival, string(status), record.ID)
 	return err
 }

@@ -16,12 +16,19 @@ const NoUnique = -1
 // maxSubject keeps index entries small; a longer answer is indexed by its digest.
 const maxSubject = 64
 
+// VerifiedKey is "true" among the answers of a row whose phone was verified. No field's name starts so.
+const VerifiedKey = "_verified"
+
 // A Form says what is stored, and when two submissions are one person's.
 type Form struct {
 	Name   string
 	Fields []field.Field
 	Unique int   // an index into Fields, or NoUnique
 	Proof  []int // indexes into Fields
+	// ByDraw means that the list can be closed for a draw.
+	ByDraw bool
+	// HasSteps and Verifies mean that rows can have a reason, and a VerifiedKey.
+	HasSteps, Verifies bool
 }
 
 func (f *Form) uniqueBy() string {
@@ -92,8 +99,11 @@ func (f *Form) same(i int, a, b []string) bool {
 
 // encode returns the stored form of answers: a JSON object of strings, by field
 // name, so that fields can come, go and move.
-func (f *Form) encode(values []string) string {
+func (f *Form) encode(values []string, verified bool) string {
 	text := append(make([]byte, 0, 256), '{')
+	if verified {
+		text = append(text, `"`+VerifiedKey+`":"true"`...)
+	}
 	for i, value := range values {
 		if value == "" {
 			continue

@@ -10,6 +10,7 @@ type Receipt struct {
 	Reference  string
 	ReceivedAt time.Time
 	Status     Status
+	Reason     string // for a rejection
 }
 
 type lookup struct {
@@ -36,7 +37,7 @@ func (s *Store) flushLookups(ctx context.Context, lookups []*lookup) {
 	}
 }
 
-const selectReceipts = `SELECT form, reference, received_at, status FROM weir_registrations WHERE reference `
+const selectReceipts = `SELECT form, reference, received_at, status, reason FROM weir_registrations WHERE reference `
 
 func (s *Store) lookUp(ctx context.Context, lookups []*lookup) error {
 	asking := make(map[string][]*lookup, len(lookups))
@@ -52,7 +53,7 @@ func (s *Store) lookUp(ctx context.Context, lookups []*lookup) error {
 		var form int32
 		var receivedAt int64
 		var receipt Receipt
-		if err := rows.Scan(&form, &receipt.Reference, &receivedAt, &receipt.Status); err != nil {
+		if err := rows.Scan(&form, &receipt.Reference, &receivedAt, &receipt.Status, &receipt.Reason); err != nil {
 			return err
 		}
 		receipt.ReceivedAt = time.UnixMilli(receivedAt).UTC()

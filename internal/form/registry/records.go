@@ -2,11 +2,12 @@ package registry
 
 import (
 	"context"
-	"database/sql"
 	"iter"
 	"time"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/database"
 )
 
 // A Record is a whole row, for an operator's eyes.
@@ -18,6 +19,7 @@ type Record struct {
 	Answers  string // a JSON object of strings
 
 	subject string
+	run     int32
 }
 
 // AppendJSON appends the record as the admin API and exports show it.
@@ -25,6 +27,9 @@ func (r Record) AppendJSON(text []byte) []byte {
 	text = gjson.AppendJSONString(append(text, `{"reference":`...), r.Reference)
 	text = r.ReceivedAt.AppendFormat(append(text, `,"received_at":"`...), TimeLayout)
 	text = gjson.AppendJSONString(append(text, `","status":`...), string(r.Status))
+	if r.Reason != "" {
+		text = gjson.AppendJSONString(append(text, `,"reason":`...), r.Reason)
+	}
 	text = gjson.AppendJSONString(append(text, `,"language":`...), r.Language)
 	if r.Rival {
 		text = append(text, `,"rival":true`...)
@@ -38,13 +43,9 @@ func (r Record) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
 // TimeLayout is RFC 3339 to the millisecond, as times are stored.
 const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-}
-
 // records streams the form's rows that meet a condition, whose arguments start at $2.
-func (r *Register) records(ctx context.Context, db querier, condition string, args ...any) iter.Seq2[Record, error] {
-	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject FROM weir_registrations WHERE form = $1 AND `
+func (r *Register) records(ctx context.Context, db database.Querier, condition string, args ...any) iter.Seq2[Record, error] {
+	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject, reason, run FROM weir_registrations WHERE form = $1 AND `
 	return func(yield func(Record, error) bool) {
 		rows, err := db.QueryContext(ctx, query+condition, append([]any{r.id}, args...)...)
 		if err != nil {
@@ -55,7 +56,7 @@ func (r *Register) records(ctx context.Context, db querier, condition string, ar
 		var record Record
 		var receivedAt int64
 		var status, rival string
-		columns := []any{&record.ID, &record.Reference, &receivedAt, &status, &rival, &record.Language, &record.Answers, &record.subject}
+		columns := []any{&record.ID, &record.Reference, &receivedAt, &status, &rival, &record.Language, &record.Answers, &record.subject, &record.Reason, &record.run}
 		for rows.Next() {
 			err := rows.Scan(columns...)
 			record.ReceivedAt, record.Status, record.Rival = time.UnixMilli(receivedAt).UTC(), Status(status), rival != ""
@@ -112,7 +113,7 @@ func (r *Register) Disputed(ctx context.Context, claim Record) (Record, error) {
 	return r.holder(ctx, r.store.db.Reader, claim.subject)
 }
 
-func (r *Register) holder(ctx context.Context, db querier, subject string) (Record, error) {
+func (r *Register) holder(ctx context.Context, db database.Querier, subject string) (Record, error) {
 	return first(r.records(ctx, db, `subject = $2 AND rival = ''`, subject))
 }
 
@@ -128,6 +129,9 @@ func (r *Register) Person(ctx context.Context, unique string, most int) ([]Recor
 // Counts are the sizes of a register.
 type Counts struct {
 	Registrations int64 `json:"registrations"`
+	Checking      int64 `json:"checking"`
+	Accepted      int64 `json:"accepted"`
+	Rejected      int64 `json:"rejected"`
 	Claims        int64 `json:"claims"`
 	OpenClaims    int64 `json:"open_claims"`
 }
@@ -136,7 +140,9 @@ type Counts struct {
 func (r *Register) Count(ctx context.Context) (Counts, error) {
 	var counts Counts
 	err := r.store.db.Reader.QueryRowContext(ctx, `
-		SELECT count(*) FILTER (WHERE rival = ''), count(*) FILTER (WHERE rival <> ''), count(*) FILTER (WHERE rival <> '' AND status <> $2)
-		FROM weir_registrations WHERE form = $1`, r.id, string(Dismissed)).Scan(&counts.Registrations, &counts.Claims, &counts.OpenClaims)
+		SELECT count(*) FILTER (WHERE rival = ''), count(*) FILTER (WHERE rival <> ''), count(*) FILTER (WHERE rival <> '' AND status <> $2),
+			count(*) FILTER (WHERE status = 'checking' AND rival = ''), count(*) FILTER (WHERE status = 'accepted'), count(*) FILTER (WHERE status = 'rejected')
+		FROM weir_registrations WHERE form = $1`, r.id, string(Dismissed)).
+		Scan(&counts.Registrations, &counts.Claims, &counts.OpenClaims, &counts.Checking, &counts.Accepted, &counts.Rejected)
 	return counts, err
 }

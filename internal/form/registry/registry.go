@@ -12,6 +12,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/internal/database"
@@ -48,6 +49,7 @@ type session interface {
 	// findRelated sets each write's related rows: the subject's registration,
 	// its claim with this proof, and those with the same key or solution.
 	findRelated(ctx context.Context, writes []*write) error
+	reader() database.Querier
 }
 
 // New returns a store on db.
@@ -68,6 +70,8 @@ type Register struct {
 	Form
 	store *Store
 	id    int32
+	// closed is set once the list is known to be closed for its draw.
+	closed atomic.Bool
 }
 
 // Open returns a form's register. It refuses a form whose rows were told apart
@@ -77,7 +81,8 @@ func (s *Store) Open(ctx context.Context, form Form) (*Register, error) {
 	wanted := form.uniqueBy()
 	// A known form needs no write, so an export works on a busy file or a replica.
 	if s.db.Reader.QueryRowContext(ctx, `SELECT id FROM weir_forms WHERE name = $1 AND unique_by = $2`, form.Name, wanted).Scan(&r.id) == nil {
-		return r, nil
+		_, err := r.Draw(ctx) // a closed list stays so, whatever the form now says
+		return r, err
 	}
 	err := s.db.Transact(ctx, func(tx *sql.Tx) error {
 		if _, err := tx.ExecContext(ctx, `INSERT INTO weir_forms (name, unique_by) VALUES ($1, $2) ON CONFLICT DO NOTHING`, form.Name, wanted); err != nil {
@@ -110,6 +115,9 @@ type Status string
 // The statuses.
 const (
 	Received  Status = "received"
+	Checking  Status = "checking"
+	Accepted  Status = "accepted"
+	Rejected  Status = "rejected"
 	Dismissed Status = "dismissed" // an operator decided for another claim
 )
 

@@ -96,7 +96,7 @@ func resends(t *testing.T, at location) {
 	equal(t, accept(t, r, answers("1", "+1", strings.ToUpper(name))), Outcome{Reference: reference, Resent: true})
 	equal(t, accept(t, r, answers("1", "+1", "Other")), Outcome{Reference: reference, Resent: true, Unapplied: true})
 	equal(t, r.Values(must(r.Find(t.Context(), reference)).Answers)[2], name)
-	equal(t, must(r.Receipt(reference)), Receipt{reference, noon, Received})
+	equal(t, must(r.Receipt(reference)), Receipt{reference, noon, Received, ""})
 
 	equal(t, accept(t, r, Submission{Values: []string{"1", "+1", name}, ResendOnly: true}).Reference, reference)
 	refuse(t, r, Submission{Values: []string{"1", "+1", "Other"}, ResendOnly: true}, ErrNotFound)
@@ -173,14 +173,14 @@ func rivalClaims(t *testing.T, at location) {
 		equal(t, r.Uphold(ctx, claim), nil)
 	}
 	equal(t, must(first(r.Registrations(ctx))).Reference, claim)
-	equal(t, must(first(r.Claims(ctx))).Receipt, Receipt{squat, noon, Dismissed})
+	equal(t, must(first(r.Claims(ctx))).Receipt, Receipt{squat, noon, Dismissed, ""})
 	equal(t, accept(t, r, owner), Outcome{Reference: claim, Resent: true})
 	equal(t, accept(t, r, stranger), Outcome{Reference: squat, Resent: true, Rival: true})
 
 	equal(t, r.Dismiss(ctx, accept(t, r, answers("1", "+3", "Third")).Reference), nil)
 	equal(t, must(r.Count(ctx)), Counts{Registrations: 1, Claims: 2})
 	equal(t, r.Uphold(ctx, squat), nil)
-	equal(t, must(r.Person(ctx, "1", 10))[0].Receipt, Receipt{squat, noon, Received})
+	equal(t, must(r.Person(ctx, "1", 10))[0].Receipt, Receipt{squat, noon, Received, ""})
 }
 
 func erasure(t *testing.T, at location) {
@@ -214,7 +214,7 @@ func oneBadRow(t *testing.T, at location) {
 	var writes []*write
 	for i := range 40 {
 		values := []string{fmt.Sprint(i), "+1", "A"}
-		writes = append(writes, &write{Submission: answers(values...), register: r, subject: values[0], answers: r.encode(values)})
+		writes = append(writes, &write{Submission: answers(values...), register: r, subject: values[0], answers: r.encode(values, false)})
 	}
 	r.store.flushWrites(t.Context(), writes)
 	for i, w := range writes {

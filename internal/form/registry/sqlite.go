@@ -75,6 +75,8 @@ func (s sqliteSession) findRelated(_ context.Context, writes []*write) error {
 	})
 }
 
+func (s sqliteSession) reader() database.Querier { return s.tx }
+
 func (s sqliteEngine) receipts(ctx context.Context, references []string) (*sql.Rows, error) {
 	list, err := json.Marshal(references)
 	if err != nil {

@@ -18,6 +18,8 @@ type Submission struct {
 	Solution string
 	// ResendOnly stores nothing, and finds only a row with these very answers.
 	ResendOnly bool
+	// Verified means that a one-time code has proved the phone.
+	Verified bool
 	// Rehearsal keeps the row apart from the form's real ones.
 	Rehearsal bool
 }
@@ -62,6 +64,7 @@ type attempt struct {
 	rival     string
 	proof     string // set once the subject proves to be taken
 	related   []related
+	late      bool // the list is closed
 	settled   bool
 	outcome   Outcome
 	err       error
@@ -86,7 +89,7 @@ func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error)
 	if submission.Rehearsal {
 		r = r.rehearsal()
 	}
-	w := &write{Submission: submission, register: r, receivedAt: now, subject: r.Subject(submission.Values), answers: r.encode(submission.Values)}
+	w := &write{Submission: submission, register: r, receivedAt: now, subject: r.Subject(submission.Values), answers: r.encode(submission.Values, submission.Verified)}
 	if submission.Key != "" {
 		w.key = digest([]byte(r.Name + "\x00" + submission.Key))
 	}
@@ -120,9 +123,12 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 	}
 	return s.engine.session(ctx, func(db session) error {
 		for range maxRounds {
+			if err := turnAwayLate(ctx, db, writes); err != nil {
+				return err
+			}
 			inserts := make([]*write, 0, len(writes))
 			for _, w := range writes {
-				if !w.ResendOnly {
+				if !w.ResendOnly && !w.late {
 					w.reference = s.references.next()
 					inserts = append(inserts, w)
 				}
@@ -203,6 +209,8 @@ func (w *write) resolve() {
 	// A spent solution opens its own row and no other, or it would buy endless guesses at a proof.
 	case paid != nil && (own == nil || own.reference != paid.reference):
 		w.err = ErrSolutionSpent
+	case w.late && (own == nil || changed):
+		w.err = ErrClosed
 	case w.ResendOnly && (own == nil || changed):
 		w.err = ErrNotFound
 	case own != nil:

@@ -1,0 +1,140 @@
+package config
+
+import (
+	"cmp"
+	"encoding/json"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/form/field"
+)
+
+// structured matches a body that is not a form.
+var structured = regexp.MustCompile(`^\s*[{[<]`)
+
+// SMS is the gateway, and what may be sent through it.
+type SMS struct {
+	Source
+	Kannel      *Kannel  `yaml:"kannel"`
+	HTTP        *HTTPSMS `yaml:"http"`
+	Regions     []string `yaml:"regions"`
+	DailyBudget int64    `yaml:"daily_budget"`
+	Pace
+}
+
+// Kannel is the sendsms interface of a smsbox.
+type Kannel struct {
+	Source
+	URL      string `yaml:"url"`
+	Username string `yaml:"username"`
+	Password string `yaml:"password"`
+	From     string `yaml:"from"`
+}
+
+// HTTPSMS is the request that any other gateway takes.
+type HTTPSMS struct {
+	Source
+	URL     string            `yaml:"url"`
+	Method  string            `yaml:"method"`
+	Headers map[string]string `yaml:"headers"`
+	Body    string            `yaml:"body"`
+}
+
+// Verify asks for a one-time code, sent to a phone field.
+type Verify struct {
+	Source
+	Field      string     `yaml:"field"`
+	Text       Translated `yaml:"text"`
+	PerNumber  weir.Rate  `yaml:"per_number"`
+	PerID      weir.Rate  `yaml:"per_id"`
+	PerAddress weir.Rate  `yaml:"per_address"`
+}
+
+// UnmarshalText lets the field's name stand for the whole.
+func (v *Verify) UnmarshalText(text []byte) error {
+	v.Field = string(text)
+	return nil
+}
+
+func (s *SMS) check() error {
+	if s == nil {
+		return nil
+	}
+	for i, region := range s.Regions {
+		if s.Regions[i] = strings.ToUpper(strings.TrimSpace(region)); !field.KnownRegion(s.Regions[i]) {
+			return s.Errorf("regions", "%q is not a country's two-letter code, like DZ", region)
+		}
+	}
+	switch {
+	case (s.Kannel == nil) == (s.HTTP == nil):
+		return s.Errorf("", "sms needs either kannel or http")
+	case len(s.Regions) == 0:
+		return s.Errorf("regions", "list the countries that may be texted, like [DZ]")
+	case s.DailyBudget < 1:
+		return s.Errorf("daily_budget", "give the most messages that a day may cost, like 10000")
+	}
+	return cmp.Or(s.Pace.check(s.Source, Pace{Rate: weir.Rate{Count: 10, Period: time.Second}, Concurrency: 8}), s.Kannel.check(), s.HTTP.check())
+}
+
+func (k *Kannel) check() error {
+	switch {
+	case k == nil:
+		return nil
+	case k.Username == "" || k.Password == "":
+		return k.Errorf("", "give the username and password of a sendsms-user")
+	}
+	return checkWebAddress(k.Source, k.URL)
+}
+
+func (h *HTTPSMS) check() error {
+	if h == nil {
+		return nil
+	}
+	inURL := strings.Contains(h.URL, "{text}")
+	if h.Body == "" && !inURL {
+		h.Body = `{"id": "{id}", "to": "{to}", "text": "{text}"}`
+	}
+	if h.Method = strings.ToUpper(h.Method); h.Method == "" && h.Body == "" {
+		h.Method = "GET"
+	}
+	h.Method = cmp.Or(h.Method, "POST")
+	switch whole := h.URL + h.Body; {
+	case !slices.Contains([]string{"GET", "POST", "PUT"}, h.Method):
+		return h.Errorf("method", "it must be GET, POST or PUT")
+	case !strings.Contains(whole, "{to}") || !strings.Contains(whole, "{text}") || (h.Method == "GET" && h.Body != ""):
+		return h.Errorf("", "put {to} and {text} in the url or, unless the method is GET, in the body")
+	case structured.MatchString(h.Body) && !json.Valid([]byte(h.Body)):
+		return h.Errorf("body", `it must be a form like to={to}&text={text}, or JSON with the names in quotes, like {"to": "{to}"}`)
+	}
+	return checkWebAddress(h.Source, h.URL)
+}
+
+func (f *Form) checkVerify(hasGateway bool) (err error) {
+	v := f.Verify
+	switch {
+	case v == nil:
+		return nil
+	case !hasGateway:
+		return f.Errorf("verify", "name a gateway in a top-level sms: section")
+	case f.Index("sms_code") >= 0:
+		return f.Errorf("verify", "sms_code carries the code; give that field another name")
+	}
+	if v.Field, err = f.phoneField(v.Source, "verify", v.Field); err != nil {
+		return err
+	}
+	if f.Fields[f.Index(v.Field)].Optional {
+		return f.Errorf("verify", "the field %q is optional, so leaving it blank would skip the code", v.Field)
+	}
+	for _, text := range v.Text.Words() {
+		if text != "" && !strings.Contains(text, "{code}") {
+			return v.Errorf("text", "it must say {code}, in every language")
+		}
+	}
+	v.PerNumber = cmp.Or(v.PerNumber, weir.Rate{Count: 5, Period: time.Hour})
+	v.PerID = cmp.Or(v.PerID, weir.Rate{Count: 8, Period: time.Hour})
+	v.PerAddress = cmp.Or(v.PerAddress, weir.Rate{Count: 120, Period: time.Hour})
+	return cmp.Or(v.Wrap("per_number", v.PerNumber.Limit().Validate()), v.Wrap("per_id", v.PerID.Limit().Validate()), v.Wrap("per_address", v.PerAddress.Limit().Validate()))
+}

@@ -1,0 +1,249 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/form/field"
+)
+
+const (
+	maxSteps       = 20
+	maxConcurrency = 1000
+	maxAttempts    = 1000
+	maxStepTimeout = 10 * time.Minute
+)
+
+var (
+	stepName  = regexp.MustCompile(`^[a-z0-9]+([_-][a-z0-9]+)*$`)
+	stepKinds = []string{"rules", "webhook", "sms", "rabbitmq", "redis_stream"}
+)
+
+// Pace is what one system can take from all workers together.
+type Pace struct {
+	Rate        weir.Rate     `yaml:"rate"`
+	Concurrency int           `yaml:"concurrency"`
+	Timeout     time.Duration `yaml:"timeout"`
+}
+
+func (p *Pace) check(at Source, defaults Pace) error {
+	switch {
+	case at.Has("rate") && p.Rate.Count == 0:
+		return at.Errorf("rate", "at 0 nothing would ever be sent; to hold work back, set workers: false")
+	case at.Has("concurrency") && (p.Concurrency < 1 || p.Concurrency > maxConcurrency):
+		return at.Errorf("concurrency", "it must be from 1 to %d", maxConcurrency)
+	case at.Has("timeout") && (p.Timeout <= 0 || p.Timeout > maxStepTimeout):
+		return at.Errorf("timeout", "it must be above 0 and at most %v", maxStepTimeout)
+	}
+	*p = Pace{cmp.Or(p.Rate, defaults.Rate), cmp.Or(p.Concurrency, defaults.Concurrency), cmp.Or(p.Timeout, 15*time.Second)}
+	return nil
+}
+
+// A Step is one thing that workers do with a registration. It has one of five kinds.
+type Step struct {
+	Source
+	Name        string       `yaml:"name"`
+	Rules       []StepRule   `yaml:"rules"`
+	Webhook     *Webhook     `yaml:"webhook"`
+	SMS         *StepSMS     `yaml:"sms"`
+	RabbitMQ    *RabbitMQ    `yaml:"rabbitmq"`
+	RedisStream *RedisStream `yaml:"redis_stream"`
+	Pace
+	Attempts int `yaml:"attempts"`
+}
+
+// A StepRule is a condition on one answer.
+type StepRule struct {
+	Source
+	Field  string     `yaml:"field"`
+	Min    string     `yaml:"min"`
+	Max    string     `yaml:"max"`
+	In     []string   `yaml:"in"`
+	NotIn  []string   `yaml:"not_in"`
+	Reason Translated `yaml:"reason"`
+}
+
+// A Webhook is an address whose reply accepts or rejects.
+type Webhook struct {
+	Source
+	URL    string `yaml:"url"`
+	Secret string `yaml:"secret"`
+}
+
+// A StepSMS is a message to whoever registered.
+type StepSMS struct {
+	Source
+	Text Translated `yaml:"text"`
+	To   string     `yaml:"to"`
+	When string     `yaml:"when"`
+}
+
+// UnmarshalText lets the text stand for the whole step.
+func (s *StepSMS) UnmarshalText(text []byte) error { return s.Text.UnmarshalText(text) }
+
+// Broker is what the steps that publish have in common.
+type Broker struct {
+	URL string `yaml:"url"`
+	// Await is whether a consumer reports each outcome. If not, ResendAfter is zero.
+	Await       bool          `yaml:"await"`
+	ResendAfter time.Duration `yaml:"resend_after"`
+}
+
+// RabbitMQ is a queue, or an exchange and a routing key.
+type RabbitMQ struct {
+	Source
+	Broker
+	Queue      string `yaml:"queue"`
+	Exchange   string `yaml:"exchange"`
+	RoutingKey string `yaml:"routing_key"`
+}
+
+// A RedisStream is a stream on any Redis.
+type RedisStream struct {
+	Source
+	Broker
+	Stream string `yaml:"stream"`
+}
+
+func (f *Form) checkSteps(hasGateway bool) error {
+	if len(f.Steps) > maxSteps {
+		return f.Errorf("steps", "a form takes at most %d", maxSteps)
+	}
+	seen := map[string]int{}
+	for i := range f.Steps {
+		s := &f.Steps[i]
+		kinds := slices.DeleteFunc(slices.Clone(stepKinds), func(kind string) bool { return !s.Has(kind) })
+		if len(kinds) != 1 {
+			return s.Errorf("", `a step needs exactly one of %s; each step starts with "- "`, strings.Join(stepKinds, ", "))
+		}
+		if seen[kinds[0]]++; s.Name == "" && seen[kinds[0]] > 1 {
+			s.Name = fmt.Sprint(kinds[0], "-", seen[kinds[0]])
+		}
+		s.Name, s.Attempts = cmp.Or(s.Name, kinds[0]), cmp.Or(s.Attempts, 25)
+		switch {
+		case !stepName.MatchString(s.Name) || len(s.Name) > 40:
+			return s.Errorf("name", `use up to 40 lower-case letters and digits, with single "-" or "_" between`)
+		case slices.ContainsFunc(f.Steps[:i], func(earlier Step) bool { return earlier.Name == s.Name }):
+			return s.Errorf("name", "another step is called %q", s.Name)
+		case s.Attempts < 1 || s.Attempts > maxAttempts:
+			return s.Errorf("attempts", "it must be from 1 to %d", maxAttempts)
+		case s.SMS != nil && !hasGateway:
+			return s.Errorf("sms", "name a gateway in a top-level sms: section")
+		}
+		if err := cmp.Or(s.check(s.Source, Pace{Concurrency: 16}), f.checkKind(s, f.Steps[i+1:])); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *Form) checkKind(s *Step, later []Step) error {
+	switch {
+	case s.Webhook != nil && s.Webhook.Secret == "":
+		return s.Webhook.Errorf("secret", "a webhook needs one, so that its receiver can tell Weir's calls from others")
+	case s.Webhook != nil:
+		return checkWebAddress(s.Webhook.Source, s.Webhook.URL)
+	case s.SMS != nil:
+		return f.checkText(s.SMS, later)
+	case s.RabbitMQ != nil:
+		r := s.RabbitMQ
+		if (r.Queue == "") == (r.Exchange == "") || (r.Queue != "" && r.Has("routing_key")) {
+			return r.Errorf("", "give either queue, or exchange and routing_key")
+		}
+		return r.check(r.Source)
+	case s.RedisStream != nil && s.RedisStream.Stream == "":
+		return s.RedisStream.Errorf("stream", "name the stream's key")
+	case s.RedisStream != nil:
+		return s.RedisStream.check(s.RedisStream.Source)
+	case len(s.Rules) == 0:
+		return s.Errorf("rules", "list at least one, such as {field: income, max: 50000}")
+	}
+	for _, rule := range s.Rules {
+		if err := f.checkRule(rule); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (b *Broker) check(at Source) error {
+	b.Await = b.Await || !at.Has("await")
+	switch {
+	case b.URL == "":
+		return at.Errorf("url", "give the broker's address")
+	case at.Has("resend_after") && (!b.Await || b.ResendAfter < time.Second):
+		return at.Errorf("resend_after", "it must be at least 1s, and is for a step that awaits an outcome")
+	case b.Await:
+		b.ResendAfter = cmp.Or(b.ResendAfter, time.Hour)
+	}
+	return nil
+}
+
+func (f *Form) checkRule(rule StepRule) error {
+	if err := f.checkKnown(rule.Source, "field", rule.Field); err != nil {
+		return err
+	}
+	bounded, kind := rule.Min != "" || rule.Max != "", f.Fields[f.Index(rule.Field)].Type
+	switch {
+	case !bounded && len(rule.In)+len(rule.NotIn) == 0:
+		return rule.Errorf("", "a rule needs min, max, in or not_in")
+	case bounded && kind != field.Number && kind != field.Date:
+		return rule.Errorf("", "min and max are for a number or a date, and %q is of type %s", rule.Field, kind)
+	}
+	return nil
+}
+
+func (f *Form) checkText(text *StepSMS, later []Step) (err error) {
+	switch {
+	case text.Text.Words().In("") == "":
+		return text.Errorf("text", `give the message, such as "Your reference is {reference}"`)
+	case !slices.Contains([]string{"", "accepted", "rejected"}, text.When):
+		return text.Errorf("when", "it must be accepted or rejected")
+	case text.When == "accepted" && slices.ContainsFunc(later, func(s Step) bool { return s.SMS == nil }):
+		return text.Errorf("when", "a later step could still reject; move this one below the checks")
+	}
+	text.To, err = f.phoneField(text.Source, "to", text.To)
+	return err
+}
+
+// phoneField returns the name of a phone field: the one given, or the only one.
+func (f *Form) phoneField(at Source, setting, name string) (string, error) {
+	var phones []string
+	for _, question := range f.Fields {
+		if question.Type == field.Phone {
+			phones = append(phones, question.Name)
+		}
+	}
+	if name == "" && len(phones) == 1 {
+		return phones[0], nil
+	}
+	if !slices.Contains(phones, name) {
+		return "", at.Errorf(setting, "name one of the form's fields of type phone, which are %v", phones)
+	}
+	return name, nil
+}
+
+func (f *Form) checkKnown(at Source, setting, name string) error {
+	if f.Index(name) >= 0 {
+		return nil
+	}
+	var names []string
+	for _, question := range f.Fields {
+		names = append(names, question.Name)
+	}
+	return at.Errorf(setting, "there is no field %q; use one of %s", name, strings.Join(names, ", "))
+}
+
+// checkWebAddress does not quote the address, which may hold a password.
+func checkWebAddress(at Source, address string) error {
+	if parsed, err := url.Parse(address); err != nil || parsed.Host == "" || (parsed.Scheme != "http" && parsed.Scheme != "https") {
+		return at.Errorf("url", "give an address that starts with http:// or https://")
+	}
+	return nil
+}

@@ -1,0 +1,103 @@
+package registry
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/weir/weir/internal/database"
+)
+
+// ErrClosed means that the list was closed for its draw.
+var ErrClosed = errors.New("the list is closed")
+
+// A Draw is what the database holds of a form's draw.
+type Draw struct {
+	Closed bool
+	// The published seal and summary, each empty until there is one.
+	Seal, Summary string
+}
+
+// Draw reads the state of the draw.
+func (r *Register) Draw(ctx context.Context) (Draw, error) {
+	var d Draw
+	each := database.Query(ctx, r.store.db.Reader, `SELECT seal, draw FROM weir_draws WHERE form = $1`, r.id)
+	err := each(func() { d.Closed = true }, &d.Seal, &d.Summary)
+	if d.Closed {
+		r.closed.Store(true)
+	}
+	return d, err
+}
+
+// KnownClosed reports whether this process has seen that the list is closed.
+func (r *Register) KnownClosed() bool { return r.closed.Load() }
+
+// Close stops new rows on every node. Once it returns, none is on its way in.
+func (r *Register) Close(ctx context.Context) error {
+	return r.store.db.Transact(ctx, func(tx *sql.Tx) error {
+		if r.store.db.Postgres != nil {
+			if _, err := tx.ExecContext(ctx, `LOCK TABLE weir_registrations IN SHARE MODE`); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, `INSERT INTO weir_draws (form) VALUES ($1) ON CONFLICT DO NOTHING`, r.id)
+		return err
+	})
+}
+
+// KeepSeal stores a closed list's seal unless it has one, and returns the one that stands.
+func (r *Register) KeepSeal(ctx context.Context, seal string) (string, error) {
+	return r.keepFirst(ctx, "seal", seal)
+}
+
+// KeepSummary is KeepSeal for the draw's summary.
+func (r *Register) KeepSummary(ctx context.Context, summary string) (string, error) {
+	return r.keepFirst(ctx, "draw", summary)
+}
+
+func (r *Register) keepFirst(ctx context.Context, column, text string) (kept string, err error) {
+	err = r.store.db.Transact(ctx, func(tx *sql.Tx) error {
+		return tx.QueryRowContext(ctx, `UPDATE weir_draws SET `+column+` = coalesce(nullif(`+column+`, ''), $2) WHERE form = $1 RETURNING `+column, r.id, text).Scan(&kept)
+	})
+	return kept, err
+}
+
+// Entrants calls enter for each registration of one instant, with its answer to a
+// field, if one is named. It returns how many rival claims are undecided.
+func (r *Register) Entrants(ctx context.Context, groupBy string, enter func(reference, group string, status Status)) (openClaims int, err error) {
+	answersColumn := "answers"
+	if groupBy == "" {
+		answersColumn = "''"
+	}
+	each := database.Query(ctx, r.store.db.Reader, `SELECT reference, status, rival, `+answersColumn+` FROM weir_registrations WHERE form = $1`, r.id)
+	var reference, status string
+	var rival, answers sql.RawBytes
+	err = each(func() {
+		if len(rival) == 0 {
+			enter(reference, gjson.GetBytes(answers, groupBy).Str, Status(status))
+		} else if Status(status) != Dismissed {
+			openClaims++
+		}
+	}, &reference, &status, &rival, &answers)
+	return openClaims, err
+}
+
+// turnAwayLate leaves the writes to a closed list able only to find their rows.
+func turnAwayLate(ctx context.Context, db session, writes []*write) error {
+	var closed map[int64]bool
+	for _, w := range writes {
+		if closed == nil && w.register.ByDraw && !w.register.closed.Load() {
+			var err error
+			if closed, err = database.Query(ctx, db.reader(), `SELECT form FROM weir_draws`).IDs(); err != nil {
+				return err
+			}
+		}
+		if closed[int64(w.register.id)] {
+			w.register.closed.Store(true)
+		}
+		w.late = w.register.closed.Load()
+	}
+	return nil
+}

@@ -1,0 +1,92 @@
+package registry
+
+import (
+	"cmp"
+	"context"
+	"database/sql"
+	"slices"
+
+	"github.com/weir/weir/internal/database"
+)
+
+// OutboxIndex finds the rows that have yet to enter their steps. It is made along
+// with the job queue, so that a form without steps does not pay for it.
+const OutboxIndex = `CREATE INDEX IF NOT EXISTS weir_registrations_outbox ON weir_registrations (form, received_at) WHERE status = 'received'`
+
+const outbox = `FROM weir_registrations WHERE form = $1 AND status = 'received'`
+
+// A Passage is one run of a row through its form's steps. A row whose claim is
+// upheld starts another, and what is left of the earlier one changes nothing.
+type Passage struct {
+	Row       int64  `json:"row"`
+	Run       int32  `json:"run"`
+	Reference string `json:"reference"`
+}
+
+// ID returns the form's number in the database.
+func (r *Register) ID() int32 { return r.id }
+
+// Backlog counts the rows that have yet to enter their steps.
+func (r *Register) Backlog(ctx context.Context) (count int64, err error) {
+	err = r.store.db.Reader.QueryRowContext(ctx, `SELECT count(*) `+outbox, r.id).Scan(&count)
+	return count, err
+}
+
+// Arrivals reports whether there is a backlog, and a number that grows with every
+// submission to any form.
+func (r *Register) Arrivals(ctx context.Context) (backlog bool, mark int64, err error) {
+	// min reads one end of an index, where EXISTS could be planned as a scan of the table.
+	err = r.store.db.Reader.QueryRowContext(ctx, `SELECT (SELECT min(received_at) `+outbox+`) IS NOT NULL,
+		(SELECT coalesce(max(id), 0) FROM weir_registrations)`, r.id).Scan(&backlog, &mark)
+	return backlog, mark, err
+}
+
+// Begin gives the oldest rows of the backlog a status, and returns their passages
+// and how many rows it took. A rival claim gets none: it waits for an operator,
+// and looks meanwhile like any row that is being checked.
+func (r *Register) Begin(ctx context.Context, tx *sql.Tx, most int, status Status) (passages []Passage, taken int, err error) {
+	db := r.store.db
+	if db.Postgres != nil {
+		// Statistics lag behind a rush, and would have the whole backlog sorted each time.
+		if _, err := tx.ExecContext(ctx, `SET LOCAL enable_sort = off`); err != nil {
+			return nil, 0, err
+		}
+	}
+	const oldest = `SELECT id ` + outbox + ` ORDER BY received_at LIMIT $2`
+	each := database.Query(ctx, tx, `UPDATE weir_registrations SET status = CASE rival WHEN '' THEN $3 ELSE 'checking' END, reason = '', run = run + 1 WHERE id `+
+		db.Pick(`= ANY(ARRAY(`+oldest+` FOR UPDATE SKIP LOCKED))`, `IN (`+oldest+`)`)+` RETURNING id, run, reference, rival`, r.id, most, string(status))
+	var passage Passage
+	var rival string
+	err = each(func() {
+		if taken++; rival == "" {
+			passages = append(passages, passage)
+		}
+	}, &passage.Row, &passage.Run, &passage.Reference, &rival)
+	slices.SortFunc(passages, func(a, b Passage) int { return cmp.Compare(a.Row, b.Row) })
+	return passages, taken, err
+}
+
+// Load returns those of the rows that still exist, by ID.
+func (r *Register) Load(ctx context.Context, rows []int64) (map[int64]Record, error) {
+	among, ids := r.store.db.Among("$2", rows)
+	found := make(map[int64]Record, len(rows))
+	for record, err := range r.records(ctx, r.store.db.Reader, `id`+among, ids) {
+		if err != nil {
+			return nil, err
+		}
+		found[record.ID] = record
+	}
+	return found, nil
+}
+
+// On reports whether the record is still on a passage: not dismissed, replaced or started over.
+func (r Record) On(passage Passage) bool {
+	return r.run == passage.Run && !r.Rival && r.Status != Received
+}
+
+// Conclude gives a status to those of the rows that are being checked on this run, and returns them.
+func (r *Register) Conclude(ctx context.Context, tx *sql.Tx, rows []int64, run int32, status Status, reason string) (map[int64]bool, error) {
+	among, ids := r.store.db.Among("$4", rows)
+	return database.Query(ctx, tx, `UPDATE weir_registrations SET status = $1, reason = $2
+		WHERE run = $3 AND status = 'checking' AND id`+among+` RETURNING id`, string(status), reason, run, ids).IDs()
+}

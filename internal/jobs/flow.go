@@ -1,0 +1,107 @@
+package jobs
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/riverqueue/river"
+
+	"github.com/weir/weir/internal/batch"
+	"github.com/weir/weir/internal/form/registry"
+)
+
+// Callers are the jobs in this process's hands, and reports to the admin API.
+var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 1 << 16}
+
+// A stepJob holds no answer, so erasing a row erases the person. Its queue names its step.
+type stepJob struct{ registry.Passage }
+
+// Kind is stored with each job. Arguments of another shape need another kind.
+func (stepJob) Kind() string { return "weir_step" }
+
+// A flow is the way of one form's registrations.
+type flow struct {
+	*registry.Register
+	stations []*station
+	loads    *batch.Batcher[*load]
+}
+
+// A station is a step in its flow.
+type station struct {
+	Step
+	flow  *flow
+	index int
+	queue string
+	gate  *gate
+}
+
+func (f *flow) queuePrefix() string { return fmt.Sprintf("form%d-", f.ID()) }
+
+func (s *Service) newFlow(form Form) *flow {
+	f := &flow{Register: form.Register}
+	f.loads = batch.New(batchBounds, f.flushLoads)
+	for i, step := range form.Steps {
+		at := &station{Step: step, flow: f, index: i, queue: f.queuePrefix() + step.Name}
+		at.gate = s.newGate(at.queue, step.Pace)
+		q := &queue{name: at.queue, gates: []*gate{at.gate}}
+		if step.Text != nil {
+			q.gates = append(q.gates, s.smsGate)
+		}
+		f.stations, s.queues, s.stations[at.queue] = append(f.stations, at), append(s.queues, q), at
+	}
+	return f
+}
+
+// from returns the stations that a registration goes to on reaching a place in the
+// flow: the texts up to the next check, then that check. With none left it is accepted.
+func (f *flow) from(index int) (next []*station, status registry.Status) {
+	for _, at := range f.stations[index:] {
+		if at.Text == nil {
+			return append(next, at), registry.Checking
+		}
+		if !at.Text.OnRejection {
+			next = append(next, at)
+		}
+	}
+	return next, registry.Accepted
+}
+
+func (f *flow) onRejection() (texts []*station) {
+	for _, at := range f.stations {
+		if at.Text != nil && at.Text.OnRejection {
+			texts = append(texts, at)
+		}
+	}
+	return texts
+}
+
+func appendJobs(jobs []river.InsertManyParams, passage registry.Passage, stations []*station) []river.InsertManyParams {
+	for _, at := range stations {
+		jobs = append(jobs, river.InsertManyParams{Args: stepJob{passage}, InsertOpts: &river.InsertOpts{Queue: at.queue, MaxAttempts: at.Attempts}})
+	}
+	return jobs
+}
+
+type load struct {
+	row    int64
+	record registry.Record
+	err    error
+}
+
+// load returns a passage's row, and whether the passage still stands.
+func (f *flow) load(passage registry.Passage) (record registry.Record, stands bool, err error) {
+	l := &load{row: passage.Row}
+	if err := f.loads.Do(context.Background(), l); err != nil {
+		return record, false, err
+	}
+	return l.record, l.record.On(passage), l.err
+}
+
+func (f *flow) flushLoads(loads []*load) {
+	ctx, cancel := context.WithTimeout(context.Background(), choreTimeout)
+	defer cancel()
+	found, err := f.Load(ctx, pluck(loads, func(l *load) int64 { return l.row }))
+	for _, l := range loads {
+		l.record, l.err = found[l.row], err
+	}
+}

@@ -1,0 +1,115 @@
+// Package jobs takes registrations through their forms' steps, on River.
+//
+// A row is its own outbox: the relay gives it a job in the transaction that marks
+// it as being checked. A job ends by deleting itself in the transaction that stores
+// its result and queues what follows. So of two runs of one job only the first to
+// finish counts, and nothing is left to prune.
+package jobs
+
+import (
+	"context"
+	"crypto/rand"
+	"database/sql"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/riverqueue/river"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/batch"
+	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/jobs/step"
+)
+
+// A Pace is what one system can take from all workers together.
+type Pace struct {
+	Rate        weir.Rate // zero for no limit
+	Concurrency int
+	Timeout     time.Duration // of one call
+}
+
+// A Step is a Check, which later steps wait for, or a Text, which nothing waits for.
+type Step struct {
+	Name string
+	Pace
+	Attempts int
+
+	Check step.Check
+	// ResendAfter is set if Check only hands the registration over, and its outcome
+	// is reported later. If none comes in this time, it is handed over again.
+	ResendAfter time.Duration
+
+	Text *Text
+}
+
+// A Form is a register and its steps.
+type Form struct {
+	*registry.Register
+	Steps []Step
+}
+
+// Options are what a Service works on.
+type Options struct {
+	DB      *database.DB
+	Forms   []Form
+	SMS     *SMS // nil if no form sends any
+	Log     *slog.Logger
+	Metrics prometheus.Registerer
+	// Drain is how long calls under way may last once Run is told to stop.
+	Drain time.Duration
+	// Lease is how long a silent worker keeps its jobs and its share of each Pace: 10 s.
+	Lease time.Duration
+}
+
+// A Service queues jobs and answers for them. While Run lasts, it works them too.
+type Service struct {
+	Options
+	id       string
+	river    *river.Client[*sql.Tx]
+	flows    []*flow
+	stations map[string]*station // by queue
+	queues   []*queue
+	gates    []*gate
+	smsGate  *gate
+	results  *batch.Batcher[*result]
+	counts   counters
+
+	working    sync.Map // the IDs of the jobs in this process's hands
+	lastLogged atomic.Int64
+}
+
+// Open migrates the job queue and returns its Service.
+func Open(ctx context.Context, options Options) (*Service, error) {
+	s := &Service{Options: options, id: rand.Text(), stations: map[string]*station{}}
+	if s.Lease == 0 {
+		s.Lease = 10 * time.Second
+	}
+	s.results = batch.New(batchBounds, s.flushResults)
+	if s.SMS != nil {
+		s.smsGate = s.newGate(codesQueue, s.SMS.Pace)
+		s.queues = append(s.queues, &queue{name: codesQueue, gates: []*gate{s.smsGate}})
+		s.SMS.Codes.Post = s.postCode
+	}
+	for _, form := range options.Forms {
+		if len(form.Steps) > 0 {
+			s.flows = append(s.flows, s.newFlow(form))
+		}
+	}
+	if err := s.openRiver(ctx); err != nil {
+		return nil, fmt.Errorf("the job queue: %w", err)
+	}
+	s.measure()
+	return s, nil
+}
+
+// logOutage logs once a second, however many jobs meet the fault.
+func (s *Service) logOutage(message string, err error, details ...any) {
+	if now := time.Now().Unix(); err != nil && s.lastLogged.Swap(now) != now {
+		s.Log.Warn(message, append(details, "cause", err.Error())...)
+	}
+}

@@ -1,0 +1,2 @@
+// Package journey tests workers, codes, opening times and draws through the built command.
+package journey

@@ -1,0 +1,105 @@
+package jobs
+
+import (
+	"context"
+	"sync/atomic"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+)
+
+// reportAge is how long a Report serves scrapes, as it counts what may be millions.
+const reportAge = 5 * time.Second
+
+type counters struct{ attempts, messages *prometheus.CounterVec }
+
+func (c counters) step(at *station, kind endingKind) {
+	c.attempts.WithLabelValues(at.flow.Name, at.Name, string(kind)).Inc()
+}
+
+func (c counters) message(isCode bool, result string) {
+	kind := "text"
+	if isCode {
+		kind = "code"
+	}
+	c.messages.WithLabelValues(kind, result).Inc()
+}
+
+func (s *Service) measure() {
+	auto := promauto.With(s.Metrics)
+	s.counts = counters{
+		attempts: auto.NewCounterVec(prometheus.CounterOpts{Name: "weir_step_results_total", Help: "Attempts at steps in this process, by result."}, []string{"form", "step", "result"}),
+		messages: auto.NewCounterVec(prometheus.CounterOpts{Name: "weir_sms_messages_total", Help: "Messages from this process, by kind and result."}, []string{"kind", "result"}),
+	}
+	for _, at := range s.stations {
+		s.counts.attempts.WithLabelValues(at.flow.Name, at.Name, string(failed)) // so that the first failure is an increase
+	}
+	g := &gauges{service: s}
+	g.read()
+	s.Metrics.MustRegister(g)
+}
+
+var (
+	workersGauge = prometheus.NewDesc("weir_workers", "Live worker processes.", nil, nil)
+	backlogGauge = prometheus.NewDesc("weir_form_backlog", "Rows that have yet to get their first job.", []string{"form"}, nil)
+	jobsGauge    = prometheus.NewDesc("weir_jobs", "Jobs over all nodes, by state.", []string{"form", "step", "state"}, nil)
+	budgetGauge  = prometheus.NewDesc("weir_sms_daily_budget", "The most messages in a UTC day.", nil, nil)
+	usedGauge    = prometheus.NewDesc("weir_sms_used_today", "Messages paid for in this UTC day, over all nodes.", nil, nil)
+)
+
+// gauges shows the latest Report, and nothing while the database is down. A scrape
+// never waits: it has the next one read for those that follow.
+type gauges struct {
+	service *Service
+
+	report  atomic.Pointer[Report]
+	reading atomic.Bool
+}
+
+func (g *gauges) read() {
+	ctx, cancel := context.WithTimeout(context.Background(), choreTimeout)
+	defer cancel()
+	if report, err := g.service.Report(ctx); err == nil {
+		g.report.Store(&report)
+	} else {
+		g.report.Store(nil)
+	}
+}
+
+func (g *gauges) Describe(descriptions chan<- *prometheus.Desc) {
+	for _, description := range []*prometheus.Desc{workersGauge, backlogGauge, jobsGauge, budgetGauge, usedGauge} {
+		descriptions <- description
+	}
+}
+
+func (g *gauges) Collect(metrics chan<- prometheus.Metric) {
+	if g.reading.CompareAndSwap(false, true) {
+		go func() {
+			g.read()
+			time.AfterFunc(reportAge, func() { g.reading.Store(false) })
+		}()
+	}
+	report := g.report.Load()
+	if report == nil {
+		return
+	}
+	show := func(description *prometheus.Desc, value int64, labels ...string) {
+		metrics <- prometheus.MustNewConstMetric(description, prometheus.GaugeValue, float64(value), labels...)
+	}
+	show(workersGauge, int64(report.Workers))
+	for _, form := range report.Forms {
+		show(backlogGauge, form.Backlog, form.Form)
+		for _, step := range form.Steps {
+			for state, count := range map[string]int64{
+				"waiting": step.Waiting, "running": step.Running, "retrying": step.Retrying, "awaiting_outcome": step.Awaiting, "failed": step.Failed,
+			} {
+				show(jobsGauge, count, form.Form, step.Step, state)
+			}
+		}
+	}
+	if sms := report.SMS; sms != nil {
+		show(budgetGauge, sms.Budget)
+		show(usedGauge, sms.Used)
+	}
+}

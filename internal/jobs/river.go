@@ -1,0 +1,105 @@
+package jobs
+
+import (
+	"context"
+	"database/sql"
+	"log/slog"
+	"math/rand/v2"
+	"time"
+
+	"github.com/riverqueue/river"
+	"github.com/riverqueue/river/riverdriver"
+	"github.com/riverqueue/river/riverdriver/riverdatabasesql"
+	"github.com/riverqueue/river/riverdriver/riversqlite"
+	"github.com/riverqueue/river/rivermigrate"
+	"github.com/riverqueue/river/rivertype"
+
+	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form/registry"
+)
+
+const (
+	never          = -1
+	longestBackoff = 10 * time.Minute
+)
+
+func (s *Service) openRiver(ctx context.Context) (err error) {
+	var driver riverdriver.Driver[*sql.Tx] = riversqlite.New(s.DB.Writer)
+	if s.DB.Postgres != nil {
+		driver = riverdatabasesql.New(s.DB.Writer)
+	}
+	log := slog.New(warnings{s.Log.Handler(), s})
+	if err := migrate(ctx, s.DB, driver, log); err != nil {
+		return err
+	}
+	workers := river.NewWorkers()
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[stepJob]) error {
+		defer s.hold(job.ID)()
+		return s.workStep(ctx, job)
+	}))
+	river.AddWorker(workers, river.WorkFunc(func(ctx context.Context, job *river.Job[codeJob]) error {
+		defer s.hold(job.ID)()
+		return s.workCode(ctx, job)
+	}))
+	s.river, err = river.NewClient(driver, &river.Config{
+		ID: s.id, Logger: log, Workers: workers, RetryPolicy: backoff{}, SoftStopTimeout: s.Drain,
+		// River needs a queue to start with. The real ones come and go with this worker's shares.
+		Queues:   map[string]river.QueueConfig{"idle": {MaxWorkers: 1, FetchPollInterval: time.Hour}},
+		PollOnly: true, FetchCooldown: 10 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond,
+		// A job may wait long at a gate. Each call has its own timeout, and rescue looks after the lost.
+		JobTimeout: never,
+		// Failures stay until an operator has dealt with them.
+		DiscardedJobRetentionPeriod: never, CancelledJobRetentionPeriod: never, CompletedJobRetentionPeriod: time.Minute,
+	})
+	return err
+}
+
+// migrate takes one transaction for each of River's versions, as some cannot share one.
+func migrate(ctx context.Context, db *database.DB, driver riverdriver.Driver[*sql.Tx], log *slog.Logger) error {
+	migrator, err := rivermigrate.New(driver, &rivermigrate.Config{Logger: log})
+	if err != nil {
+		return err
+	}
+	// A current schema needs no lock and no right to create tables.
+	if state, err := migrator.Validate(ctx, nil); err != nil || state.OK {
+		return err
+	}
+	for range migrator.AllVersions() {
+		err := db.InTurn(ctx, database.MigrationLock, func(tx *sql.Tx) error {
+			if _, err := tx.ExecContext(ctx, registry.OutboxIndex); err != nil {
+				return err
+			}
+			_, err := migrator.MigrateTx(ctx, tx, rivermigrate.DirectionUp, &rivermigrate.MigrateOpts{MaxSteps: 1}) //nolint:staticcheck // Migrate takes no lock
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// backoff doubles from a second, with jitter so that jobs that failed together part.
+type backoff struct{}
+
+func (backoff) NextRetry(job *rivertype.JobRow) time.Time {
+	wait := min(time.Second<<min(max(job.Attempt-1, 0), 10), longestBackoff)
+	return time.Now().Add(wait*3/4 + rand.N(wait/2))
+}
+
+// warnings passes on one of River's warnings a second, and none of its chatter.
+type warnings struct {
+	slog.Handler
+	service *Service
+}
+
+func (w warnings) Enabled(ctx context.Context, level slog.Level) bool {
+	return level >= slog.LevelWarn && w.Handler.Enabled(ctx, level)
+}
+
+func (w warnings) Handle(ctx context.Context, record slog.Record) error {
+	if now := time.Now().Unix(); w.service.lastLogged.Swap(now) == now {
+		return nil
+	}
+	return w.Handler.Handle(ctx, record)
+}

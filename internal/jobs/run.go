@@ -1,0 +1,122 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/riverqueue/river"
+
+	"github.com/weir/weir/internal/pause"
+)
+
+const (
+	beatsPerLease = 10
+	// choreTimeout bounds each visit to the database outside a step's own call.
+	choreTimeout = 10 * time.Second
+)
+
+// Run works until ctx ends, and then lets the calls under way finish. It outlasts
+// any outage of the database.
+func (s *Service) Run(ctx context.Context) {
+	draining, drained := context.WithCancel(context.WithoutCancel(ctx))
+	defer drained()
+	for s.beat(ctx) != nil || s.river.Start(draining) != nil {
+		if pause.For(ctx, time.Second) != nil {
+			return
+		}
+	}
+	s.Log.Info("workers are running", "queues", len(s.queues))
+	var heart, chores sync.WaitGroup
+	heart.Go(func() { s.every(draining, s.Lease/beatsPerLease, "renew the workers' lease", s.beat) })
+	chores.Go(func() { s.every(ctx, s.Lease/beatsPerLease, "open the queues", s.followShares) })
+	var suspects map[int64]bool
+	chores.Go(func() {
+		s.every(ctx, s.Lease/2, "rescue jobs", func(ctx context.Context) (err error) {
+			suspects, err = s.rescue(ctx, suspects)
+			return err
+		})
+	})
+	if s.SMS != nil {
+		chores.Go(func() {
+			s.every(ctx, time.Minute, "prune codes", func(ctx context.Context) error { return s.SMS.Codes.Prune(ctx, time.Now()) })
+		})
+	}
+	for _, f := range s.flows {
+		chores.Go(func() { s.every(ctx, relayInterval, "queue registrations", (&relay{Service: s, flow: f}).turn) })
+	}
+	s.warnOfRetiredSteps(ctx)
+
+	<-ctx.Done()
+	chores.Wait()
+	s.drain()
+	drained()
+	heart.Wait()
+	leaving, cancel := context.WithTimeout(context.Background(), time.Second)
+	defer cancel()
+	_, _ = s.DB.Writer.ExecContext(leaving, `DELETE FROM weir_workers WHERE id = $1`, s.id) // or it expires
+}
+
+func (s *Service) drain() {
+	ctx, cancel := context.WithTimeout(context.Background(), s.Drain+choreTimeout)
+	defer cancel()
+	for _, g := range s.gates {
+		g.close()
+	}
+	if err := s.river.Stop(ctx); err != nil {
+		s.Log.Warn("the workers did not stop in time; their jobs will run again", "cause", err.Error())
+	}
+}
+
+func (s *Service) every(ctx context.Context, interval time.Duration, what string, chore func(context.Context) error) {
+	for ok := true; ok; ok = pause.For(ctx, interval) == nil {
+		bounded, cancel := context.WithTimeout(ctx, choreTimeout)
+		if err := chore(bounded); ctx.Err() == nil {
+			s.logOutage("could not "+what, err)
+		}
+		cancel()
+	}
+}
+
+// followShares fetches only from the queues whose jobs this process may run.
+func (s *Service) followShares(ctx context.Context) error {
+	for _, q := range s.queues {
+		wanted := !slices.ContainsFunc(q.gates, func(g *gate) bool { return !g.isOpen() })
+		if wanted && q.state == fetching || !wanted && q.state == absent {
+			continue
+		}
+		if q.state != absent {
+			q.state = unsure
+			failure := s.river.Queues().Remove(ctx, q.name)
+			if _, gone := errors.AsType[*river.QueueNotFoundError](failure); failure != nil && !gone {
+				return failure
+			}
+			q.state = absent
+		}
+		if wanted {
+			q.state = unsure
+			if err := s.river.Queues().Add(q.name, river.QueueConfig{MaxWorkers: q.gates[0].ahead(s.sizes().ahead)}); err != nil {
+				return err
+			}
+			q.state = fetching
+		}
+	}
+	return nil
+}
+
+// A queue is worked here while this process has a share of each of its gates.
+type queue struct {
+	name  string
+	gates []*gate
+	state queueState
+}
+
+type queueState int
+
+const (
+	absent queueState = iota
+	fetching
+	unsure // adding or removing it failed halfway
+)

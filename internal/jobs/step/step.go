@@ -1,0 +1,78 @@
+// Package step holds the checks that a registration can go through.
+package step
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/weir/weir/internal/form/registry"
+)
+
+const maxReason = 500
+
+// A Delivery is one registration at one step.
+type Delivery struct {
+	// ID is the same on every attempt.
+	ID         string
+	Form, Step string
+	Record     registry.Record
+}
+
+// JSON returns the message that webhooks and brokers carry.
+func (d Delivery) JSON() []byte {
+	type data struct {
+		Form       string          `json:"form"`
+		Step       string          `json:"step"`
+		Reference  string          `json:"reference"`
+		ReceivedAt string          `json:"received_at"`
+		Language   string          `json:"language"`
+		Answers    json.RawMessage `json:"answers"`
+	}
+	receivedAt := d.Record.ReceivedAt.Format(registry.TimeLayout)
+	text, _ := json.Marshal(struct { // the answers were stored as JSON
+		ID        string `json:"id"`
+		Type      string `json:"type"`
+		Timestamp string `json:"timestamp"`
+		Data      data   `json:"data"`
+	}{d.ID, "registration.check", receivedAt, data{d.Form, d.Step, d.Record.Reference, receivedAt, d.Record.Language, json.RawMessage(d.Record.Answers)}})
+	return text
+}
+
+// A Verdict is a check's answer. The zero value lets the registration go on.
+type Verdict struct {
+	Rejected bool
+	Reason   string // for the person to read
+}
+
+// A Check decides on a delivery, or hands it to whoever will. After an error it is
+// tried again. Operators and logs see the error, so it must hold no answer.
+type Check func(context.Context, Delivery) (Verdict, error)
+
+// SlowDown is a failure that also asks for a pause in all deliveries.
+type SlowDown struct {
+	error
+	Wait time.Duration
+}
+
+// ErrNoVerdict says what a verdict looks like.
+var ErrNoVerdict = errors.New(`a verdict is {"outcome": "accepted"}, or {"outcome": "rejected", "reason": "..."}`)
+
+// ReadVerdict reads a webhook's reply or a consumer's report.
+func ReadVerdict(body []byte) (Verdict, error) {
+	var given struct{ Outcome, Reason string }
+	if json.Unmarshal([]byte(strings.TrimPrefix(string(body), "\ufeff")), &given) != nil {
+		return Verdict{}, ErrNoVerdict
+	}
+	switch strings.ToLower(strings.TrimSpace(given.Outcome)) {
+	case "accepted":
+		return Verdict{}, nil
+	case "rejected":
+		reason := []rune(strings.Join(strings.FieldsFunc(given.Reason, func(r rune) bool { return r == ' ' || unicode.IsControl(r) }), " "))
+		return Verdict{Rejected: true, Reason: string(reason[:min(len(reason), maxReason)])}, nil
+	}
+	return Verdict{}, ErrNoVerdict
+}

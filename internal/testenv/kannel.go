@@ -1,0 +1,81 @@
+package testenv
+
+import (
+	"fmt"
+	"net/url"
+	"regexp"
+	"unicode/utf16"
+)
+
+const kannelConfig = `
+group = core
+admin-port = %s
+admin-interface = 127.0.0.1
+admin-password = for-tests
+smsbox-port = %s
+smsbox-interface = 127.0.0.1
+
+group = smsc
+smsc = fake
+port = %s
+our-host = 127.0.0.1
+connect-allow-ip = 127.0.0.1
+
+group = smsbox
+bearerbox-host = 127.0.0.1
+sendsms-port = %s
+sendsms-interface = 127.0.0.1
+
+group = sendsms-user
+username = weir
+password = %s
+max-messages = 6
+concatenation = true
+
+group = sms-service
+keyword = default
+text = none
+`
+
+// KannelPassword is that of the sendsms user "weir".
+const KannelPassword = "p&ss=for-tests"
+
+// Kannel is a bearerbox and a smsbox in front of Kannel's fake SMS centre.
+type Kannel struct {
+	URL    string
+	centre *Process
+}
+
+// StartKannel starts all three.
+func StartKannel(t T) *Kannel {
+	t.Helper()
+	admin, boxes, centre, sendsms := FreeAddr(t), FreeAddr(t), FreeAddr(t), FreeAddr(t)
+	config := WriteFile(t, t.TempDir(), "kannel.conf", fmt.Sprintf(kannelConfig, Port(admin), Port(boxes), Port(centre), Port(sendsms), KannelPassword))
+	bearerbox := Start(t, "/usr/sbin/bearerbox", "-v", "1", config)
+	bearerbox.AwaitPort(t, boxes)
+	bearerbox.AwaitPort(t, centre)
+	Start(t, "/usr/sbin/smsbox", "-v", "1", config).AwaitPort(t, sendsms)
+	return &Kannel{URL: "http://" + sendsms, centre: Start(t, "/usr/lib/kannel/test/fakesmsc", "-H", "127.0.0.1", "-r", Port(centre), "-m", "0", "1 2 text none")}
+}
+
+// An SMS is one part of a message, as the SMS centre got it.
+type SMS struct{ From, To, Text string }
+
+var deliveredSMS = regexp.MustCompile(`Got message \d+: <(\S+) (\S+) (text|ucs-2|udh \S+ data) (.*)>`)
+
+// Delivered returns what has reached the SMS centre. A part of a longer message is read as UCS-2.
+func (k *Kannel) Delivered() (messages []SMS) {
+	for _, match := range deliveredSMS.FindAllStringSubmatch(k.centre.Output(), -1) {
+		text := match[4]
+		if match[3] != "text" {
+			raw, _ := url.QueryUnescape(text)
+			units := make([]uint16, len(raw)/2)
+			for i := range units {
+				units[i] = uint16(raw[2*i])<<8 | uint16(raw[2*i+1])
+			}
+			text = string(utf16.Decode(units))
+		}
+		messages = append(messages, SMS{match[1], match[2], text})
+	}
+	return messages
+}
