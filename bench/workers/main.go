@@ -20,7 +20,7 @@ import (
 
 var (
 	engine = flag.String("engine", "sqlite", "sqlite, postgres or pgbouncer")
-	work   = flag.String("work", "drain", "drain or draw")
+	work   = flag.String("work", "drain", "drain, whole or draw")
 	rows   = flag.Int("rows", 1_000_000, "the backlog, or the draw's entries")
 	rounds = flag.Int("rounds", 3, "measurements of each case")
 	length = flag.Duration("length", 2*time.Second, "of one measurement")
@@ -31,9 +31,12 @@ func main() {
 	rig.Main(func(r *rig.Run) {
 		b := &bench{Run: r}
 		b.fill()
-		if *work == "draw" {
+		switch *work {
+		case "draw":
 			b.draw()
-		} else {
+		case "whole":
+			b.whole()
+		default:
 			b.drain()
 		}
 	})
@@ -71,6 +74,28 @@ func (b *bench) drain() {
 	}
 }
 
+// whole drains the backlog to its end, to show whether the rate holds.
+func (b *bench) whole() {
+	b.configure(rulesStep)
+	b.weir.Restart(b)
+	rig.Header(fmt.Sprintf("%s, a backlog of %d", *engine, *rows), "finished/s")
+	var done float64
+	for quarter := 1; quarter <= 4; quarter++ {
+		before, start := done, time.Now()
+		for ; done < float64(quarter**rows/4); done = b.finished() {
+			time.Sleep(200 * time.Millisecond)
+		}
+		rig.Row(fmt.Sprint("quarter ", quarter), fmt.Sprintf("%.0f", (done-before)/time.Since(start).Seconds()))
+	}
+}
+
+func (b *bench) finished() (count float64) {
+	for _, result := range []string{"passed", "rejected"} {
+		count += max(b.weir.Metric(b, `weir_step_results_total{form="housing",result="`+result+`",step="trivial"}`), 0)
+	}
+	return count
+}
+
 func median(samples []float64) float64 { return slices.Sorted(slices.Values(samples))[len(samples)/2] }
 
 // measure returns the registrations finished a second, from when the workers have got going.
@@ -78,20 +103,14 @@ func (b *bench) measure(settings string, submitting bool) (rate float64, load ri
 	b.checkpoint()
 	b.configure(settings)
 	b.weir.Restart(b)
-	finished := func() (count float64) {
-		for _, result := range []string{"passed", "rejected"} {
-			count += max(b.weir.Metric(b, `weir_step_results_total{form="housing",result="`+result+`",step="trivial"}`), 0)
-		}
-		return count
-	}
 	time.Sleep(time.Second)
-	before, start := finished(), time.Now()
+	before, start := b.finished(), time.Now()
 	if submitting {
 		load = b.Wrk(*length, "-c256", "--timeout", "10s", "-s", filepath.Join(testenv.Root(), "bench/forms/people.lua"), b.weir.URL, "--", fmt.Sprint(rand.Int32()), "0")
 	} else {
 		time.Sleep(*length)
 	}
-	rate = (finished() - before) / time.Since(start).Seconds()
+	rate = (b.finished() - before) / time.Since(start).Seconds()
 	if failed := b.weir.Metric(b, `weir_step_results_total{form="housing",result="failed",step="trivial"}`); load.NotOK > 0 || load.SocketErrors || failed > 0 {
 		b.Fatalf("%v attempts failed, and of the requests: %+v\n%s", failed, load, b.weir.Output())
 	}
