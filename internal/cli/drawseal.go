@@ -19,6 +19,7 @@ type sealFlags struct {
 	winners, reserve           int
 	by, quotas, at, ceremony   string
 	early, unchecked, disputed bool
+	dryRun                     bool
 }
 
 func drawSealCommand() *cobra.Command {
@@ -42,6 +43,7 @@ The randomness is the first drand round from --at, or a ceremony held then.`,
 	flags.BoolVar(&f.early, "early", false, "close the list before the form's closing time")
 	flags.BoolVar(&f.unchecked, "without-unchecked", false, "leave out the registrations that are still being checked")
 	flags.BoolVar(&f.disputed, "without-claims", false, "leave out the rival claims that are still undecided")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would be sealed, and change nothing")
 	_ = cmd.MarkFlagRequired("at") // fails only for an unknown flag
 	cmd.MarkFlagsOneRequired("winners", "quotas")
 	cmd.MarkFlagsMutuallyExclusive("winners", "quotas")
@@ -108,11 +110,15 @@ func (l lottery) seal(ctx context.Context, f sealFlags) error {
 	if err := rules.Check(now); err != nil {
 		return err
 	}
+	// Closing cannot be undone, so first see that the list could be sealed as it is.
+	sealed, err := l.list(ctx, rules, f, now)
+	if f.dryRun {
+		_, _ = l.out.Write(sealed.Seal)
+		return err
+	}
 	if err := os.MkdirAll(l.dir, 0o755); err != nil {
 		return err
 	}
-	// Closing cannot be undone, so first see that the list could be sealed as it is.
-	sealed, err := l.list(ctx, rules, f, now)
 	if !state.Closed && (err == nil || errors.Is(err, errUnchecked)) {
 		if err := l.register.Close(ctx); err != nil {
 			return err

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
 	"github.com/weir/weir/internal/config"
@@ -88,6 +89,9 @@ func (n *node) openJobs(registers []*registry.Register) (err error) {
 	if !needsWorkers(n.config) {
 		jobs.RouteIdle(n.admin.API())
 		return nil
+	}
+	if n.redis == nil {
+		redis.SetLogger(redisLog{n.log}) // for the steps that publish to a stream
 	}
 	options := jobs.Options{DB: n.db, Log: n.log, Metrics: n.metrics, Drain: n.config.Server.ShutdownTimeout}
 	for i, register := range registers {

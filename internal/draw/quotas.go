@@ -19,7 +19,7 @@ func ReadQuotas(file io.Reader, by field.Field, reserve int) (map[string]Quota, 
 		return nil, err
 	}
 	name := strings.ReplaceAll(strings.ToLower(by.Name), "-", "_")
-	groupColumn, winnersColumn, reserveColumn := rows.Column(name, "value", "group"), rows.Column("winners", "quota"), rows.Column("reserve", "reserves")
+	groupColumn, winnersColumn, reserveColumn := rows.Column(name, "value", "group"), rows.Column("winners", "quota"), rows.Column("reserve", "reserves", "réserve")
 	if groupColumn < 0 {
 		return nil, fmt.Errorf("the file needs a column called %q", by.Name)
 	}

@@ -35,8 +35,8 @@ func (r *Register) Backlog(ctx context.Context) (count int64, err error) {
 // Arrivals reports whether there is a backlog, and a number that grows with every
 // submission to any form.
 func (r *Register) Arrivals(ctx context.Context) (backlog bool, mark int64, err error) {
-	// min reads one end of an index, where EXISTS could be planned as a scan of the table.
-	err = r.store.db.Reader.QueryRowContext(ctx, `SELECT (SELECT min(received_at) `+outbox+`) IS NOT NULL,
+	// This reads one end of an index, where EXISTS could be planned as a scan of the table.
+	err = r.store.db.Reader.QueryRowContext(ctx, `SELECT (SELECT id `+outbox+` ORDER BY received_at LIMIT 1) IS NOT NULL,
 		(SELECT coalesce(max(id), 0) FROM weir_registrations)`, r.id).Scan(&backlog, &mark)
 	return backlog, mark, err
 }

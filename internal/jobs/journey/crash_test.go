@@ -115,8 +115,12 @@ func TestKillingWorkersAndBrokersLosesNobody(t *testing.T) {
 		})
 	}
 	admin(w, "GET", "/api/forms/housing", "").want(t, 200, `"checking":0,"accepted":80,"rejected":20`)
-	if sent := len(kannel.Delivered()); sent != 80 {
-		t.Errorf("%d messages went to the 80 who were accepted", sent)
+	texted := map[string]bool{}
+	for _, message := range kannel.Delivered() {
+		texted[message.To] = true
+	}
+	if len(texted) != 80 {
+		t.Errorf("%d people were told of 80 acceptances", len(texted))
 	}
 	command(t, w.Dir, true, "export housing", ",_reason", ",rejected,", "Not in this province")
 }
@@ -164,6 +168,45 @@ func consumeStream(t *testing.T, w *testenv.Weir, server *testenv.Redis, most in
 	stop = func() { cancel(); running.Wait() }
 	t.Cleanup(stop)
 	return stop
+}
+
+func TestWorkersOutlastACrashOfTheDatabase(t *testing.T) {
+	t.Parallel()
+	const people = 40
+	var calls atomic.Int64
+	crashed := make(chan struct{})
+	hook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		calls.Add(1)
+		select {
+		case <-crashed:
+		case <-r.Context().Done():
+		}
+	}))
+	t.Cleanup(hook.Close)
+	postgres := testenv.StartPostgres(t, "fsync=off")
+	w := testenv.StartWeir(t, housing+fmt.Sprintf("    steps: {webhook: {url: %q, secret: s}}\ndatabase: %s", hook.URL, postgres.NewDatabase(t)))
+	references := make([]string, people)
+	for person := range references {
+		references[person] = register(t, w, answers(person))
+	}
+	testenv.Eventually(t, "calls are under way", func() bool { return calls.Load() > 0 })
+	postgres.Crash()
+	close(crashed)
+	testenv.Eventually(t, "results cannot be stored", func() bool { return strings.Contains(w.Output(), "level=WARN") })
+	postgres.Restart(t)
+	for _, reference := range references {
+		awaitStatus(t, w, reference, "accepted")
+	}
+}
+
+func TestAWorkerProcessSharesSQLiteAndItsSecret(t *testing.T) {
+	t.Parallel()
+	kannel := testenv.StartKannel(t)
+	w := testenv.StartWeir(t, housing+"    verify: phone\n    steps: {rules: {field: wilaya, in: 16}}\nworkers: false"+kannelAt(kannel, 10))
+	askCode(w, answers(1)).want(t, 202)
+	startWorker(t, w)
+	awaitStatus(t, w, register(t, w, answers(1, "sms_code", awaitCode(t, kannel, 1))), "accepted")
 }
 
 func TestAFrozenWorkerCannotUndoANewerResult(t *testing.T) {

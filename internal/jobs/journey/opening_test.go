@@ -85,6 +85,8 @@ func testDraw(t *testing.T, database string) {
 	command(t, w.Dir, false, seal+far+" --early", "undecided rival claims: 1")
 	command(t, w.Dir, false, "draw run housing --randomness 1234567890", "not sealed")
 	admin(w, "POST", "/api/forms/housing/claims/"+claim+"/dismiss", "").want(t, 200)
+	command(t, w.Dir, true, seal+far+" --early --dry-run", `"entries": 10,`)
+	awaitStatus(t, w, register(t, w, answers(11)), "accepted")
 
 	// Whoever gets a reference while the list is being closed must be on it.
 	var acknowledged sync.Map

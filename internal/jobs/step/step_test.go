@@ -8,6 +8,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	standardwebhooks "github.com/standard-webhooks/standard-webhooks/libraries/go"
 	"github.com/tidwall/gjson"
@@ -40,6 +42,16 @@ func TestRules(t *testing.T) {
 	if _, err := check(t.Context(), delivery(`{"income":"a lot"}`)); err == nil || strings.Contains(err.Error(), "a lot") {
 		t.Errorf("an answer from when the field was text gave %v", err)
 	}
+}
+
+func FuzzReadVerdict(f *testing.F) {
+	f.Add(`{"outcome": "rejected", "reason": "a\u0000\n\ud800 b"}`)
+	f.Fuzz(func(t *testing.T, body string) {
+		got, _ := ReadVerdict([]byte(body))
+		if !utf8.ValidString(got.Reason) || strings.ContainsFunc(got.Reason, unicode.IsControl) || utf8.RuneCountInString(got.Reason) > maxReason {
+			t.Errorf("the reason %q could not be stored or shown", got.Reason)
+		}
+	})
 }
 
 func TestWebhook(t *testing.T) {
