@@ -1,6 +1,7 @@
 package cli_test
 
 import (
+	"encoding/pem"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -50,6 +51,19 @@ func TestAMissedThresholdSetsTheStatus(t *testing.T) {
 		"--people", "10", "--over", "0s", "--bots", "0", "--patience", "1m", "--max-wait", "1h")
 	if status != 1 || !strings.Contains(log, "The share served was 90%, and the threshold is 99%.") || !strings.Contains(output, "HTTP 409") {
 		t.Errorf("status %d\n%s%s", status, output, log)
+	}
+}
+
+func TestRehearseOverTLS(t *testing.T) {
+	site := httptest.NewTLSServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+	defer site.Close()
+	args := []string{"rehearse", site.URL, "--people", "10", "--over", "0s", "--bots", "0", "--patience", "1m", "--min-served", "100%"}
+	if _, log, status := weirIn(t, t.TempDir(), args...); status != 1 || !strings.Contains(log, "SSL_CERT_FILE names") {
+		t.Errorf("with an unknown certificate, status %d: %s", status, log)
+	}
+	t.Setenv("SSL_CERT_FILE", testenv.WriteFile(t, t.TempDir(), "site.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: site.Certificate().Raw}))))
+	if output, log, status := weirIn(t, t.TempDir(), args...); status != 0 {
+		t.Errorf("status %d: %s%s", status, output, log)
 	}
 }
 

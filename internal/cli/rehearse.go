@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"time"
@@ -78,15 +79,18 @@ give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`
 // in this folder is believed only about the port that it listens on.
 func learnSite(o *rehearse.Options, path string, named bool) error {
 	address, err := rehearse.ParseURL(o.URL)
-	if _, missing := os.Stat(path); err != nil || (missing != nil && !named) {
+	if err != nil {
 		return err
+	}
+	local := rehearse.IsLoopback(address.Hostname())
+	if _, missing := os.Stat(path); !named && (missing != nil || !local) {
+		return nil
 	}
 	file, err := config.Load(path)
 	if err != nil {
 		return err
 	}
-	local := rehearse.IsLoopback(address.Hostname())
-	if _, port, _ := net.SplitHostPort(string(file.Listen)); !named && (!local || port != address.Port()) {
+	if _, port, _ := net.SplitHostPort(string(file.Listen)); !named && port != address.Port() {
 		return nil
 	}
 	trustsLoopback := slices.ContainsFunc(file.TrustedProxies, func(p netip.Prefix) bool { return p.Contains(netip.AddrFrom4([4]byte{127, 0, 0, 1})) })
@@ -111,7 +115,7 @@ func learnSite(o *rehearse.Options, path string, named bool) error {
 	}
 	generated, _ := os.ReadFile(filepath.Join(string(file.DataDir), "admin-token")) // without one, the API says what to do
 	first, _, _ := strings.Cut(strings.TrimSpace(string(generated)), "\n")
-	o.Admin.Token = cmp.Or(file.Admin.Token, o.Admin.Token, strings.TrimSpace(first))
+	o.Admin.Token = cmp.Or(o.Admin.Token, file.Admin.Token, strings.TrimSpace(first))
 	return nil
 }
 
@@ -130,6 +134,9 @@ func runRehearsal(cmd *cobra.Command, o rehearse.Options, files outputs) error {
 	if err := files.check(); err != nil {
 		return err
 	}
+	// Otherwise the heap of a generator that is behind doubles between collections.
+	const baseBytes, bytesPerPerson = 200 << 20, 400
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), baseBytes+bytesPerPerson*int64(o.Size())))
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	show, finish := newProgress()

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/netip"
+	"runtime"
 	"syscall"
 	"time"
 )
@@ -126,6 +127,8 @@ func (c *connection) roundTrip(deadline time.Time) (reply response, err error) {
 	if _, err := c.conn.Write(c.request); err != nil {
 		return reply, err
 	}
+	// After other connections have had their turn the reply is usually there, which saves a read.
+	runtime.Gosched()
 	var asked *http.Request
 	if bytes.HasPrefix(c.request, []byte("HEAD ")) {
 		asked = headRequest

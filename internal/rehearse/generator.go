@@ -18,8 +18,8 @@ const (
 	progressEvery = 250 * time.Millisecond
 	// lateAfter is how late a request may leave before it counts against the generator.
 	lateAfter = 100 * time.Millisecond
-	// unsentCause is for a request whose sender lost patience while it was still here.
-	unsentCause = "not sent: the generator was behind"
+	// heldCause is for a request that spent most of its sender's patience here.
+	heldCause = "held up in the generator"
 )
 
 // A generator is a crowd's Site over a bounded pool of connections. Each connection
@@ -124,13 +124,16 @@ func (g *generator) work(j job) {
 	var scratch []byte
 	for {
 		began := time.Since(g.start)
-		result := outcome{Reply: crowd.Reply{Verdict: crowd.Late, Cause: unsentCause}}
+		result := outcome{Reply: crowd.Reply{Verdict: crowd.Late}}
 		if began < j.Deadline {
 			c.request = g.script.append(c.request[:0], &scratch, &j)
 			result = g.perform(c, &j)
 		}
 		if g.ctx.Err() != nil {
 			return
+		}
+		if result.Verdict == crowd.Late && began > (j.At+j.Deadline)/2 {
+			result.Cause = heldCause
 		}
 		g.settle(&j, &result, began, inbox)
 		select {
@@ -209,7 +212,7 @@ func (g *generator) measure(j *job, result *outcome, began time.Duration) {
 	f := &g.figures
 	f.Sent++
 	crowd.Record(g.lag, began-j.At)
-	if began-j.At > lateAfter || result.Cause == unsentCause {
+	if began-j.At > lateAfter || result.Cause == heldCause {
 		if f.Late++; f.Late == 1 {
 			f.BehindFrom = j.At.Seconds()
 		}

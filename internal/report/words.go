@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"math"
+	"strconv"
 	"strings"
 	"time"
 
@@ -17,7 +18,8 @@ func Number(x float64) string {
 	if x >= 100 {
 		return Count(int(math.Round(x)))
 	}
-	return fmt.Sprintf("%.3g", x)
+	rounded, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", x), 64)
+	return strconv.FormatFloat(rounded, 'f', -1, 64)
 }
 
 // Percent rounds down, so that 100% means everyone.

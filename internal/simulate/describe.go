@@ -67,7 +67,7 @@ func (r *Result) adviceSection() report.Section {
 	}
 	rows = append(rows,
 		[]string{"The last person waits", fmt.Sprintf("%s in a line that admits %s a second, if nobody gives up", report.Seconds(a.LongestWait), report.Number(a.InForce))},
-		[]string{"For a wait under " + report.Span(o.Within), fmt.Sprintf("the server must do %s requests a second", report.Number(a.CapacityNeeded))})
+		[]string{"For a wait under " + report.Span(o.Within), fmt.Sprintf("the server needs a capacity of %s a second", report.Number(a.CapacityNeeded))})
 	return report.Section{Title: "What to set", Rows: rows}
 }
 
