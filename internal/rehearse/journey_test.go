@@ -207,6 +207,36 @@ func TestWithoutTheTokenNobodyRegisters(t *testing.T) {
 	}
 }
 
+func TestNoWebhookOrSMSLeavesForARehearsal(t *testing.T) {
+	t.Parallel()
+	var calls atomic.Int32
+	outside := serve(t, func(w http.ResponseWriter, _ *http.Request) {
+		calls.Add(1)
+		w.WriteHeader(http.StatusAccepted)
+	})
+	site := testenv.StartWeir(t, fmt.Sprintf(`
+sms: {kannel: {url: %[1]q, username: u, password: p, from: W}, regions: [DZ], daily_budget: 1000}
+forms:
+  - {name: coded, verify: phone, opens: 2999-01-01T00:00:00Z, fields: [{name: phone, type: phone, region: DZ}]}
+  - name: apply
+    challenge: false
+    fields: [{name: phone, type: phone, region: DZ}]
+    steps: [{webhook: {url: %[1]q, secret: whsec_YS1zZWNyZXQtZm9yLXRoaXMtdGVzdC1vbmx5}}, {sms: "Registered."}]
+`, outside))
+	o := atForm(30, site)
+	o.Keep = true
+	for _, path := range []string{"/coded", "/apply"} {
+		o.URL = site.URL + path
+		wantClean(t, run(t, o), 30)
+	}
+	// Rows are relayed in order, so the rehearsed ones would have come before this one.
+	_ = weir.Must(http.PostForm(o.URL, url.Values{"phone": {"0550000001"}})).Body.Close()
+	testenv.Eventually(t, "the real registration's steps run", func() bool { return calls.Load() >= 2 })
+	if calls.Load() != 2 {
+		t.Errorf("%d calls went out for one real registration", calls.Load())
+	}
+}
+
 func TestAnInterruptedRunIsStillAuditedAndPurged(t *testing.T) {
 	t.Parallel()
 	o := atForm(1000, testenv.StartWeir(t, housing))

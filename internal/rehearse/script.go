@@ -75,6 +75,10 @@ func newScript(s *Scenario, t target, rehearsal *form.Rehearsal) (*script, error
 		return sc, nil
 	}
 	marked := map[string]string{form.RehearsalHeader: rehearsal.Mark}
+	if s.Requests == nil {
+		// With the mark, a form that has yet to open lets them through.
+		sc.pages[0] = prepare(html, Request{Headers: marked})
+	}
 	if !sc.searches {
 		sc.solve = prepare(json, Request{Path: form.SolutionPath, Headers: marked})
 	}
