@@ -142,6 +142,11 @@ func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 	}
 	j.place = 100
 	expect(crowd.Watch, crowd.Done)
+
+	o.GiveUp = 0
+	if r := run(t, o); r.GaveUp != 1 || !strings.Contains(r.Warnings[0], "still hold places") {
+		t.Errorf("got %+v, %q", r.Progress, r.Warnings)
+	}
 }
 
 func TestTheAuditFindsALostRowAndADoubledOne(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/crowd"
@@ -67,6 +68,9 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	g := newGenerator(&o.Scenario, journey, sc, e)
 	result.Summary = g.crowd.Summary(g.run(ctx, o.timeLimit(), o.Progress))
+	if result.Served < result.People && slices.ContainsFunc(g.wallets, func(w wallet) bool { return w.line != 0 }) {
+		result.Warnings = append(result.Warnings, "People who were not served may still hold places in the room. Reset it through the admin API before the next crowd comes.")
+	}
 	result.Generator, g.wallets = g.summary(), nil
 	result.Assumptions = append(o.Assumptions(journey), result.method(&o, sc)...)
 	result.warn(&o)
