@@ -80,6 +80,9 @@ type Rule struct {
 	Delay Delay
 	// Ban shuts out a key that keeps being refused.
 	Ban Ban
+	// Deny, if set, gives 403 to the keys that it chooses, even under Shadow. It gets
+	// a key as Event.Key has it.
+	Deny func(key string) bool
 
 	// Per counts WebSocket messages or bytes instead of requests. A client over
 	// the limit is slowed or, with Close, disconnected with status 1008.

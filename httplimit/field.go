@@ -25,7 +25,7 @@ import (
 // encoded one 415, and two different values 400.
 func ByField(name string) Key {
 	path := strings.Split(name, ".")
-	return Key{name: "field:" + name, read: func(v *visit) identity {
+	return Key{name: "field:" + name, fold: foldField, read: func(v *visit) identity {
 		if problem := v.readBody(); problem != nil {
 			return identity{problem: problem}
 		}

@@ -15,6 +15,8 @@ type Key struct {
 	// secret values are credentials, which Describe cuts short.
 	secret bool
 	parts  []Key
+	// fold, if set, is how a value is normalised.
+	fold func(string) string
 }
 
 var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|session|cookie`)

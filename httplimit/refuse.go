@@ -10,7 +10,7 @@ import (
 )
 
 var (
-	deniedReply      = problem.Problem{Status: http.StatusForbidden, Detail: "Requests from this address are not accepted."}.Render()
+	deniedReply      = problem.Problem{Status: http.StatusForbidden, Detail: "Requests from this client are not accepted."}.Render()
 	unavailableReply = problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Limits cannot be checked just now. Try again shortly."}.Render()
 	crowdedReply     = problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Too many requests are waiting. Try again shortly."}.Render()
 	abandonedReply   = problem.Problem{Status: http.StatusRequestTimeout, Detail: "The request ended before its turn came."}.Render()

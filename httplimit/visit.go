@@ -21,10 +21,11 @@ type visit struct {
 	addrText     string
 	addrKey      string
 
-	body     []byte
-	bodyRead bool
-	bodyErr  error
-	problem  *badRequest
+	body      []byte
+	bodyRead  bool
+	bodyErr   error
+	problem   *badRequest
+	keyDenied bool
 
 	// policies[i] is what checks[i] belongs to. A ban's check has OpPeek.
 	checks         []weir.Check
@@ -80,6 +81,9 @@ func (v *visit) gather() standing {
 			v.add(rule)
 		}
 	}
+	if v.keyDenied {
+		return denied
+	}
 	return unlisted
 }
 
@@ -91,6 +95,7 @@ func (v *visit) add(r *rule) {
 	if id.problem != nil && !r.Shadow {
 		v.problem = id.problem
 	}
+	v.keyDenied = v.keyDenied || (r.Deny != nil && r.Deny(id.value))
 	p := r.policyFor(v, id)
 	if r.Per != PerRequest {
 		v.addSocketRule(p, weir.Check{Limiter: p.limiter, Key: id.value, Shadow: r.Shadow})

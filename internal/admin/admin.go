@@ -42,22 +42,22 @@ func (s *Server) API() *http.ServeMux {
 	return s.api
 }
 
-// HasAPI reports whether anything needs the token.
-func (s *Server) HasAPI() bool { return s.api != nil }
-
 // RequireForReady makes /readyz fail while check does. The reply gives only the name.
 func (s *Server) RequireForReady(name string, check func(context.Context) error) {
 	s.checks = append(s.checks, readiness{name, check})
 }
 
-// Handler returns the listener's handler. With an empty token the API admits nobody.
-func (s *Server) Handler(metrics prometheus.Gatherer, token string) http.Handler {
+// Handler returns the listener's handler. pages hold no data, and so need no token.
+func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit, pages http.Handler) http.Handler {
+	s.API().HandleFunc("GET /api/audit", JSON(audit.latest))
 	mux := http.NewServeMux()
+	mux.Handle("/", pages)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
 	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
 	mux.HandleFunc("GET /readyz", s.serveReady)
-	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(s.API(), maxAPIBody)))
-	return mux
+	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(audit.record(s.API()), maxAPIBody)))
+	// No cookie carries the token, so another site has nothing to ride on. This is a second line.
+	return http.NewCrossOriginProtection().Handler(mux)
 }
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {

@@ -16,11 +16,12 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
-	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/board"
 	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/internal/control"
 	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/logging"
-	"github.com/weir/weir/internal/secret"
+	"github.com/weir/weir/internal/watch"
 )
 
 const (
@@ -39,6 +40,11 @@ type running struct {
 	public   *gateway.Server
 	private  *gateway.Server
 	stopping atomic.Bool
+
+	board   board.Board
+	limits  *control.Limits
+	watched *watch.Clients
+	monitor *watch.Monitor
 }
 
 func serve(logs io.Writer, load func() (*config.File, error)) error {
@@ -92,7 +98,11 @@ func (r *running) start(e edge) (failed chan error, err error) {
 		return nil, err
 	}
 	r.chain = gateway.NewChain(stages)
+	r.openControls()
 	if err := r.apply(r.config, e); err != nil {
+		return nil, err
+	}
+	if err := r.followControls(); err != nil {
 		return nil, err
 	}
 	var handler http.Handler = r.chain
@@ -105,39 +115,19 @@ func (r *running) start(e edge) (failed chan error, err error) {
 	promauto.With(r.metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "weir_connections", Help: "Clients connected to the public listener."},
 		func() float64 { return float64(r.public.Connections()) })
 
+	r.startMonitor()
+
 	failed = make(chan error, 2)
 	if r.config.Admin.Listen != "" {
 		if err := r.listenForAdmin(); err != nil {
 			return nil, err
 		}
 		go func() { failed <- r.private.Serve() }()
-		r.log.Info("admin listener is up", "address", r.private.Addr().String())
+		r.log.Info("the dashboard is up", "url", "http://"+r.private.Addr().String())
 	}
 	go func() { failed <- r.public.Serve() }()
 	r.log.Info("listening", "address", r.public.Addr().String(), "tls", e.certificate != nil, "limits", len(e.limits.Rules), "upstreams", len(r.config.Upstream))
 	return failed, nil
-}
-
-func (r *running) listenForAdmin() (err error) {
-	token := r.config.Admin.Token
-	if token == "" && r.admin.HasAPI() {
-		generated, err := secret.LoadOrCreate(r.dataPath("admin-token"))
-		if err != nil {
-			return err
-		}
-		token = generated[0]
-		r.log.Info("the admin API's token is in a file", "file", r.dataPath("admin-token"))
-	}
-	r.admin.RequireForReady("shutting down", func(context.Context) error {
-		if r.stopping.Load() {
-			return http.ErrServerClosed
-		}
-		return nil
-	})
-	bounds := config.Defaults().Server
-	bounds.MaxConnections = 256
-	r.private, err = gateway.Listen(string(r.config.Admin.Listen), nil, bounds, r.admin.Handler(r.metrics, token), r.log)
-	return listenError(err, "admin.listen")
 }
 
 func listenError(err error, field string) error {
@@ -151,10 +141,9 @@ func listenError(err error, field string) error {
 func (r *running) apply(file *config.File, e edge) error {
 	e.limits.Store, e.limits.Clients = r.store, r.clients
 	for i := range e.limits.Rules {
-		e.limits.Rules[i].Observe = r.counts.RuleObserver(e.limits.Rules[i].Name)
+		e.limits.Rules[i].Observe = r.observer(e.limits.Rules[i].Name)
 	}
-	limits, err := httplimit.New(e.limits)
-	if err != nil {
+	if err := r.limits.Configure(e.limits); err != nil {
 		return err
 	}
 	if r.proxy != nil {
@@ -169,7 +158,7 @@ func (r *running) apply(file *config.File, e edge) error {
 	} else if file.ForwardAuth != "" {
 		upstream = gateway.Admitted
 	}
-	r.chain.Set(limits.Wrap, upstream)
+	r.chain.SetUpstream(upstream)
 	if r.public != nil && e.certificate != nil {
 		r.public.SetCertificate(e.certificate)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/weir/weir/httplimit"
 	"github.com/weir/weir/internal/problem"
 )
 
@@ -29,7 +30,7 @@ type Chain struct {
 
 var notFound = problem.Problem{Status: http.StatusNotFound, Detail: "There is nothing at this address."}.Render()
 
-// NewChain returns a chain that needs Set before it serves.
+// NewChain returns a chain that needs both ends set before it serves.
 func NewChain(stages Stages) *Chain {
 	c := &Chain{}
 	c.middle = http.HandlerFunc(c.serveUpstream)
@@ -41,14 +42,18 @@ func NewChain(stages Stages) *Chain {
 	return c
 }
 
-// Set replaces the limits and the upstream, which may be nil. Requests under way finish as they began.
-func (c *Chain) Set(limits Stage, upstream http.Handler) {
+// SetLimits replaces the limits. Requests under way finish as they began.
+func (c *Chain) SetLimits(limits *httplimit.Middleware) {
+	entrance := limits.Wrap(c.middle)
+	c.entrance.Store(&entrance)
+}
+
+// SetUpstream replaces the upstream, which may be nil.
+func (c *Chain) SetUpstream(upstream http.Handler) {
 	if upstream == nil {
 		upstream = notFound
 	}
-	entrance := limits(c.middle)
 	c.upstream.Store(&upstream)
-	c.entrance.Store(&entrance)
 }
 
 func (c *Chain) ServeHTTP(w http.ResponseWriter, r *http.Request) {

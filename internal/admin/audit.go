@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/weir/weir/internal/board"
+)
+
+const auditPage = 200
+
+// Audit records every call that changes something, or that reads one person's data.
+type Audit struct {
+	Board board.Board
+	Node  string
+	Log   *slog.Logger
+}
+
+// An Entry is one call.
+type Entry struct {
+	At     time.Time `json:"at"`
+	Node   string    `json:"node"`
+	From   string    `json:"from"`
+	Call   string    `json:"call"`
+	Note   string    `json:"note,omitempty"`
+	Status int       `json:"status"`
+}
+
+type entryKey struct{}
+
+// Note adds what a call's path does not say to its entry.
+func Note(r *http.Request, note string) {
+	if entry, ok := r.Context().Value(entryKey{}).(*Entry); ok {
+		entry.Note = note
+	}
+}
+
+func (a Audit) record(api *http.ServeMux) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, pattern := api.Handler(r)
+		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
+		if pattern == "" || pattern == SimulateCall || (reads && !strings.Contains(pattern, "{reference}")) {
+			api.ServeHTTP(w, r)
+			return
+		}
+		from, _, _ := net.SplitHostPort(r.RemoteAddr)
+		entry := &Entry{At: time.Now().UTC(), Node: a.Node, From: from, Call: r.Method + " " + r.URL.Path[:min(len(r.URL.Path), 200)], Status: http.StatusOK}
+		api.ServeHTTP(statusWriter{w, &entry.Status}, r.WithContext(context.WithValue(r.Context(), entryKey{}, entry)))
+		// An outage must not tie the operator's hands, so the call is made in any case.
+		text, _ := json.Marshal(entry)
+		if err := a.Board.Append(context.WithoutCancel(r.Context()), text); err != nil {
+			a.Log.Error("an admin call is missing from the audit log", "call", pattern, "status", entry.Status, "cause", err.Error())
+		}
+	})
+}
+
+// SimulateCall is a POST that changes nothing.
+const SimulateCall = "POST /api/simulate"
+
+func (a Audit) latest(r *http.Request, _ Nothing) ([]json.RawMessage, error) {
+	entries, err := a.Board.Latest(r.Context(), auditPage)
+	return append([]json.RawMessage{}, entries...), err
+}
+
+type statusWriter struct {
+	http.ResponseWriter
+	status *int
+}
+
+func (w statusWriter) WriteHeader(status int) {
+	*w.status = status
+	w.ResponseWriter.WriteHeader(status)
+}

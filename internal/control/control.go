@@ -1,0 +1,222 @@
+// Package control lays an operator's changes over the configured limits: rules
+// switched to or from shadow, and banned clients. They live on the board, so they
+// reach every node within a second and survive a restart.
+package control
+
+import (
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/board"
+	"github.com/weir/weir/internal/pause"
+)
+
+const (
+	maxBans       = 1000
+	pollInterval  = time.Second
+	shadowSection = "shadow"
+	banSection    = "bans"
+)
+
+var (
+	// ErrNoSuchBan means that it has ended, or never was.
+	ErrNoSuchBan = errors.New("there is no such ban")
+	// ErrTooManyBans keeps the list small enough to read every second.
+	ErrTooManyBans = fmt.Errorf("there are %d bans already; lift some, or move them to the deny list in weir.yaml", maxBans)
+)
+
+// A Ban gives 403 to an address everywhere, or to a key under one rule.
+type Ban struct {
+	ID string `json:"id"`
+	// Rule is empty for an address.
+	Rule string `json:"rule,omitempty"`
+	// Client is the address or range, or the key as an operator may see it.
+	Client string    `json:"client"`
+	Until  time.Time `json:"until"`
+	// KeyHash is the SHA-256 of the key, in hex.
+	KeyHash string `json:"key_hash,omitempty"`
+}
+
+type changes struct {
+	shadow map[string]bool
+	bans   map[string]Ban
+}
+
+// Limits is the middleware in force, rebuilt whenever the file or the changes change.
+type Limits struct {
+	board board.Board
+	serve func(*httplimit.Middleware)
+
+	refreshing sync.Mutex // keeps an older reading of the board from following a newer
+
+	mu         sync.Mutex
+	configured httplimit.Config
+	changes    changes
+	middleware *httplimit.Middleware
+}
+
+// New returns limits that call serve with each new middleware.
+func New(b board.Board, serve func(*httplimit.Middleware)) *Limits {
+	return &Limits{board: b, serve: serve}
+}
+
+// Configure replaces what the file says.
+func (l *Limits) Configure(config httplimit.Config) error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.rebuild(config, l.changes)
+}
+
+func (l *Limits) rebuild(configured httplimit.Config, c changes) error {
+	config, hashes := configured, map[string]map[[sha256.Size]byte]bool{}
+	config.Rules, config.Deny = slices.Clone(config.Rules), slices.Clone(config.Deny)
+	for _, ban := range c.bans {
+		if hash, _ := hex.DecodeString(ban.KeyHash); len(hash) == sha256.Size {
+			if hashes[ban.Rule] == nil {
+				hashes[ban.Rule] = map[[sha256.Size]byte]bool{}
+			}
+			hashes[ban.Rule][[sha256.Size]byte(hash)] = true
+		} else if prefix, err := httplimit.ParsePrefix(ban.Client); err == nil {
+			config.Deny = append(config.Deny, prefix)
+		}
+	}
+	for i := range config.Rules {
+		rule := &config.Rules[i]
+		if shadow, changed := c.shadow[rule.Name]; changed {
+			rule.Shadow = shadow
+		}
+		if banned := hashes[rule.Name]; banned != nil {
+			rule.Deny = func(key string) bool { return banned[sha256.Sum256([]byte(key))] }
+		}
+	}
+	middleware, err := httplimit.New(config)
+	if err != nil {
+		return err
+	}
+	l.configured, l.changes, l.middleware = configured, c, middleware
+	l.serve(middleware)
+	return nil
+}
+
+// Follow picks up other nodes' changes until ctx ends.
+func (l *Limits) Follow(ctx context.Context) {
+	for pause.For(ctx, pollInterval) == nil {
+		_ = l.Refresh(ctx) // what was last read stays in force
+	}
+}
+
+// Refresh reads the board, and ends the bans whose time is up even if that fails.
+func (l *Limits) Refresh(ctx context.Context) error {
+	l.refreshing.Lock()
+	defer l.refreshing.Unlock()
+	var next changes
+	var err error
+	if next.shadow, err = board.Read[bool](ctx, l.board, shadowSection); err == nil {
+		next.bans, err = board.Read[Ban](ctx, l.board, banSection)
+	}
+	if err != nil {
+		l.mu.Lock()
+		next = changes{l.changes.shadow, maps.Clone(l.changes.bans)}
+		l.mu.Unlock()
+	}
+	for id, ban := range next.bans {
+		if time.Now().After(ban.Until) {
+			if delete(next.bans, id); err == nil {
+				err = l.board.Put(ctx, banSection, id, nil)
+			}
+		}
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if reflect.DeepEqual(next, l.changes) {
+		return err
+	}
+	return errors.Join(err, l.rebuild(l.configured, next))
+}
+
+// A Rule is one as the file has it, and whether it is in shadow now.
+type Rule struct {
+	httplimit.Rule
+	ShadowNow bool
+}
+
+// State returns the middleware in force, its rules, and the bans by their end.
+func (l *Limits) State() (middleware *httplimit.Middleware, rules []Rule, bans []Ban) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, rule := range l.configured.Rules {
+		shadow, changed := l.changes.shadow[rule.Name]
+		rules = append(rules, Rule{rule, shadow || (!changed && rule.Shadow)})
+	}
+	bans = slices.AppendSeq([]Ban{}, maps.Values(l.changes.bans))
+	slices.SortFunc(bans, func(a, b Ban) int { return a.Until.Compare(b.Until) })
+	return l.middleware, rules, bans
+}
+
+// Rule finds a rule by name.
+func (l *Limits) Rule(name string) (Rule, error) {
+	_, rules, _ := l.State()
+	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Name == name }); i >= 0 {
+		return rules[i], nil
+	}
+	return Rule{}, httplimit.ErrNoSuchRule
+}
+
+// SetShadow overrides the file. Switching back to what the file says ends the override.
+func (l *Limits) SetShadow(ctx context.Context, name string, shadow bool) error {
+	rule, err := l.Rule(name)
+	if err != nil {
+		return err
+	}
+	if shadow == rule.Shadow {
+		return l.refreshAfter(ctx, l.board.Put(ctx, shadowSection, name, nil))
+	}
+	return l.refreshAfter(ctx, board.Write(ctx, l.board, shadowSection, name, shadow))
+}
+
+// Ban adds a ban, which needs no ID. It replaces any other of the same client.
+func (l *Limits) Ban(ctx context.Context, ban Ban) (Ban, error) {
+	_, _, bans := l.State()
+	if len(bans) >= maxBans {
+		return ban, ErrTooManyBans
+	}
+	ban.ID = rand.Text()[:12]
+	if i := slices.IndexFunc(bans, func(b Ban) bool { return b.Rule == ban.Rule && b.Client == ban.Client && b.KeyHash == ban.KeyHash }); i >= 0 {
+		ban.ID = bans[i].ID
+	}
+	return ban, l.refreshAfter(ctx, board.Write(ctx, l.board, banSection, ban.ID, ban))
+}
+
+// Lift ends a ban.
+func (l *Limits) Lift(ctx context.Context, id string) error {
+	if err := l.Refresh(ctx); err != nil {
+		return err
+	}
+	if _, _, bans := l.State(); !slices.ContainsFunc(bans, func(b Ban) bool { return b.ID == id }) {
+		return ErrNoSuchBan
+	}
+	return l.refreshAfter(ctx, l.board.Put(ctx, banSection, id, nil))
+}
+
+func (l *Limits) refreshAfter(ctx context.Context, err error) error {
+	if err != nil {
+		return err
+	}
+	return l.Refresh(ctx)
+}
+
+// HashKey returns a Ban's KeyHash.
+func HashKey(key string) string {
+	hash := sha256.Sum256([]byte(key))
+	return hex.EncodeToString(hash[:])
+}
