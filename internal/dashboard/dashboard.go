@@ -4,6 +4,7 @@ package dashboard
 
 import (
 	"embed"
+	"hash/maphash"
 	"io/fs"
 	"net/http"
 	"strconv"
@@ -88,6 +89,8 @@ type ruleReport struct {
 }
 
 type heavyReport struct {
+	// ID stays the same from one overview to the next, which a Handle does not.
+	ID               string  `json:"id"`
 	Rule             string  `json:"rule"`
 	Client           string  `json:"client"`
 	Handle           string  `json:"handle"`
@@ -114,8 +117,14 @@ func (d *Dashboard) overview(r *http.Request, _ admin.Nothing) (overview, error)
 	}
 	for _, heavy := range view.Heavy {
 		if key, known := keys[heavy.Rule]; known && key.String() != "global" {
-			o.Heavy = append(o.Heavy, heavyReport{heavy.Rule, key.Describe(string(heavy.Key)), d.handleOf(heavy.Key), heavy.PerSecond, heavy.RefusedPerSecond})
+			o.Heavy = append(o.Heavy, heavyReport{rowID(heavy), heavy.Rule, key.Describe(string(heavy.Key)), d.handleOf(heavy.Key), heavy.PerSecond, heavy.RefusedPerSecond})
 		}
 	}
 	return o, nil
+}
+
+var rowSeed = maphash.MakeSeed()
+
+func rowID(heavy watch.Heavy) string {
+	return strconv.FormatUint(maphash.String(rowSeed, heavy.Rule+"\x00"+string(heavy.Key)), 36)
 }

@@ -1,0 +1,52 @@
+# Prometheus alert rules. They expect Weir's admin listeners in a job called "weir".
+groups:
+  - name: weir
+    rules:
+      - alert: WeirDown
+        expr: up{job="weir"} == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} does not answer"}
+      - alert: WeirUpstreamDown
+        expr: weir_upstream_up == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.upstream }} takes no connections"}
+      - alert: WeirUpstreamFailing
+        expr: sum(rate(weir_upstream_replies_total{status=~"5xx|error"}[1m])) > 0.05 * sum(rate(weir_upstream_replies_total[1m]))
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "Over 5% of the upstream's replies are errors; lower the room's rate"}
+      - alert: WeirRedisDown
+        expr: weir_redis_up == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} has lost Redis; limits follow their failure mode"}
+      - alert: WeirLineOnHold
+        expr: weir_room_up == 0
+        for: 30s
+        labels: {severity: page}
+        annotations: {summary: "The line of {{ $labels.room }} is not moving, as its storage fails"}
+      - alert: WeirDatabaseDown
+        expr: weir_database_up == 0
+        for: 15s
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} cannot reach the database"}
+      - alert: WeirSubmissionsFailing
+        expr: sum by (form) (rate(weir_form_submissions_total{result=~"unavailable|failed"}[1m])) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "Submissions to {{ $labels.form }} are not being stored"}
+      - alert: WeirNoWorkers
+        expr: max(weir_workers) == 0 and max(weir_form_backlog) > 0
+        for: 2m
+        labels: {severity: warning}
+        annotations: {summary: "Registrations are waiting and no worker runs"}
+      - alert: WeirJobsFailed
+        expr: max by (form, step) (weir_jobs{state="failed"}) > 0
+        labels: {severity: warning}
+        annotations: {summary: "Jobs of {{ $labels.form }}/{{ $labels.step }} have given up; retry them from the dashboard"}
+      - alert: WeirSMSBudgetLow
+        expr: max(weir_sms_used_today) > 0.8 * max(weir_sms_daily_budget)
+        labels: {severity: warning}
+        annotations: {summary: "Over 80% of today's SMS budget is spent"}

@@ -1,0 +1,77 @@
+/**
+ * @typedef {{at: number, rates: Record<string, number>, gauges: Record<string, number>}} Point
+ * @typedef {{name: string, version: string, silent: boolean, gauges: Record<string, number>}} FleetNode
+ * @typedef {{name: string, allows: string, key: string, shadow: boolean, overridden: boolean, clients: number, near: number, over: number}} Rule
+ * @typedef {{id: string, rule: string, client: string, handle: string, per_second: number, refused_per_second: number}} Heavy
+ * @typedef {{id: string, rule?: string, client: string, until: string}} Ban
+ * @typedef {{name: string, unique?: string}} Form
+ * @typedef {{upstream: boolean, rooms: string[], forms: Form[], demo: boolean}} Features
+ * @typedef {{features: Features, nodes: FleetNode[], points: Point[], rules: Rule[], heavy: Heavy[], bans: Ban[]}} Overview
+ *
+ * A Page is one section of the dashboard. It is updated each second while it shows.
+ * @typedef {{element: HTMLElement, update: (overview: Overview) => void | Promise<void>}} Page
+ */
+
+export class Refusal extends Error {
+  /** @param {number} status @param {string} detail */
+  constructor(status, detail) {
+    super(detail);
+    this.status = status;
+  }
+}
+
+/** The token lasts as long as the tab, and travels only in a header. @param {string} token */
+export function keepToken(token) {
+  sessionStorage.setItem("token", token.trim());
+}
+
+export function hasToken() {
+  return Boolean(sessionStorage.getItem("token"));
+}
+
+/**
+ * @template Reply
+ * @param {string} method
+ * @param {string} path Under api/. It is relative, so the page works behind a proxy's prefix.
+ * @param {object} [body]
+ * @param {AbortSignal} [signal]
+ * @returns {Promise<Reply>}
+ */
+export async function call(method, path, body, signal = AbortSignal.timeout(20000)) {
+  const response = await fetch("api/" + path, {
+    method,
+    signal,
+    headers: { Authorization: "Bearer " + sessionStorage.getItem("token"), "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  });
+  if (!response.ok) {
+    const problem = await response.json().catch(() => ({}));
+    throw new Refusal(response.status, problem.detail ?? `Weir answered ${response.status}.`);
+  }
+  return response.json();
+}
+
+/** Adds up the series whose names pass a test. @param {Record<string, number>} values @param {(series: string) => boolean} wanted */
+export function sum(values, wanted) {
+  return Object.entries(values).reduce((total, [series, value]) => (wanted(series) ? total + value : total), 0);
+}
+
+/**
+ * Returns a function that does slow work at most once in so many seconds, unless forced.
+ * @param {number} seconds @param {() => Promise<void>} work
+ */
+export function atMostEvery(seconds, work) {
+  let due = 0;
+  return async (force = false) => {
+    if (force || Date.now() >= due) {
+      due = Date.now() + seconds * 1000;
+      await work();
+    }
+  };
+}
+
+/** Smooths a rate over the last five seconds. @param {Point[]} points @param {(point: Point) => number} read */
+export function lately(points, read) {
+  const recent = points.slice(-5);
+  return recent.reduce((total, point) => total + read(point), 0) / Math.max(recent.length, 1);
+}

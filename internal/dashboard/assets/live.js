@@ -1,0 +1,102 @@
+import { call, lately, sum } from "./api.js";
+import { Chart } from "./chart.js";
+import { badge, button, card, h, labelled, number, pair, quiet, stack, Table } from "./dom.js";
+import { roomCard } from "./room.js";
+import { workCard } from "./work.js";
+
+/** @import {Features, Page, Point, Rule} from "./api.js" */
+
+/** Returns a rule's rate of some verdicts or, for "", that of all rules. @param {string} rule @param {string[]} verdicts */
+function decisions(rule, ...verdicts) {
+  /** @param {Point} point */
+  return (point) =>
+    sum(point.rates, (series) =>
+      verdicts.some((verdict) => (rule ? series === `limit_decisions_total:${rule}:${verdict}` : series.startsWith("limit_decisions_total:") && series.endsWith(":" + verdict))),
+    );
+}
+
+/** @param {Rule} rule */
+function modeButton(rule) {
+  const action = async () => {
+    await call("PUT", `rules/${encodeURIComponent(rule.name)}/mode`, { shadow: !rule.shadow });
+    return `${rule.name} is now ${rule.shadow ? "enforced" : "in shadow"} on every node.`;
+  };
+  return button(rule.shadow ? "Enforce" : "Shadow", action, rule.shadow ? `Enforce ${rule.name}? Clients over it will be refused.` : `Put ${rule.name} in shadow? It will refuse nobody.`);
+}
+
+/** @returns {Page} */
+function limitsCard() {
+  const choice = h("select", {}, h("option", { value: "" }, "All rules"));
+  const chart = new Chart("Decisions per second");
+  const table = new Table(["Rule", "Mode", "Passed/s", "Delayed/s", "Refused/s", "Clients", "Near the limit", "Over it", ""], "There are no limits in weir.yaml.");
+  const note = quiet("Clients are counted over the last minute or so, to within about 5%. Near means a fifth of the allowance or less was left.");
+  const element = card("Limits", [labelled("Chart", choice)], chart.element, table.element, note);
+  return {
+    element,
+    update({ points, rules }) {
+      element.hidden = rules.length === 0;
+      const listed = new Set([...choice.options].map((option) => option.value));
+      choice.append(...rules.filter((rule) => !listed.has(rule.name)).map((rule) => h("option", { value: rule.name }, rule.name)));
+      const chosen = choice.value;
+      chart.follow(points, [
+        ["Passed", "good", decisions(chosen, "passed")],
+        ["Delayed", "warn", decisions(chosen, "delayed")],
+        ["Refused", "bad", decisions(chosen, "refused", "banned", "failed")],
+        ["Shadow would refuse", "other", decisions(chosen, "would_refuse")],
+      ], true);
+      table.show(rules.map((rule) => {
+        /** @param {string[]} verdicts */
+        const rate = (...verdicts) => number(lately(points, decisions(rule.name, ...verdicts)));
+        return [rule.name, [
+          h("span", {}, rule.name, h("small", {}, `${rule.allows}, by ${rule.key}`)),
+          h("span", {}, rule.shadow ? badge("shadow", "other") : badge("enforced", "good"), h("small", {}, rule.overridden ? "overrides the file" : "")),
+          rate("passed"), rate("delayed"), rule.shadow ? "would: " + rate("would_refuse") : rate("refused", "banned", "failed"),
+          number(rule.clients), number(rule.near), number(rule.over), modeButton(rule),
+        ]];
+      }));
+    },
+  };
+}
+
+/** @returns {Page} */
+function upstreamCard() {
+  /** @param {string[]} classes */
+  const replies = (...classes) => (/** @type {Point} */ point) => sum(point.rates, (series) => classes.some((name) => series === "upstream_replies_total:" + name));
+  /** @param {Point} point */
+  const latency = ({ rates }) => (1000 * (rates.upstream_duration_seconds_sum ?? 0)) / (rates.upstream_duration_seconds_count ?? 1);
+  const [statuses, times] = [new Chart("Replies per second"), new Chart("Mean time to reply, in ms")];
+  return {
+    element: card("Upstream", [], pair(statuses.element, times.element)),
+    update({ points }) {
+      statuses.follow(points, [["Fine", "good", replies("1xx", "2xx", "3xx")], ["4xx", "warn", replies("4xx")], ["5xx or no reply", "bad", replies("5xx", "error")]], true);
+      times.follow(points, [["Latency", "info", latency]]);
+    },
+  };
+}
+
+/** @returns {Page} */
+function fleetCard() {
+  const table = new Table(["Node", "State", "Connections", "Version"], "");
+  /** @param {Record<string, number>} gauges */
+  const faults = (gauges) => Object.keys(gauges).filter((series) => /^[a-z]+_up(:|$)/.test(series) && gauges[series] === 0).map((series) => series.replace("_up", "").replace(":", " "));
+  return {
+    element: card("Nodes", [], table.element),
+    update({ nodes }) {
+      table.show(nodes.map(({ name, silent, gauges, version }) => {
+        const state = silent ? badge("silent", "bad") : faults(gauges).length ? badge("cannot reach " + faults(gauges).join(", "), "bad") : badge("well", "good");
+        return [name, [name, state, silent ? "" : number(gauges.connections ?? 0), version]];
+      }));
+    },
+  };
+}
+
+/** @param {Features} features @returns {Page} */
+export function livePage(features) {
+  return stack([
+    ...features.rooms.map(roomCard),
+    limitsCard(),
+    ...(features.upstream ? [upstreamCard()] : []),
+    ...(features.forms.length ? [workCard(features.forms)] : []),
+    fleetCard(),
+  ]);
+}
