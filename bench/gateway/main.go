@@ -31,7 +31,7 @@ func main() {
 		run  func(bench)
 	}{
 		{"memory", compareInMemory}, {"redis", compareOnRedis}, {"flood", measureFlood}, {"frozen", measureFrozen},
-		{"rules", compareManyRules}, {"websocket", compareWebSocket},
+		{"rules", compareManyRules}, {"websocket", compareWebSocket}, {"dashboard", measureDashboard},
 	}
 	rig.Main(func(r *rig.Run) {
 		origin := testenv.StartNginx(r, `server { listen LISTEN; location / { return 200 "ok\n"; } }`, rig.OnOtherCore...)

@@ -97,6 +97,7 @@ func (r *running) start(e edge) (failed chan error, err error) {
 	if err != nil {
 		return nil, err
 	}
+	r.watchDatabase()
 	r.chain = gateway.NewChain(stages)
 	r.openControls()
 	if err := r.apply(r.config, e); err != nil {
