@@ -15,6 +15,7 @@ import (
 const auditPage = 200
 
 // Audit records every call that changes something, or that reads one person's data.
+// Consumers' outcomes are left out: they are no operator's doing, and would drown the rest.
 type Audit struct {
 	Board board.Board
 	Node  string
@@ -44,7 +45,7 @@ func (a Audit) record(api *http.ServeMux) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		_, pattern := api.Handler(r)
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
-		if pattern == "" || pattern == SimulateCall || (reads && !strings.Contains(pattern, "{reference}")) {
+		if pattern == "" || pattern == SimulateCall || strings.HasPrefix(pattern, "POST /api/outcomes/") || (reads && !strings.Contains(pattern, "{reference}")) {
 			api.ServeHTTP(w, r)
 			return
 		}

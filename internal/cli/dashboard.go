@@ -86,12 +86,17 @@ func (r *running) listenForAdmin() (err error) {
 		Describe: func(rule httplimit.Rule) string { return describeMatch(rule.Match) + ": " + describeRule(rule, "") },
 	}
 	page.Route(r.admin.API())
+	if r.demo != nil {
+		r.demo.Route(r.admin.API(), r.publicURL(), r.run)
+	}
 	bounds := config.Defaults().Server
 	bounds.MaxConnections = 256
 	handler := r.admin.Handler(r.metrics, token, admin.Audit{Board: r.board, Node: r.monitor.Name, Log: r.log}, dashboard.Pages())
 	r.private, err = gateway.Listen(string(r.config.Admin.Listen), nil, bounds, handler, r.log)
 	return listenError(err, "admin.listen")
 }
+
+func (r *running) publicURL() string { return "http://" + r.public.Addr().String() }
 
 func (r *running) adminToken() (string, error) {
 	if r.config.Admin.Token != "" {
@@ -106,7 +111,7 @@ func (r *running) adminToken() (string, error) {
 }
 
 func (r *running) features() dashboard.Features {
-	features := dashboard.Features{Upstream: len(r.config.Upstream) > 0, Rooms: []string{}, Forms: []dashboard.Form{}}
+	features := dashboard.Features{Upstream: len(r.config.Upstream) > 0, Demo: r.demo != nil, Rooms: []string{}, Forms: []dashboard.Form{}}
 	for _, room := range r.config.Rooms {
 		features.Rooms = append(features.Rooms, room.Name)
 	}

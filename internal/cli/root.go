@@ -20,7 +20,7 @@ func Main() int {
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w; see %s --help", err, cmd.CommandPath())
 	})
-	root.AddCommand(serveCommand(), initCommand(), checkCommand(), explainCommand(), replayCommand(), schemaCommand(), versionCommand())
+	root.AddCommand(demoCommand(), serveCommand(), initCommand(), checkCommand(), explainCommand(), replayCommand(), schemaCommand(), versionCommand())
 	root.AddCommand(roomCommands()...)
 	root.AddCommand(formCommands()...)
 	root.AddCommand(crowdCommands()...)

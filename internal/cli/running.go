@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/board"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/control"
+	"github.com/weir/weir/internal/demo"
 	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/logging"
 	"github.com/weir/weir/internal/watch"
@@ -45,9 +46,13 @@ type running struct {
 	limits  *control.Limits
 	watched *watch.Clients
 	monitor *watch.Monitor
+
+	// These are set only by "weir demo".
+	demo *demo.Demo
+	ready func(*running)
 }
 
-func serve(logs io.Writer, load func() (*config.File, error)) error {
+func (r *running) serve(logs io.Writer, load func() (*config.File, error)) error {
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	defer signal.Stop(signals)
@@ -67,11 +72,15 @@ func serve(logs io.Writer, load func() (*config.File, error)) error {
 		return err
 	}
 	defer n.close()
-	r := &running{node: n, counts: gateway.NewMetrics(n.metrics)}
+	r.node, r.counts = n, gateway.NewMetrics(n.metrics)
 	defer r.shutDown(signals)
 	failed, err := r.start(e)
 	if err != nil {
 		return err
+	}
+
+	if r.ready != nil {
+		r.ready(r)
 	}
 
 	summaries := time.NewTicker(summaryInterval)

@@ -40,7 +40,7 @@ SIGHUP reloads limits, keys, certificates and upstreams. SIGTERM lets requests f
 	cmd.Flags().StringVar(&f.redis, "redis", "", "share limits through this `URL`; set WEIR_SECRET alike on every node")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f.useFile = cmd.Flags().Changed("config") || len(f.upstreams) == 0
-		return serve(cmd.ErrOrStderr(), f.load)
+		return new(running).serve(cmd.ErrOrStderr(), f.load)
 	}
 	return cmd
 }

@@ -65,6 +65,7 @@ func (d *Dashboard) Route(api *http.ServeMux) {
 	api.HandleFunc("POST /api/clients/reset", admin.JSON(d.reset))
 	api.HandleFunc("POST /api/bans", admin.JSON(d.ban))
 	api.HandleFunc("DELETE /api/bans/{ban}", admin.JSON(d.lift))
+	api.HandleFunc(admin.SimulateCall, admin.JSON(simulateNight))
 }
 
 type overview struct {

@@ -1,0 +1,323 @@
+openapi: 3.1.0
+info:
+  title: Weir admin API
+  version: "1"
+  description: >-
+    Served on the admin listener only. Every call needs the admin token. A part whose feature is not configured answers 404.
+    Errors are application/problem+json, with the cause in "detail": 400 for a mistake, 401 without the token, 403 for a
+    cross-site request, 404, 409 for a conflict, and 503 when storage fails.
+security: [{token: []}]
+paths:
+  /api/overview:
+    get:
+      summary: The fleet, its last ten minutes of metrics, its rules, its heaviest clients and its bans
+      parameters: [{name: after, in: query, schema: {type: integer}, description: Leave out the points up to this "at".}]
+      responses: {"200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}, default: &problem {$ref: "#/components/responses/Problem"}}
+  /api/audit:
+    get:
+      summary: The last 200 audited calls, newest first
+      responses: {"200": {description: The entries, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}}}}, default: *problem}
+  /api/rules/{rule}/mode:
+    parameters: [{name: rule, in: path, required: true, schema: &text {type: string}}]
+    put:
+      summary: Switch a rule between shadow and enforcing, on every node
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [shadow], properties: {shadow: &flag {type: boolean}}}, example: {shadow: true}}}}
+      responses: &done {"200": {description: Done, content: {application/json: {schema: {type: object, additionalProperties: false}}}}, default: *problem}
+  /api/clients/lookup:
+    post:
+      summary: Where a client stands under a rule; spends nothing
+      requestBody: &who {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Who"}, example: {rule: visitors, client: 192.0.2.1}}}}
+      responses: &standing {"200": {description: Its standing under each plan, content: {application/json: {schema: {$ref: "#/components/schemas/Client"}}}}, default: *problem}
+  /api/clients/reset:
+    post:
+      summary: Give a client its whole allowance under a rule, and end that rule's own ban
+      requestBody: *who
+      responses: *standing
+  /api/bans:
+    post:
+      summary: Ban an address or range everywhere, or a key under one rule
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {allOf: [{$ref: "#/components/schemas/Who"}, {properties: {for: {type: string, default: 1h}}}]}
+            example: {client: 198.51.100.0/24, for: 1h}
+      responses: {"200": {description: The ban, content: {application/json: {schema: {$ref: "#/components/schemas/Ban"}}}}, default: *problem}
+  /api/bans/{ban}:
+    parameters: [{name: ban, in: path, required: true, schema: *text}]
+    delete: {summary: Lift a ban, responses: *done}
+  /api/simulate:
+    post:
+      summary: Simulate the night; changes nothing
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [people, capacity]
+              properties:
+                people: {type: integer, minimum: 1, maximum: 2000000}
+                capacity: {type: number, description: The server's requests a second.}
+                defences: {type: array, items: {enum: [cdn, queue, idempotency, room, limits, challenge, pooler]}}
+            example: {people: 2000, capacity: 1, defences: [room, queue]}
+      responses: {"200": {description: The report, content: {application/json: {schema: {$ref: "#/components/schemas/Simulation"}}}}, default: *problem}
+
+  /api/rooms:
+    get:
+      summary: Every room
+      responses: {"200": {description: The rooms, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Room"}}}}}, default: *problem}
+  /api/rooms/{room}:
+    parameters: &room [{name: room, in: path, required: true, schema: *text}]
+    get:
+      summary: One room
+      responses: &roomState {"200": {description: The room, content: {application/json: {schema: {$ref: "#/components/schemas/Room"}}}}, default: *problem}
+  /api/rooms/{room}/pause:
+    parameters: *room
+    post: {summary: Stop admitting; people can still join, responses: *roomState}
+  /api/rooms/{room}/resume:
+    parameters: *room
+    post: {summary: Admit again, responses: *roomState}
+  /api/rooms/{room}/rate:
+    parameters: *room
+    post:
+      summary: Change the rate of admission
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [admit], properties: {admit: *text}}, example: {admit: 300/1m}}}}
+      responses: *roomState
+  /api/rooms/{room}/reset:
+    parameters: *room
+    post: {summary: Void every ticket and pass, responses: *roomState}
+  /api/rooms/{room}/invitations:
+    parameters: *room
+    post:
+      summary: Make an invitation that skips the line
+      requestBody: {content: {application/json: {schema: {type: object, properties: {valid_for: {type: string, default: 24h}}}, example: {valid_for: 2h}}}}
+      responses:
+        "200": {description: The invitation, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {token: *text, query: *text, expires: &time {type: string, format: date-time}}}}}}
+        default: *problem
+
+  /api/forms/{form}:
+    parameters: &onlyForm [&form {name: form, in: path, required: true, schema: *text}]
+    get:
+      summary: Count a form's rows; reads them all
+      responses:
+        "200": {description: The counts, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {registrations: &count {type: integer}, claims: *count, open_claims: *count}}}}}
+        default: *problem
+  /api/forms/{form}/person/lookup:
+    parameters: *onlyForm
+    post:
+      summary: One person's registration and claims, up to 100
+      requestBody: &person
+        required: true
+        description: The form's unique field, by its name.
+        content: {application/json: {schema: {type: object, additionalProperties: *text}, example: {national_id: "109990123456789012"}}}
+      responses:
+        "200": {description: Their rows, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {records: {type: [array, "null"], items: &record {$ref: "#/components/schemas/Record"}}}}}}}
+        default: *problem
+  /api/forms/{form}/claims:
+    parameters: *onlyForm
+    get:
+      summary: Undecided rival claims, 100 at a time, each beside the registration that it disputes
+      parameters: &paged [{name: after, in: query, schema: *count, description: The "next" of the page before.}]
+      responses:
+        "200":
+          description: A page of claims
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  claims: {type: array, items: {type: object, additionalProperties: false, properties: {claim: *record, registration: {anyOf: [*record, {type: "null"}]}}}}
+                  next: *count
+        default: *problem
+  /api/forms/{form}/claims/{reference}/dismiss:
+    parameters: &reference [*form, {name: reference, in: path, required: true, schema: *text}]
+    post:
+      summary: Dismiss a claim
+      responses: &oneRecord {"200": {description: The row, content: {application/json: {schema: *record}}}, default: *problem}
+  /api/forms/{form}/claims/{reference}/uphold:
+    parameters: *reference
+    post: {summary: "Make a claim the registration, and dismiss the one that it replaces", responses: *oneRecord}
+  /api/forms/{form}/registrations/{reference}:
+    parameters: *reference
+    get: {summary: One registration or claim, responses: *oneRecord}
+    delete:
+      summary: Erase it; the oldest undecided claim replaces a registration
+      responses: &erased {"200": {description: The rows erased, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {erased: *count}}}}}, default: *problem}
+  /api/forms/{form}/person/erase:
+    parameters: *onlyForm
+    post: {summary: Erase one person's registration and claims, requestBody: *person, responses: *erased}
+
+  /api/jobs:
+    get:
+      summary: Workers, each step's jobs, and the day's SMS spending
+      responses: {"200": {description: The work, content: {application/json: {schema: {$ref: "#/components/schemas/Jobs"}}}}, default: *problem}
+  /api/forms/{form}/steps/{step}/failures:
+    parameters: &step [*form, {name: step, in: path, required: true, schema: *text}]
+    get:
+      summary: Jobs that have given up or are in a long pause, 100 at a time
+      parameters: *paged
+      responses:
+        "200":
+          description: A page of failures
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  failures: {type: [array, "null"], items: {type: object, additionalProperties: false, properties: {id: *text, reference: *text, attempts: *count, gave_up: *flag, error: *text, at: *time}}}
+                  next: *count
+        default: *problem
+  /api/forms/{form}/steps/{step}/retry:
+    parameters: *step
+    post:
+      summary: Run a step's failed jobs now
+      parameters: [{name: id, in: query, schema: *text, description: Only this job.}]
+      responses: {"200": {description: The jobs queued, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {retried: *count}}}}}, default: *problem}
+  /api/outcomes/{id}:
+    parameters: [{name: id, in: path, required: true, schema: *text}]
+    post:
+      summary: A consumer's outcome for a published message; only the first counts
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [outcome], properties: {outcome: {enum: [accepted, rejected]}, reason: *text}}, example: {outcome: accepted}}}}
+      responses: {"200": {description: Whether it counted, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {applied: *flag}}}}}, default: *problem}
+
+  /api/rehearsals:
+    post:
+      summary: Get a mark for rehearsed submissions, and the form's fields
+      parameters:
+        - {name: path, in: query, required: true, schema: *text, example: /apply}
+        - {name: for, in: query, required: true, schema: *text, example: 1h}
+      responses:
+        "200": {description: The mark, content: {application/json: {schema: {type: object, required: [form, mark, fields], properties: {form: *text, mark: *text, challenge: *flag, fields: {type: array, items: {type: object}}}}}}}
+        default: *problem
+  /api/forms/{form}/rehearsal:
+    parameters: *onlyForm
+    get:
+      summary: Each rehearsed row's reference and a digest of whose it is, one to a line, then a closing line
+      responses: {"200": {description: The rows, content: {text/plain: {schema: *text}}}, default: *problem}
+    delete:
+      summary: Purge the rehearsed rows
+      responses: {"200": {description: The rows purged, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {purged: *count}}}}}, default: *problem}
+
+  /api/demo:
+    get:
+      summary: Under "weir demo" only, the crowd's progress on both sides, and the SMS inbox
+      responses: {"200": {description: The demo, content: {application/json: {schema: {type: object, required: [running, bare, guarded, inbox]}}}}, default: *problem}
+  /api/demo/crowd:
+    post: {summary: Send the crowd; only under "weir demo", responses: *done}
+
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+  responses:
+    Problem:
+      description: The cause
+      content: {application/problem+json: {schema: {type: object, required: [title, status], properties: {title: *text, status: *count, detail: *text}}}}
+  schemas:
+    Overview:
+      type: object
+      additionalProperties: false
+      required: [features, nodes, points, rules, heavy, bans]
+      properties:
+        features:
+          type: object
+          additionalProperties: false
+          properties: {upstream: *flag, demo: *flag, rooms: &texts {type: array, items: *text}, forms: {type: array, items: {type: object, properties: {name: *text, unique: *text}}}}
+        nodes:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              name: *text
+              version: *text
+              silent: {type: boolean, description: It has not reported for five seconds.}
+              gauges: &series
+                type: object
+                description: Each key is a metric's name without "weir_", then ":" and each label's value, in the order of the labels' names.
+                additionalProperties: &number {type: number}
+        points:
+          type: array
+          description: One a second. Rates are added up over the nodes, and each gauge is the highest.
+          items: {type: object, additionalProperties: false, properties: {at: {type: integer, description: Unix milliseconds.}, rates: *series, gauges: *series}}
+        rules:
+          type: array
+          items: {type: object, additionalProperties: false, properties: {name: *text, allows: *text, key: *text, shadow: *flag, overridden: *flag, clients: *count, near: *count, over: *count}}
+        heavy:
+          type: array
+          items: {type: object, additionalProperties: false, properties: {id: *text, rule: *text, client: *text, handle: *text, per_second: *number, refused_per_second: *number}}
+        bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
+    Who:
+      type: object
+      properties:
+        rule: *text
+        client: {type: string, description: "An address, or the value of the rule's key."}
+        handle: {type: string, description: One from the overview's heaviest clients; it replaces "client".}
+    Client:
+      type: object
+      additionalProperties: false
+      properties:
+        client: *text
+        standings:
+          type: array
+          items: {type: object, additionalProperties: false, properties: {plan: *text, allowed: *flag, limit: *count, remaining: *count, reset_seconds: *number, retry_after_seconds: *number}}
+    Ban:
+      type: object
+      additionalProperties: false
+      required: [id, client, until]
+      properties: {id: *text, rule: *text, client: *text, until: *time, key_hash: *text}
+    AuditEntry:
+      type: object
+      additionalProperties: false
+      properties: {at: *time, node: *text, from: *text, call: *text, note: *text, status: *count}
+    Room:
+      type: object
+      additionalProperties: false
+      properties: {name: *text, state: *text, waiting: *count, inside: *count, capacity: *count, admitted: *count, admit_per_minute: *number, wait_seconds: *count}
+    Record:
+      type: object
+      additionalProperties: false
+      required: [reference, received_at, status, answers]
+      properties: {reference: *text, received_at: *time, status: *text, reason: *text, language: *text, rival: *flag, answers: {type: object, additionalProperties: *text}}
+    Tally:
+      type: object
+      additionalProperties: false
+      properties: {step: *text, retired: *flag, waiting: *count, running: *count, retrying: *count, awaiting_outcome: *count, failed: *count}
+    Jobs:
+      type: object
+      additionalProperties: false
+      properties:
+        workers: *count
+        forms:
+          type: [array, "null"]
+          items: {type: object, additionalProperties: false, properties: {form: *text, backlog: *count, steps: {type: [array, "null"], items: {$ref: "#/components/schemas/Tally"}}}}
+        sms: {type: object, additionalProperties: false, properties: {daily_budget: *count, used_today: *count, codes: {$ref: "#/components/schemas/Tally"}}}
+    Simulation:
+      type: object
+      additionalProperties: false
+      properties:
+        headline: *text
+        warnings: *texts
+        sections:
+          type: array
+          items:
+            type: object
+            additionalProperties: false
+            properties:
+              title: *text
+              columns: *texts
+              rows: {type: array, items: *texts}
+              notes: *texts
+              charts:
+                type: array
+                items:
+                  type: object
+                  additionalProperties: false
+                  properties:
+                    title: *text
+                    stacked: *flag
+                    top: *number
+                    labels: *texts
+                    lines: {type: array, items: {type: object, properties: {name: *text, tone: *text, values: {type: array, items: *number}}}}
