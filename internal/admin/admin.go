@@ -25,7 +25,7 @@ const (
 // A Server collects what features offer on the admin listener. Add to it before
 // calling Handler.
 type Server struct {
-	api    *http.ServeMux
+	api API
 	checks []readiness
 }
 
@@ -34,13 +34,8 @@ type readiness struct {
 	check func(context.Context) error
 }
 
-// API returns the mux for routes under /api/, which all need the token.
-func (s *Server) API() *http.ServeMux {
-	if s.api == nil {
-		s.api = http.NewServeMux()
-	}
-	return s.api
-}
+// API returns the calls that need the token.
+func (s *Server) API() *API { return &s.api }
 
 // RequireForReady makes /readyz fail while check does. The reply gives only the name.
 func (s *Server) RequireForReady(name string, check func(context.Context) error) {
@@ -50,6 +45,7 @@ func (s *Server) RequireForReady(name string, check func(context.Context) error)
 // Handler returns the listener's handler. pages hold no data, and so need no token.
 func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit, pages http.Handler) http.Handler {
 	s.API().HandleFunc("GET /api/audit", JSON(audit.latest))
+	s.API().HandleFunc("GET /api/calls", JSON(s.api.list))
 	mux := http.NewServeMux()
 	mux.Handle("/", pages)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))

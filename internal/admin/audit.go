@@ -41,9 +41,9 @@ func Note(r *http.Request, note string) {
 	}
 }
 
-func (a Audit) record(api *http.ServeMux) http.Handler {
+func (a Audit) record(api *API) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, pattern := api.Handler(r)
+		_, pattern := api.mux.Handler(r)
 		reads := r.Method == http.MethodGet || r.Method == http.MethodHead
 		if pattern == "" || pattern == SimulateCall || strings.HasPrefix(pattern, "POST /api/outcomes/") || (reads && !strings.Contains(pattern, "{reference}")) {
 			api.ServeHTTP(w, r)

@@ -58,7 +58,7 @@ type Form struct {
 }
 
 // Route adds the calls.
-func (d *Dashboard) Route(api *http.ServeMux) {
+func (d *Dashboard) Route(api *admin.API) {
 	api.HandleFunc("GET /api/overview", admin.JSON(d.overview))
 	api.HandleFunc("PUT /api/rules/{rule}/mode", admin.JSON(d.setMode))
 	api.HandleFunc("POST /api/clients/lookup", admin.JSON(d.lookUp))

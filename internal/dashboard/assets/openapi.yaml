@@ -13,6 +13,10 @@ paths:
       summary: The fleet, its last ten minutes of metrics, its rules, its heaviest clients and its bans
       parameters: [{name: after, in: query, schema: {type: integer}, description: Leave out the points up to this "at".}]
       responses: {"200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}, default: &problem {$ref: "#/components/responses/Problem"}}
+  /api/calls:
+    get:
+      summary: The calls that this node's configuration offers
+      responses: {"200": {description: Each call's method and path, content: {application/json: {schema: {type: array, items: {type: string}}}}}, default: *problem}
   /api/audit:
     get:
       summary: The last 200 audited calls, newest first
