@@ -25,7 +25,7 @@ const (
 // A Server collects what features offer on the admin listener. Add to it before
 // calling Handler.
 type Server struct {
-	api API
+	api    API
 	checks []readiness
 }
 
@@ -46,14 +46,20 @@ func (s *Server) RequireForReady(name string, check func(context.Context) error)
 func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit, pages http.Handler) http.Handler {
 	s.API().HandleFunc("GET /api/audit", JSON(audit.latest))
 	s.API().HandleFunc("GET /api/calls", JSON(s.api.list))
-	mux := http.NewServeMux()
+	mux := s.Probes(metrics)
 	mux.Handle("/", pages)
-	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
-	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
-	mux.HandleFunc("GET /readyz", s.serveReady)
 	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(audit.record(s.API()), maxAPIBody)))
 	// No cookie carries the token, so another site has nothing to ride on. This is a second line.
 	return http.NewCrossOriginProtection().Handler(mux)
+}
+
+// Probes returns the metrics and the health checks alone.
+func (s *Server) Probes(metrics prometheus.Gatherer) *http.ServeMux {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(metrics, promhttp.HandlerOpts{MaxRequestsInFlight: 4}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "ok\n") })
+	mux.HandleFunc("GET /readyz", s.serveReady)
+	return mux
 }
 
 func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {

@@ -89,11 +89,16 @@ func (r *running) listenForAdmin() (err error) {
 	if r.demo != nil {
 		r.demo.Route(r.admin.API(), r.publicURL(), r.run)
 	}
+	audit := admin.Audit{Board: r.board, Node: r.monitor.Name, Log: r.log}
+	r.private, err = r.listenPrivately(r.admin.Handler(r.metrics, token, audit, dashboard.Pages()))
+	return err
+}
+
+func (n *node) listenPrivately(handler http.Handler) (*gateway.Server, error) {
 	bounds := config.Defaults().Server
-	bounds.MaxConnections = 256
-	handler := r.admin.Handler(r.metrics, token, admin.Audit{Board: r.board, Node: r.monitor.Name, Log: r.log}, dashboard.Pages())
-	r.private, err = gateway.Listen(string(r.config.Admin.Listen), nil, bounds, handler, r.log)
-	return listenError(err, "admin.listen")
+	bounds.MaxConnections = 1024
+	server, err := gateway.Listen(string(n.config.Admin.Listen), nil, bounds, handler, n.log)
+	return server, listenError(err, "admin.listen")
 }
 
 func (r *running) publicURL() string { return "http://" + r.public.Addr().String() }

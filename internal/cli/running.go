@@ -48,7 +48,7 @@ type running struct {
 	monitor *watch.Monitor
 
 	// These are set only by "weir demo".
-	demo *demo.Demo
+	demo  *demo.Demo
 	ready func(*running)
 }
 

@@ -67,12 +67,12 @@ func work(ctx context.Context, logs io.Writer, file *config.File) error {
 		return err
 	}
 	if file.Admin.Listen != "" {
-		r := &running{node: n}
-		if err := r.listenForAdmin(); err != nil {
+		private, err := n.listenPrivately(n.admin.Probes(n.metrics))
+		if err != nil {
 			return err
 		}
-		go func() { _ = r.private.Serve() }()
-		defer r.private.Shutdown(ctx)
+		go func() { _ = private.Serve() }()
+		defer private.Shutdown(ctx)
 	}
 	n.jobs.Run(ctx)
 	return nil

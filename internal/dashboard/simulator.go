@@ -2,7 +2,6 @@ package dashboard
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/admin"
@@ -17,9 +16,9 @@ const maxSimulated = 2_000_000
 var simulating = make(chan struct{}, 1)
 
 type night struct {
-	People   int      `json:"people"`
-	Capacity float64  `json:"capacity"`
-	Defences []string `json:"defences"`
+	People   int               `json:"people"`
+	Capacity float64           `json:"capacity"`
+	Defences simulate.Defences `json:"defences"`
 }
 
 type simulation struct {
@@ -52,14 +51,9 @@ type line struct {
 
 func simulateNight(r *http.Request, n night) (simulation, error) {
 	options := simulate.Usual(simulate.UsualOver)
-	options.People, options.Server.Capacity, options.With = n.People, n.Capacity, nil
+	options.People, options.Server.Capacity, options.With = n.People, n.Capacity, n.Defences
 	if n.People < 1 || n.People > maxSimulated {
 		return simulation{}, admin.Mistake("people must be from 1 to 2,000,000; for more, use weir simulate")
-	}
-	if len(n.Defences) > 0 {
-		if err := options.With.UnmarshalText([]byte(strings.Join(n.Defences, ","))); err != nil {
-			return simulation{}, admin.Mistake("%w", err)
-		}
 	}
 	select {
 	case simulating <- struct{}{}:

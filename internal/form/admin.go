@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/problem"
 )
@@ -23,7 +24,7 @@ func (b badRequest) Error() string { return string(b) }
 
 // Route adds the operator's calls. A person's ID travels in a body, because URLs
 // end up in logs.
-func Route(api *http.ServeMux, forms []*Form) {
+func Route(api *admin.API, forms []*Form) {
 	api.HandleFunc("POST /api/rehearsals", startRehearsal(forms))
 	for pattern, call := range map[string]func(*Form, http.ResponseWriter, *http.Request) error{
 		"GET /api/forms/{form}":                              (*Form).serveCounts,

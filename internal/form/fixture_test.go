@@ -17,6 +17,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/httplimit"
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/database/databasetest"
@@ -66,10 +67,11 @@ func startNode(t *testing.T, at databasetest.Location, definition Definition, li
 		Site: site, Challenger: challenger, Clients: &httplimit.Clients{}, Limits: limits, Log: slog.New(slog.NewTextHandler(&n.log, nil)),
 		Count: func(_ string, result Result) func() { return func() { n.results.Store(result, true) } },
 	}))
-	rest := http.NewServeMux()
+	rest, api := http.NewServeMux(), &admin.API{}
+	rest.Handle("/api/", api)
 	rest.Handle(page.AssetPath, site)
 	rest.Handle(challenge.Path, challenger)
-	Route(rest, []*Form{n.Form})
+	Route(api, []*Form{n.Form})
 	n.handler = Stage([]*Form{n.Form})(rest)
 	return n
 }

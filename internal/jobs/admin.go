@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"strconv"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/jobs/step"
 	"github.com/weir/weir/internal/problem"
 )
@@ -15,7 +16,7 @@ import (
 var errBadCursor = errors.New(`"after" must be the "next" of an earlier reply`)
 
 // Route adds the calls of operators and consumers.
-func (s *Service) Route(api *http.ServeMux) {
+func (s *Service) Route(api *admin.API) {
 	route(s, api, "GET /api/jobs", func(r *http.Request) (Report, error) { return s.Report(r.Context()) })
 	route(s, api, "GET /api/forms/{form}/steps/{step}/failures", s.serveFailures)
 	route(s, api, "POST /api/forms/{form}/steps/{step}/retry", func(r *http.Request) (map[string]int64, error) {
@@ -26,7 +27,7 @@ func (s *Service) Route(api *http.ServeMux) {
 }
 
 // RouteIdle answers for a node whose forms have nothing for workers to do.
-func RouteIdle(api *http.ServeMux) {
+func RouteIdle(api *admin.API) {
 	route(nil, api, "GET /api/jobs", func(*http.Request) (Report, error) { return Report{Forms: []FormReport{}}, nil })
 }
 
@@ -59,7 +60,7 @@ var statuses = map[error]int{
 	ErrBadID: http.StatusBadRequest, errBadCursor: http.StatusBadRequest, step.ErrNoVerdict: http.StatusBadRequest,
 }
 
-func route[Reply any](s *Service, api *http.ServeMux, pattern string, call func(*http.Request) (Reply, error)) {
+func route[Reply any](s *Service, api *admin.API, pattern string, call func(*http.Request) (Reply, error)) {
 	api.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
 		reply, err := call(r)
 		if err == nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/database/databasetest"
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
@@ -120,7 +121,7 @@ func (n *node) awaitIdle() {
 // call fails unless the admin API's reply has this status and holds each of the texts.
 func (n *node) call(method, path, body string, status int, texts ...string) string {
 	n.t.Helper()
-	api, reply := http.NewServeMux(), httptest.NewRecorder()
+	api, reply := &admin.API{}, httptest.NewRecorder()
 	n.Route(api)
 	api.ServeHTTP(reply, httptest.NewRequest(method, path, strings.NewReader(body)))
 	for _, text := range append(texts, "") {

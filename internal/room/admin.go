@@ -1,17 +1,16 @@
 package room
 
 import (
+	"cmp"
 	"crypto/rand"
 	"encoding/binary"
-	"encoding/json"
 	"errors"
-	"fmt"
-	"io"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/problem"
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/room/line"
 )
 
@@ -54,96 +53,77 @@ func (room *Room) Report() Report {
 	}
 }
 
-// Mount adds the rooms to the admin API. The caller checks its token.
-func Mount(api *http.ServeMux, rooms []*Room) {
-	api.HandleFunc("GET /api/rooms", func(w http.ResponseWriter, _ *http.Request) {
-		reports := []Report{}
-		for _, room := range rooms {
-			reports = append(reports, room.Report())
+// Mount adds the rooms to the admin API.
+func Mount(api *admin.API, rooms []*Room) {
+	api.HandleFunc("GET /api/rooms", admin.JSON(func(*http.Request, admin.Nothing) ([]Report, error) {
+		reports := make([]Report, len(rooms))
+		for i, room := range rooms {
+			reports[i] = room.Report()
 		}
-		writeJSON(w, reports)
+		return reports, nil
+	}))
+	api.HandleFunc("GET /api/rooms/{room}", onRoom(rooms, func(room *Room, _ *http.Request, _ admin.Nothing) (Report, error) { return room.Report(), nil }))
+	api.HandleFunc("POST /api/rooms/{room}/invitations", onRoom(rooms, (*Room).invite))
+	api.HandleFunc("POST /api/rooms/{room}/rate", onRoom(rooms, (*Room).setRate))
+	for action, do := range map[string]func(*line.Line) error{"pause": (*line.Line).Pause, "resume": (*line.Line).Resume, "reset": (*line.Line).Reset} {
+		api.HandleFunc("POST /api/rooms/{room}/"+action, onRoom(rooms, func(room *Room, _ *http.Request, _ admin.Nothing) (Report, error) {
+			return room.changed(action, do(room.Line))
+		}))
+	}
+}
+
+func onRoom[In, Out any](rooms []*Room, call func(*Room, *http.Request, In) (Out, error)) http.HandlerFunc {
+	return admin.JSON(func(r *http.Request, in In) (out Out, err error) {
+		i := slices.IndexFunc(rooms, func(room *Room) bool { return room.Name == r.PathValue("room") })
+		if i < 0 {
+			return out, admin.Error{Status: http.StatusNotFound, Err: errors.New("no room has this name")}
+		}
+		return call(rooms[i], r, in)
 	})
-	for _, room := range rooms {
-		path := "/api/rooms/" + room.Name
-		api.HandleFunc("GET "+path, func(w http.ResponseWriter, _ *http.Request) { writeJSON(w, room.Report()) })
-		api.HandleFunc("POST "+path+"/invitations", room.invite)
-		for name, do := range map[string]func(*http.Request) error{
-			"pause":  func(*http.Request) error { return room.Line.Pause() },
-			"resume": func(*http.Request) error { return room.Line.Resume() },
-			"reset":  func(*http.Request) error { return room.Line.Reset() },
-			"rate":   room.setRate,
-		} {
-			api.HandleFunc("POST "+path+"/"+name, func(w http.ResponseWriter, r *http.Request) {
-				if err := do(r); err != nil {
-					fail(w, r, err)
-					return
-				}
-				room.Log.Info("an operator changed the room", "room", room.Name, "action", name)
-				writeJSON(w, room.Report())
-			})
-		}
-	}
 }
 
-func (room *Room) setRate(r *http.Request) error {
-	var body struct {
-		Admit *weir.Rate `json:"admit"`
+func (room *Room) changed(action string, err error) (Report, error) {
+	if err == nil {
+		room.Log.Info("an operator changed the room", "room", room.Name, "action", action)
+	} else if !errors.Is(err, line.ErrUnavailable) {
+		err = admin.Mistake("%w", err)
 	}
-	if err := readJSON(r, &body); err != nil {
-		return err
-	}
-	if body.Admit == nil {
-		return errors.New(`send the new rate like {"admit": "300/1m"}`)
-	}
-	return room.Line.SetPace(PaceOf(*body.Admit, 0))
+	return room.Report(), err
 }
 
-func (room *Room) invite(w http.ResponseWriter, r *http.Request) {
-	body := struct {
-		ValidFor string `json:"valid_for"`
-	}{defaultInvitation.String()}
-	if err := readJSON(r, &body); err != nil {
-		fail(w, r, err)
-		return
+type rateChange struct {
+	Admit *weir.Rate `json:"admit"`
+}
+
+func (room *Room) setRate(r *http.Request, change rateChange) (Report, error) {
+	if change.Admit == nil {
+		return Report{}, admin.Mistake(`send the new rate like {"admit": "300/1m"}`)
 	}
-	validFor, err := weir.ParseDuration(body.ValidFor)
+	admin.Note(r, change.Admit.String())
+	return room.changed("rate", room.Line.SetPace(PaceOf(*change.Admit, 0)))
+}
+
+type invitationRequest struct {
+	ValidFor string `json:"valid_for"`
+}
+
+type invitationReply struct {
+	Token   string    `json:"token"`
+	Query   string    `json:"query"`
+	Expires time.Time `json:"expires"`
+}
+
+func (room *Room) invite(_ *http.Request, request invitationRequest) (invitationReply, error) {
+	validFor, err := weir.ParseDuration(cmp.Or(request.ValidFor, defaultInvitation.String()))
 	if err == nil && (validFor < time.Second || validFor > maxInvitation) {
 		err = errors.New("valid_for must be from a second to a year")
 	}
 	if err != nil {
-		fail(w, r, err)
-		return
+		return invitationReply{}, admin.Mistake("%w", err)
 	}
 	var id [8]byte
 	_, _ = rand.Read(id[:]) // crypto/rand never fails
 	expires := time.Now().Add(validFor).UTC().Truncate(time.Second)
 	text := room.tokens.sign(token{kind: invitation, Ticket: line.Ticket{Number: binary.BigEndian.Uint64(id[:])}, detail: uint32(expires.Unix())})
-	writeJSON(w, struct {
-		Token   string    `json:"token"`
-		Query   string    `json:"query"`
-		Expires time.Time `json:"expires"`
-	}{text, invitationQuery + "=" + text, expires})
-}
-
-// readJSON leaves into as it is when there is no body.
-func readJSON[Body any](r *http.Request, into *Body) error {
-	decoder := json.NewDecoder(io.LimitReader(r.Body, 4096))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(into); err != nil && !errors.Is(err, io.EOF) {
-		return fmt.Errorf("the JSON body cannot be used: %w", err)
-	}
-	return nil
-}
-
-func writeJSON[Body any](w http.ResponseWriter, body Body) {
-	w.Header()["Content-Type"], w.Header()["Cache-Control"] = jsonType, noStore
-	_ = json.NewEncoder(w).Encode(body)
-}
-
-func fail(w http.ResponseWriter, r *http.Request, err error) {
-	status := http.StatusBadRequest
-	if errors.Is(err, line.ErrUnavailable) {
-		status = http.StatusServiceUnavailable
-	}
-	problem.Write(w, r, status, err.Error())
+	return invitationReply{text, invitationQuery + "=" + text, expires}, nil
 }

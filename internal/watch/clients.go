@@ -17,7 +17,7 @@ import (
 
 const (
 	heavySlots  = 4096
-	heavyShown  = 20
+	heavyShown  = 12
 	heavyWindow = 5 * time.Second
 	maxKeyBytes = 1024
 	// Clients are counted over this window and the one before it.

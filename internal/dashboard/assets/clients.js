@@ -54,10 +54,10 @@ export function clientsPage() {
         const who = { rule: c.rule, handle: c.handle };
         return [c.id, [c.client, c.rule, number(c.per_second), number(c.refused_per_second), row(button("Look up", () => inspect(who, "lookup")), banButton(who, c.client))]];
       }));
-      bans.show(overview.bans.map((b) => [b.id, [b.client, b.rule ?? "everywhere", dateAndTime(b.until), button("Lift", async () => {
+      bans.show(overview.bans.map((b) => [b.id, [b.client, b.rule ?? "everywhere", dateAndTime(b.until), row(button("Lift", async () => {
         await call("DELETE", "bans/" + b.id);
         return `${b.client} is no longer banned.`;
-      })]]));
+      }))]]));
     },
   };
 }

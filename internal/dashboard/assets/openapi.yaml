@@ -105,7 +105,7 @@ paths:
     get:
       summary: Count a form's rows; reads them all
       responses:
-        "200": {description: The counts, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {registrations: &count {type: integer}, claims: *count, open_claims: *count}}}}}
+        "200": {description: The counts, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {registrations: &count {type: integer}, checking: *count, accepted: *count, rejected: *count, claims: *count, open_claims: *count}}}}}
         default: *problem
   /api/forms/{form}/person/lookup:
     parameters: *onlyForm

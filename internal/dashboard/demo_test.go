@@ -1,0 +1,161 @@
+package dashboard_test
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/challenge"
+	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/browser"
+)
+
+const nationalID = "109990123456789012"
+
+// demo is a real "weir demo", found by what it prints.
+type demo struct {
+	*testing.T
+	link, adminURL, token, url string
+}
+
+func startDemo(t *testing.T, people int) demo {
+	addr := testenv.FreeAddr(t)
+	process := testenv.Start(t, "env", "TMPDIR="+t.TempDir(), testenv.WeirBinary(t), "demo", "--listen", addr, "--people", fmt.Sprint(people))
+	t.Cleanup(func() {
+		if process.Signal(syscall.SIGINT); process.Wait() != 0 || strings.Contains(process.Output(), "panicked") {
+			t.Errorf("the demo ended badly:\n%s", process.Output())
+		}
+	})
+	process.AwaitPort(t, addr)
+	var link []string
+	testenv.Eventually(t, "it says where to click", func() bool {
+		link = regexp.MustCompile(`(http://\S+)/#token=(\w+)\n`).FindStringSubmatch(process.Output())
+		return link != nil
+	})
+	return demo{t, strings.TrimSpace(link[0]), link[1], link[2], "http://" + addr}
+}
+
+func (d demo) call(method, path, body string) reply {
+	return send(method, d.adminURL+path, body, "Authorization", "Bearer "+d.token)
+}
+
+func (d demo) awaitCode(phone string) (code string) {
+	testenv.Eventually(d, "the code is in the inbox", func() bool {
+		code = regexp.MustCompile(`\d{6}`).FindString(d.call(http.MethodGet, "/api/demo", "").Get(`inbox.#(to=="` + phone + `").text`).Str)
+		return code != ""
+	})
+	return code
+}
+
+// register goes through the API with an invitation, so it needs no place in line.
+func (d demo) register(phone, name string) (reference string) {
+	invitation := d.call(http.MethodPost, "/api/rooms/launch/invitations", "").Get("token").Str
+	submit := func(query, extra string) reply {
+		solution := weir.Must(challenge.Solve([]byte(send(http.MethodGet, d.url+"/_weir/challenge", "").Raw)))
+		body := fmt.Sprintf(`{"national_id": %q, "phone": %q, "wilaya": "16", "full_name": %q%s}`, nationalID, phone, name, extra)
+		got := send(http.MethodPost, d.url+"/apply"+query, body, "Content-Type", "application/json", "Weir-Ticket", invitation, challenge.Header, solution)
+		if got.status != http.StatusAccepted {
+			d.Fatalf("%d %s", got.status, got.Raw)
+		}
+		return got
+	}
+	submit("?send=code", "")
+	return submit("", fmt.Sprintf(`, "sms_code": %q`, d.awaitCode(phone))).Get("reference").Str
+}
+
+// press clicks a button, in the table row that has some text if that is given.
+func press(tab *browser.Tab, label, inRow string) {
+	tab.Await(fmt.Sprintf(`(window.confirm = () => true) && [...document.querySelectorAll("button")].some((b) =>
+		b.textContent === %q && b.checkVisibility() && !b.disabled && (b.closest("tr")?.textContent ?? "").includes(%q) && !b.click())`, label, inRow))
+}
+
+func show(tab *browser.Tab, page, text string) {
+	tab.Click(`nav a[href="#` + page + `"]`)
+	tab.AwaitText(text)
+}
+
+func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
+	people := 600
+	if os.Getenv("WEIR_SCREENSHOTS") != "" {
+		people = 1500
+	}
+	d, chromium := startDemo(t, people), browser.Start(t)
+	laptop, phone := chromium.Tab(t, browser.Options{Width: 1280}), chromium.Tab(t, browser.Options{Dark: true})
+	phone.Open(d.adminURL)
+	phone.Type("#sign-in input", d.token)
+	phone.Audit()
+	press(phone, "Open the dashboard", "")
+	laptop.Open(d.link)
+
+	// With the room paused, the visitor is sure to meet the line.
+	show(laptop, "live", "Room: launch")
+	press(laptop, "Pause", "")
+	laptop.AwaitText("paused")
+	visitor := chromium.Tab(t, browser.Options{})
+	visitor.Open(d.url + "/apply")
+	visitor.Await(`!document.querySelector("[name=national_id]")`)
+	press(laptop, "Resume", "")
+	show(laptop, "demo", "impatient people")
+	press(laptop, "Send a crowd", "")
+
+	show(laptop, "clients", "Heaviest clients")
+	press(laptop, "Look up", "visitors")
+	press(laptop, "Reset", "")
+	press(laptop, "Ban", "visitors")
+	laptop.AwaitText("everywhere")
+	laptop.Screenshot("dashboard-clients")
+	press(laptop, "Lift", "")
+	laptop.AwaitText("Nobody is banned")
+
+	visitor.Type("[name=national_id]", nationalID)
+	visitor.Type("[name=phone]", "0550 12 34 56")
+	visitor.Type("[name=full_name]", "<b>First claimant</b>")
+	visitor.Eval(`document.querySelector("[name=wilaya]").value = "16"`)
+	visitor.Click("#submit")
+	visitor.Type("[name=sms_code]", d.awaitCode("+213550123456"))
+	visitor.Click("#submit")
+	visitor.Await(`/\w{4}-\w{4}-\w{4}/.test(document.body.innerText)`)
+
+	testenv.Eventually(t, "Weir's side has served everyone", func() bool {
+		return d.call(http.MethodGet, "/api/demo", "").Get("guarded.served").Int() >= int64(people)
+	})
+	if bare := d.call(http.MethodGet, "/api/demo", "").Get("bare"); bare.Get("served").Int() > int64(people)/2 {
+		t.Errorf("the bare site did not fall: %s", bare.Raw)
+	}
+	d.register("+213661000000", "Second claimant")
+	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
+		for _, page := range [][2]string{{"demo", "is accepted"}, {"live", "eligibility"}, {"clients", "Heaviest"}, {"registrations", "<b>First claimant</b>"}, {"audit", "POST /api/bans"}} {
+			show(tab, page[0], page[1])
+			tab.Screenshot("dashboard-" + page[0] + "-" + name)
+			tab.Audit()
+		}
+	}
+
+	show(laptop, "registrations", "Second claimant")
+	press(laptop, "Uphold", "")
+	laptop.AwaitText("There is no claim to decide")
+	show(laptop, "live", "stricter")
+	press(laptop, "Enforce", "stricter")
+	laptop.AwaitText("overrides the file")
+	laptop.Type("input[placeholder='600/1m']", "77/1m")
+	press(laptop, "Set the rate", "")
+	testenv.Eventually(t, "the rate has changed", func() bool {
+		return int(d.call(http.MethodGet, "/api/rooms/launch", "").Get("admit_per_minute").Float()+0.5) == 77
+	})
+
+	// The whole night takes minutes under the race detector.
+	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
+		tab.Eval(`[20000, 2].forEach((value, i) => (document.querySelectorAll("input[type=number]")[i].value = value))`)
+		show(tab, "simulator", "Assumptions")
+		defended := tab.Text("p[role=status].lead")
+		tab.Screenshot("dashboard-simulator-" + name)
+		tab.Audit()
+		tab.Click("input[name=room]")
+		tab.Await(fmt.Sprintf(`![%q, "Simulating the night…"].includes(document.querySelector("p[role=status].lead").innerText)`, defended))
+	}
+}
