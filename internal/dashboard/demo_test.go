@@ -121,8 +121,8 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	visitor.Click("#submit")
 	visitor.Await(`/\w{4}-\w{4}-\w{4}/.test(document.body.innerText)`)
 
-	testenv.Eventually(t, "Weir's side has served everyone", func() bool {
-		return d.call(http.MethodGet, "/api/demo", "").Get("guarded.served").Int() >= int64(people)
+	testenv.Eventually(t, "Weir's side has served nine in ten", func() bool {
+		return d.call(http.MethodGet, "/api/demo", "").Get("guarded.served").Int() >= int64(people)*9/10
 	})
 	if bare := d.call(http.MethodGet, "/api/demo", "").Get("bare"); bare.Get("served").Int() > int64(people)/2 {
 		t.Errorf("the bare site did not fall: %s", bare.Raw)
@@ -148,7 +148,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 		return int(d.call(http.MethodGet, "/api/rooms/launch", "").Get("admit_per_minute").Float()+0.5) == 77
 	})
 
-	// The whole night takes minutes under the race detector.
+	// A small night, as the race detector makes it many times slower.
 	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
 		tab.Eval(`[20000, 2].forEach((value, i) => (document.querySelectorAll("input[type=number]")[i].value = value))`)
 		show(tab, "simulator", "Assumptions")

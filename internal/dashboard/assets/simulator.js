@@ -30,7 +30,7 @@ function sectionCard({ title, columns, rows, charts, notes }) {
 export function simulatorPage() {
   /** @param {number} value @param {number} max */
   const amount = (value, max) => h("input", { type: "number", className: "short", required: true, min: "1", max: String(max), value: String(value) });
-  const [people, capacity] = [amount(1400000, 2000000), amount(100, 1000000)];
+  const [people, capacity] = [amount(140000, 2000000), amount(10, 1000000)];
   const switches = Object.keys(defences).map((name) => h("input", { type: "checkbox", name, checked: true }));
   const headline = h("p", { className: "lead", role: "status" });
   const results = h("div", { className: "page" });
