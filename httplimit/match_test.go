@@ -4,8 +4,11 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"slices"
 	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/httplimit"
@@ -66,6 +69,30 @@ func FuzzPathsCannotSlipPast(f *testing.F) {
 		}
 		if exempt.Matches(r) && !strings.HasPrefix(resolved, "/open/") {
 			t.Fatal("it was wrongly exempt")
+		}
+	})
+}
+
+func TestManyRulesMatchAsEachDoesAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		path := func(segments ...string) *rapid.Generator[string] {
+			return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(segments), 0, 3), func(parts []string) string { return "/" + strings.Join(parts, "/") })
+		}
+		var config httplimit.Config
+		var want, got []string
+		r := request("GET " + path("a", "A", "b", "ab", "..", "", "a%2Fb", "b;x").Draw(t, "path"))
+		for i := range 12 {
+			match := paths(rapid.SliceOfN(path("a", "b", "ab", "*", "a*", "{id}"), 0, 2).Draw(t, "patterns")...)
+			config.Rules = append(config.Rules, httplimit.Rule{Match: match, Limit: threePerMinute})
+			if weir.Must(match.Loose()).Matches(r) {
+				want = append(want, httplimit.DefaultRuleName(i))
+			}
+		}
+		for _, applied := range weir.Must(httplimit.New(config)).Explain(r).Rules {
+			got = append(got, applied.Rule.Name)
+		}
+		if !slices.Equal(got, want) {
+			t.Fatalf("got %v, want %v", got, want)
 		}
 	})
 }

@@ -17,6 +17,7 @@ import (
 // the same Store: rules that keep their names keep their counters.
 type Middleware struct {
 	rules        []*rule
+	index        ruleIndex
 	exemptions   exemptions
 	addresses    addressList
 	clients      Clients
@@ -66,6 +67,7 @@ func New(config Config) (*Middleware, error) {
 		}
 		r.index, names[name], m.rules = i, true, append(m.rules, r)
 	}
+	m.index = newRuleIndex(m.rules)
 	if config.Store == nil {
 		config.Store = weir.NewMemory(weir.MemoryOptions{})
 	}

@@ -15,6 +15,7 @@ type visit struct {
 	middleware *Middleware
 	request    *http.Request
 	path       requestPath
+	candidates []int
 
 	addressFound bool
 	addr         netip.Addr
@@ -42,10 +43,10 @@ func (m *Middleware) begin(r *http.Request) *visit {
 }
 
 func (v *visit) end() {
-	m, checks, policies := v.middleware, v.checks, v.policies
+	m, checks, policies, candidates := v.middleware, v.checks, v.policies, v.candidates
 	clear(checks)
 	*v = visit{}
-	v.middleware, v.checks, v.policies = m, checks[:0], policies[:0]
+	v.middleware, v.checks, v.policies, v.candidates = m, checks[:0], policies[:0], candidates
 	m.visits.Put(v)
 }
 
@@ -76,8 +77,8 @@ func (v *visit) gather() standing {
 	if m.exemptions.cover(r, &v.path) {
 		return allowed
 	}
-	for _, rule := range m.rules {
-		if rule.matcher.matches(r, &v.path) && !rule.exemptions.cover(r, &v.path) {
+	for _, i := range m.index.candidates(v) {
+		if rule := m.rules[i]; rule.matcher.matches(r, &v.path) && !rule.exemptions.cover(r, &v.path) {
 			v.add(rule)
 		}
 	}

@@ -30,7 +30,7 @@ func main() {
 		return
 	}
 	rig.Main(func(r *rig.Run) {
-		parts := map[string]func(*rig.Run){"vegeta": againstVegeta, "night": night, "crosscheck": crossCheck, "memory": memory}
+		parts := map[string]func(*rig.Run){"vegeta": againstVegeta, "night": night, "crosscheck": crossCheck, "memory": memory, "whole": wholeNight}
 		for name := range strings.SplitSeq(*only, ",") {
 			if parts[name] == nil {
 				r.Fatalf("there is no part %q", name)
@@ -79,15 +79,7 @@ func night(r *rig.Run) {
 
 // memory brings everyone faster than they can be let in, so that nearly all hold a ticket at once.
 func memory(r *rig.Run) {
-	site := testenv.StartWeir(r, `
-trusted_proxies: [127.0.0.1]
-rooms: [{name: launch, admit: 1000/1s}]
-forms:
-  - name: housing
-    path: /apply
-    unique: national_id
-    fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}, {name: full_name, type: text}]
-`)
+	site := startSite(r, 1000)
 	result, used := measure[rehearse.Result](r, testenv.WeirBinary(r), "rehearse", site.URL+"/apply", "-c", site.ConfigPath(), "--json", "-",
 		"--people", "1400000", "--over", "80s", "--curve", "even", "--patience", "1m", "--give-up", "1h", "--time-limit", "100s")
 	rig.Header("people arrived", "tickets in line", "registered", "lost", "requests", "generator behind", "its CPU", "its peak memory")

@@ -135,20 +135,15 @@ func (b *bench) exports() {
 		if err != nil || !strings.Contains(export.Output(), fmt.Sprintf(": %d\n", *rows)) {
 			b.Fatalf("the export failed: %s", export.Output())
 		}
-		rig.Row(format, fmt.Sprintf("%.1f s", took.Seconds()), fmt.Sprintf("%d MB", peak/1e6), fmt.Sprintf("%d MB", file.Size()/1e6))
+		rig.Row(format, fmt.Sprintf("%.1f s", took.Seconds()), fmt.Sprintf("%.0f MB", peak), fmt.Sprintf("%d MB", file.Size()/1e6))
 	}
 }
 
 // peakMemory follows a process's high-water mark until it ends. The figure that
 // wait gives would include this program's own, from before the exec.
-func peakMemory(process *testenv.Process) (bytes int64) {
+func peakMemory(process *testenv.Process) (megabytes float64) {
 	for ; !process.Exited(); time.Sleep(10 * time.Millisecond) {
-		status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
-		var kibibytes int64
-		if _, mark, found := strings.Cut(string(status), "VmHWM:"); found {
-			_, _ = fmt.Sscan(mark, &kibibytes)
-		}
-		bytes = max(bytes, kibibytes<<10)
+		megabytes = max(megabytes, rig.PeakMegabytes(process.PID()))
 	}
-	return bytes
+	return megabytes
 }

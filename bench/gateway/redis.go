@@ -33,7 +33,7 @@ func compareOnRedis(b bench) {
 	}
 }
 
-// measureFlood sends 100 times the limit, evenly paced, after the first burst is spent.
+// measureFlood sends 100 times the limit, evenly paced. A burst of one leaves the opening burst out.
 func measureFlood(b bench) {
 	rig.Header("Limit", "Requests", "Redis calls", "Share")
 	for _, perMinute := range []int{100, 3000} {

@@ -4,10 +4,8 @@
 package main
 
 import (
-	"fmt"
 	"os"
 	"os/exec"
-	"regexp"
 	"strconv"
 
 	"github.com/weir/weir/bench/internal/rig"
@@ -38,13 +36,4 @@ func startRedis(r *rig.Run) string {
 	redis := testenv.StartRedis(r)
 	r.Check(exec.Command("taskset", "-apc", "1", strconv.Itoa(redis.PID())).Run())
 	return "\nredis: {url: " + redis.URL() + "}\nsecret: a-secret-that-is-only-for-benchmarks"
-}
-
-// peakMegabytes is the most memory that a process has held.
-func peakMegabytes(r *rig.Run, pid int) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
-	r.Check(err)
-	kilobytes, err := strconv.ParseFloat(string(regexp.MustCompile(`VmHWM:\s+(\d+)`).FindSubmatch(status)[1]), 64)
-	r.Check(err)
-	return kilobytes * 1024 / 1e6
 }

@@ -75,7 +75,7 @@ func memory(r *rig.Run) {
 	script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
 	rig.Header("Waiting", "Peak memory")
 	report := func(note string) {
-		rig.Row(fmt.Sprintf("%.0f%s", w.Metric(r, waitingMetric), note), fmt.Sprintf("%.1f MB", peakMegabytes(r, w.PID())))
+		rig.Row(fmt.Sprintf("%.0f%s", w.Metric(r, waitingMetric), note), fmt.Sprintf("%.1f MB", rig.PeakMegabytes(w.PID())))
 	}
 	report("")
 	for _, people := range []float64{140_000, 1_400_000} {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"os"
 	"reflect"
-	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 	"golang.org/x/text/encoding/unicode"
@@ -24,15 +23,11 @@ func ReadDocument(path string) (Document, error) {
 		return Document{}, err
 	}
 	defer opened.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(opened, unicode.BOMOverride(unicode.UTF8.NewDecoder())), maxFileBytes+1))
+	text, err := io.ReadAll(io.LimitReader(transform.NewReader(opened, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
 	if err != nil {
 		return Document{}, err
 	}
-	if len(text) > maxFileBytes {
-		return Document{}, Source{file: path, line: 1}.Errorf("", "the file is over 1 MiB")
-	}
-	root, err := parseYAML(path, strings.ReplaceAll(string(text), "\r\n", "\n"))
-	return Document{path, root}, err
+	return parseDocument(path, string(text))
 }
 
 // Decode sets the fields that a document gives, and leaves the others.

@@ -3,11 +3,8 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
-	"reflect"
 	"strings"
 	"unicode/utf8"
 
@@ -16,8 +13,6 @@ import (
 	"github.com/goccy/go-yaml/lexer"
 	"github.com/goccy/go-yaml/parser"
 	"github.com/goccy/go-yaml/token"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 )
 
 const (
@@ -38,47 +33,42 @@ func Load(path string) (*File, error) {
 
 // Read is Load without Validate, for a caller that first applies flags.
 func Read(path string) (*File, error) {
-	opened, err := os.Open(path)
+	document, err := ReadDocument(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s does not exist; name the file with -c, or write one with: weir init api", path)
 	} else if err != nil {
 		return nil, err
 	}
-	defer opened.Close()
-	text, err := io.ReadAll(io.LimitReader(transform.NewReader(opened, unicode.BOMOverride(transform.Nop)), maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	return Parse(path, string(text))
+	return document.file()
 }
 
 // Parse is Read for text in memory. path names it in errors and anchors relative paths.
 func Parse(path, text string) (*File, error) {
-	top := Source{file: path, line: 1}
-	if len(text) > maxFileBytes {
-		return nil, top.Errorf("", "the file is over 1 MiB")
-	}
-	for number, line := range strings.Split(text, "\n") {
-		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
-			return nil, Source{file: path, line: number + 1}.Errorf("", "the text is not UTF-8; save the file as UTF-8")
-		}
-	}
-	root, err := parseYAML(path, strings.ReplaceAll(text, "\r\n", "\n"))
+	document, err := parseDocument(path, text)
 	if err != nil {
 		return nil, err
 	}
+	return document.file()
+}
+
+func (document Document) file() (*File, error) {
 	file := Defaults()
-	file.DataDir = Path(filepath.Join(filepath.Dir(path), string(file.DataDir)))
-	file.Source = top
-	if root == nil {
-		return file, nil
+	file.DataDir = Path(filepath.Join(filepath.Dir(document.path), string(file.DataDir)))
+	file.Source, file.sections = Source{file: document.path, line: 1}, sectionsOf(document.root)
+	return file, Decode(document, file)
+}
+
+func parseDocument(path, text string) (Document, error) {
+	if len(text) > maxFileBytes {
+		return Document{}, Source{file: path, line: 1}.Errorf("", "the file is over 1 MiB")
 	}
-	d := &decoder{file: path, anchors: map[string]ast.Node{}}
-	if err := d.decode(root, "", reflect.ValueOf(file).Elem(), 0); err != nil {
-		return nil, err
+	for number, line := range strings.Split(text, "\n") {
+		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
+			return Document{}, Source{file: path, line: number + 1}.Errorf("", "the text is not UTF-8; save the file as UTF-8")
+		}
 	}
-	file.sections = sectionsOf(root)
-	return file, nil
+	root, err := parseYAML(path, strings.ReplaceAll(text, "\r\n", "\n"))
+	return Document{path, root}, err
 }
 
 func parseYAML(path, text string) (root ast.Node, err error) {

@@ -3,9 +3,11 @@ package dashboard_test
 import (
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"testing"
 
@@ -139,6 +141,8 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	show(laptop, "registrations", "Second claimant")
 	press(laptop, "Uphold", "")
 	laptop.AwaitText("There is no claim to decide")
+	laptop.Eval(`{ const id = [...document.querySelectorAll("label")].find((l) => l.textContent === "national_id").control; id.value = "` + nationalID + `"; id.form.requestSubmit() }`)
+	laptop.AwaitText("claim, dismissed")
 	show(laptop, "live", "stricter")
 	press(laptop, "Enforce", "stricter")
 	laptop.AwaitText("overrides the file")
@@ -158,4 +162,29 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 		tab.Click("input[name=room]")
 		tab.Await(fmt.Sprintf(`![%q, "Simulating the night…"].includes(document.querySelector("p[role=status].lead").innerText)`, defended))
 	}
+}
+
+func TestOperatorRetriesAFailedJobInABrowser(t *testing.T) {
+	var mended atomic.Bool
+	check := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		if !mended.Load() {
+			w.WriteHeader(http.StatusBadGateway)
+		}
+	}))
+	defer check.Close()
+	w := testenv.StartWeir(t, fmt.Sprintf(`forms:
+  - name: apply
+    challenge: false
+    fields: [{name: name, type: text}]
+    steps: [{webhook: {url: %q, secret: a-secret-that-is-long-enough}, attempts: 1}]`, check.URL))
+	receipt := send(http.MethodPost, w.URL+"/apply", `{"name": "A"}`, "Content-Type", "application/json").Get("receipt").Str
+
+	tab := browser.Start(t).Tab(t, browser.Options{Width: 1280, Dark: true})
+	tab.Open(w.AdminURL + "/#token=" + testenv.AdminToken)
+	press(tab, "Show failures", "webhook")
+	tab.AwaitText("502")
+	tab.Audit()
+	mended.Store(true)
+	press(tab, "Retry", "502")
+	testenv.Eventually(t, "it is accepted", func() bool { return send(http.MethodGet, w.URL+receipt, "").Get("status").Str == "accepted" })
 }

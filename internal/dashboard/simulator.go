@@ -52,6 +52,8 @@ type line struct {
 func simulateNight(r *http.Request, n night) (simulation, error) {
 	options := simulate.Usual(simulate.UsualOver)
 	options.People, options.Server.Capacity, options.With = n.People, n.Capacity, n.Defences
+	// A small server has fewer workers, not slower ones.
+	options.Server.Workers = int(max(min(n.Capacity/5, float64(options.Server.Workers)), 1))
 	if n.People < 1 || n.People > maxSimulated {
 		return simulation{}, admin.Mistake("people must be from 1 to 2,000,000; for more, use weir simulate")
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir/internal/board"
+	"github.com/weir/weir/internal/pause"
 )
 
 const (
@@ -84,23 +85,14 @@ func (m *Monitor) Run(ctx context.Context) {
 	defer sharing.Wait()
 	if m.Fleet != nil { // apart, so that a stalled Redis does not stall the charts
 		sharing.Go(func() {
-			every(ctx, func(now time.Time) { m.share(ctx, now) })
+			for pause.For(ctx, interval) == nil {
+				m.share(ctx, time.Now())
+			}
 			_ = m.Fleet.Put(context.WithoutCancel(ctx), nodeSection, m.Name, nil)
 		})
 	}
-	every(ctx, m.sample)
-}
-
-func every(ctx context.Context, step func(time.Time)) {
-	ticker := time.NewTicker(interval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case <-ticker.C:
-			step(time.Now())
-		}
+	for pause.For(ctx, interval) == nil {
+		m.sample(time.Now())
 	}
 }
 

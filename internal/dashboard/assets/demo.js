@@ -58,9 +58,8 @@ export function demoPage() {
       /** @type {HTMLElement} */ (send.lastChild).textContent = demo.running ? "The crowd is here…" : "Send a crowd";
       story.textContent = demo.error ?? `Each copy can serve ${demo.capacity} requests a second. ${number(demo.people)} impatient people arrive at once, with some bots, and refresh when it is slow.`;
       register.href = demo.form_url;
-      const top = Math.max(demo.capacity, ...demo.bare.seconds.map((s) => s.served + s.wasted + s.failed));
-      bare.show(demo.bare, top);
-      guarded.show(demo.guarded, top);
+      bare.show(demo.bare, demo.capacity);
+      guarded.show(demo.guarded, demo.capacity);
       inbox.show(demo.inbox.map((sms) => [sms.at, [timeOfDay(sms.at), sms.to, h("bdi", {}, sms.text)]]));
     },
   };

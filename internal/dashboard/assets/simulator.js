@@ -3,8 +3,8 @@ import { Chart } from "./chart.js";
 import { card, h, labelled, pair, quiet, row, Table } from "./dom.js";
 
 /**
- * @typedef {{title: string, columns: string[] | null, rows: string[][] | null, charts: (import("./chart.js").Plot & {title: string})[] | null, notes: string[] | null}} Section
- * @typedef {{headline: string, warnings: string[] | null, sections: Section[]}} Simulation
+ * @typedef {{title: string, columns?: string[], rows?: string[][], charts?: (import("./chart.js").Plot & {title: string})[], notes?: string[]}} Section
+ * @typedef {{headline: string, warnings?: string[], sections: Section[]}} Simulation
  */
 
 const defences = {
@@ -47,7 +47,10 @@ export function simulatorPage() {
       /** @type {Simulation} */
       const night = await call("POST", "simulate", body, signal);
       headline.textContent = [night.headline, ...(night.warnings ?? [])].join(" ");
-      results.replaceChildren(...night.sections.map(sectionCard));
+      // The night's charts come first, so that a switch's effect shows without scrolling.
+      /** @param {Section} section */
+      const rank = (section) => (section.charts && !section.rows ? 0 : 1);
+      results.replaceChildren(...night.sections.sort((a, b) => rank(a) - rank(b)).map(sectionCard));
     } catch (error) {
       if (!signal.aborted) headline.textContent = "That failed: " + (error instanceof Error ? error.message : error);
     }

@@ -63,29 +63,35 @@ export function workCard(forms) {
   const unfinished = (point) => sum(point.gauges, (series) => /^(jobs|form_backlog):/.test(series)) - failed(point);
   const [stored, resent, unavailable] = [submitted("registered", "rival", "rehearsed"), submitted("resent"), submitted("unavailable", "failed")];
 
+  /** @param {Point[]} points */
+  function showFigures(points) {
+    const now = points[points.length - 1] ?? { at: 0, rates: {}, gauges: {} };
+    /** @param {keyof Counts} name */
+    const total = (name) => (counts ? number(counts.reduce((all, count) => all + count[name], 0)) : "–");
+    const sms = jobs?.sms;
+    figures.show([
+      ["Registered", total("registrations")],
+      ["Claims to decide", total("open_claims")],
+      ["Backlog", number(unfinished(now))],
+      ["Failed jobs", number(failed(now)), failed(now) ? "bad" : ""],
+      ["Workers", jobs ? number(jobs.workers) : "–"],
+      sms ? ["SMS today, of " + number(sms.daily_budget), number(sms.used_today), sms.used_today >= 0.8 * sms.daily_budget ? "bad" : ""] : ["SMS", jobs ? "off" : "–"],
+    ]);
+  }
+
   return {
     element: card("Registrations and work", [], figures.element, pair(submissions.element, backlog.element), steps.element, failures.element),
     async update({ points }) {
       submissions.follow(points, [
         ["Stored", "good", stored],
         ["Resent", "info", resent],
-        ["Turned away", "warn", (point) => Math.max(allSubmitted(point) - stored(point) - resent(point) - unavailable(point), 0)],
+        ["Not stored", "warn", (point) => Math.max(allSubmitted(point) - stored(point) - resent(point) - unavailable(point), 0)],
         ["Unavailable", "bad", unavailable],
       ], true);
       backlog.follow(points, [["Backlog", "info", unfinished], ["Failed", "bad", failed]]);
-      const now = points[points.length - 1] ?? { at: 0, rates: {}, gauges: {} };
-      /** @param {keyof Counts} name */
-      const total = (name) => (counts ? number(counts.reduce((all, count) => all + count[name], 0)) : "–");
-      const sms = jobs?.sms;
-      figures.show([
-        ["Registered", total("registrations")],
-        ["Claims to decide", total("open_claims")],
-        ["Backlog", number(unfinished(now))],
-        ["Failed jobs", number(failed(now)), failed(now) ? "bad" : ""],
-        ["Workers", jobs ? number(jobs.workers) : "–"],
-        sms ? ["SMS today, of " + number(sms.daily_budget), number(sms.used_today), sms.used_today >= 0.8 * sms.daily_budget ? "bad" : ""] : ["SMS", "off"],
-      ]);
+      showFigures(points);
       await Promise.all([readCounts(), readJobs()]);
+      showFigures(points);
     },
   };
 }

@@ -1,0 +1,17 @@
+package rig
+
+import (
+	"fmt"
+	"os"
+	"strings"
+)
+
+// PeakMegabytes is the most memory that a process has held, or 0 once it has ended.
+func PeakMegabytes(pid int) float64 {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	var kibibytes float64
+	if _, mark, found := strings.Cut(string(status), "VmHWM:"); found {
+		_, _ = fmt.Sscan(mark, &kibibytes)
+	}
+	return kibibytes * 1024 / 1e6
+}
