@@ -48,12 +48,14 @@ type lane struct {
 	batcher  *batch.Batcher[*call]
 	failures atomic.Int64
 	down     atomic.Bool
+	deadline atomic.Pointer[sharedDeadline]
 }
 
 func newLane(s *Store, tag byte) *lane {
 	l := &lane{store: s, tag: tag}
 	// With two round trips in flight, Redis works on one while we prepare the other.
-	l.batcher = batch.New(batch.Options{Lanes: 2, MaxBatch: 256, MaxWaiting: 1 << 16}, l.flush)
+	// A second one for only a few calls would cost Redis more than it saves.
+	l.batcher = batch.New(batch.Options{Lanes: 2, MaxBatch: 256, MaxWaiting: 1 << 16, MinOverlap: 24}, l.flush)
 	return l
 }
 
@@ -81,8 +83,7 @@ func (l *lane) flush(calls []*call) {
 func (l *lane) roundTrip(calls []*call) error {
 	s := l.store
 	// The time-out counts from the oldest call's arrival, so queueing cannot stretch it.
-	ctx, cancel := context.WithDeadline(context.Background(), calls[0].queued.Add(s.options.Timeout))
-	defer cancel()
+	ctx := l.contextUntil(calls[0].queued.Add(s.options.Timeout))
 	sent := s.now()
 	s.calls.Add(1)
 	reply, err := s.evaluate(ctx, s.encode(calls, sent))
@@ -106,6 +107,25 @@ func (l *lane) roundTrip(calls []*call) error {
 		}
 	}
 	return nil
+}
+
+type sharedDeadline struct {
+	context.Context
+	at time.Time
+	// cancel is never called: the context ends by itself, and others may still be using it.
+	cancel context.CancelFunc
+}
+
+// contextUntil lets round trips share a context that ends a little early, since
+// starting a timer for each wakes another thread.
+func (l *lane) contextUntil(deadline time.Time) context.Context {
+	shared := l.deadline.Load()
+	if shared == nil || shared.at.After(deadline) || deadline.Sub(shared.at) > l.store.options.Timeout/16 {
+		shared = &sharedDeadline{at: deadline}
+		shared.Context, shared.cancel = context.WithDeadline(context.Background(), deadline)
+		l.deadline.Store(shared)
+	}
+	return shared.Context
 }
 
 // trip opens the breaker. Only a background probe waits on Redis until it closes.

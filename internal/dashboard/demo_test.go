@@ -141,7 +141,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	show(laptop, "registrations", "Second claimant")
 	press(laptop, "Uphold", "")
 	laptop.AwaitText("There is no claim to decide")
-	laptop.Eval(`{ const id = [...document.querySelectorAll("label")].find((l) => l.textContent === "national_id").control; id.value = "` + nationalID + `"; id.form.requestSubmit() }`)
+	laptop.Eval(`Object.assign([...document.querySelectorAll("label")].find((l) => l.textContent === "national_id").control, {value: "` + nationalID + `"}).form.requestSubmit()`)
 	laptop.AwaitText("claim, dismissed")
 	show(laptop, "live", "stricter")
 	press(laptop, "Enforce", "stricter")
