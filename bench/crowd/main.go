@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	only   = flag.String("only", "vegeta,night,crosscheck,memory", "the parts to run")
+	only   = flag.String("only", "vegeta,night,crosscheck,memory", "the parts to run; whole takes 13 minutes more")
 	rounds = flag.Int("rounds", 3, "rounds of each timed comparison")
 )
 
