@@ -49,7 +49,6 @@ func (r *Rate) UnmarshalText(text []byte) (err error) {
 var (
 	ratePattern     = regexp.MustCompile(`^([\d.,_ ]*\d) ?([a-z]*?) ?(?:r|reqs?|requests?|messages?)? ?(?:/| per | an? | every ) ?(.+)$`)
 	durationPattern = regexp.MustCompile(`^ ?(\d+(?:\.\d+)?)? ?([a-z]+)`)
-	groupedPattern  = regexp.MustCompile(`^\d{1,3}([,_ ]\d{3})+$`)
 	decimalPattern  = regexp.MustCompile(`^(\d+(\.\d{1,2})?|0\.\d{1,6})$`)
 
 	multipliers = map[string]int64{
@@ -117,8 +116,8 @@ func parseCount(number, suffix string) (*big.Rat, error) {
 	if !known {
 		return nil, fmt.Errorf("%q is not a unit of count", suffix)
 	}
-	if groupedPattern.MatchString(number) && number[0] != '0' {
-		number = strings.NewReplacer(",", "", "_", "", " ", "").Replace(number)
+	if number[0] != '0' { // "0,500" has a decimal comma
+		number = digits.Ungroup(number)
 	}
 	if len(number) > 18 || !decimalPattern.MatchString(number) {
 		return nil, fmt.Errorf("the count %q is too long or can be read in two ways", number)

@@ -61,7 +61,7 @@ func (g *socketGroup) spend(ctx context.Context, cost int64, mayWait bool) (bool
 	for waited := false; ; waited = true {
 		group, err := weir.AllowAll(ctx, g.checks...)
 		if err != nil {
-			return g.failed(err)
+			return storeFailed(g.checks, g.policies, err)
 		}
 		if !mayWait && (!group.Allowed || group.Delay > 0) {
 			return false, weir.RefundAll(ctx, g.checks...)
@@ -77,18 +77,6 @@ func (g *socketGroup) spend(ctx context.Context, cost int64, mayWait bool) (bool
 			return false, err
 		}
 	}
-}
-
-func (g *socketGroup) failed(err error) (bool, error) {
-	enforced := false
-	for i, p := range g.policies {
-		p.observe(Failed, &g.checks[i])
-		enforced = enforced || !p.rule.Shadow
-	}
-	if enforced {
-		return false, err
-	}
-	return true, nil
 }
 
 func (g *socketGroup) observe(waited bool) {

@@ -121,17 +121,8 @@ func (v *visit) addCheck(p *policy) *weir.Check {
 func (v *visit) decide() (delay time.Duration, admitted bool, err error) {
 	group, err := weir.AllowAll(v.request.Context(), v.checks...)
 	if err != nil {
-		enforced := false
-		for i, p := range v.policies {
-			if c := &v.checks[i]; c.Op == weir.OpTake {
-				p.observe(Failed, c)
-				enforced = enforced || !c.Shadow
-			}
-		}
-		if enforced {
-			return 0, false, err
-		}
-		return 0, true, nil
+		admitted, err = storeFailed(v.checks, v.policies, err)
+		return 0, admitted, err
 	}
 	if !group.Allowed {
 		v.observeRefusals()
@@ -145,6 +136,18 @@ func (v *visit) decide() (delay time.Duration, admitted bool, err error) {
 		}
 	}
 	return delay, true, nil
+}
+
+// storeFailed tells the observers, and lets the client through only if every rule is in shadow.
+func storeFailed(checks []weir.Check, policies []*policy, cause error) (admitted bool, err error) {
+	for i, p := range policies {
+		if c := &checks[i]; c.Op == weir.OpTake {
+			if p.observe(Failed, c); !c.Shadow {
+				err = cause
+			}
+		}
+	}
+	return err == nil, err
 }
 
 // verdict is one rule's own, whatever the others said.

@@ -55,9 +55,8 @@ func (s *Share) UnmarshalText(text []byte) error {
 }
 
 var (
-	zoneType      = reflect.TypeFor[*time.Location]()
-	variable      = regexp.MustCompile(`\$?\$\{(\w+)(:-[^}]*)?\}`)
-	groupedNumber = regexp.MustCompile(`^\d{1,3}([,_ ]\d{3})+$`)
+	zoneType = reflect.TypeFor[*time.Location]()
+	variable = regexp.MustCompile(`\$?\$\{(\w+)(:-[^}]*)?\}`)
 )
 
 // expandVariables works on one value after parsing, so a variable's text cannot
@@ -118,10 +117,7 @@ func setBasic(text string, into reflect.Value) error {
 		}
 		into.SetBool(value)
 	case into.CanInt():
-		if groupedNumber.MatchString(plain) {
-			plain = strings.NewReplacer(",", "", "_", "", " ", "").Replace(plain)
-		}
-		value, err := strconv.ParseInt(plain, 10, into.Type().Bits())
+		value, err := strconv.ParseInt(digits.Ungroup(plain), 10, into.Type().Bits())
 		if err != nil {
 			return fmt.Errorf("%q is not a whole number", text)
 		}

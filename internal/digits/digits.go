@@ -2,6 +2,7 @@
 package digits
 
 import (
+	"regexp"
 	"strings"
 	"unicode"
 )
@@ -19,4 +20,17 @@ func ToASCII(text string) string {
 		}
 		return '0' + (r-zero)%10
 	}, text)
+}
+
+var (
+	grouped    = regexp.MustCompile(`^\d{1,3}([,_ ]\d{3})+$`)
+	separators = strings.NewReplacer(",", "", "_", "", " ", "")
+)
+
+// Ungroup turns a whole number such as "1,000,000" into plain digits, and leaves any other text alone.
+func Ungroup(number string) string {
+	if grouped.MatchString(number) {
+		return separators.Replace(number)
+	}
+	return number
 }
