@@ -51,7 +51,8 @@ give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`
 	settingFlag(flags, "min-fairness", "fail if order fairness is below this `share`", func(s *scenario) *config.Share { return &s.Thresholds.MinFairness })
 	files := outputFlags(cmd)
 	var o rehearse.Options
-	cmd.Flags().StringVar(&o.OwnHost, "own-host", "", "declare that the URL's `host`, which is not this machine, is yours")
+	cmd.Flags().StringVar(&o.OwnHost, "own-host", "", "declare that these `hosts`, which are not this machine, are yours")
+	cmd.Flags().StringSliceVar(&o.Nodes, "node", nil, "the `host:port` of another node of the site, to share the requests")
 	cmd.Flags().StringVar(&o.Admin.URL, "admin", "", "the `URL` of the site's admin API (default from the configuration)")
 	path := configFlag(cmd)
 	cmd.Flags().BoolVar(&o.Keep, "keep", false, "leave the rehearsed rows in the database")

@@ -24,14 +24,15 @@ const (
 	maxBody   = 1 << 30
 )
 
-// An endpoint is the one address that a rehearsal connects to.
+// An endpoint is an address that a rehearsal connects to.
 type endpoint struct {
 	address netip.AddrPort
 	tls     *tls.Config // nil for plain HTTP
 }
 
 // locate finds the address that answers, once, so that no person waits for a name.
-func locate(ctx context.Context, t target) (endpoint, error) {
+// A certificate must be for serverName.
+func locate(ctx context.Context, t target, serverName string) (endpoint, error) {
 	dialer := net.Dialer{Timeout: 10 * time.Second, Control: func(_, address string, _ syscall.RawConn) error {
 		if resolved, _ := netip.ParseAddrPort(address); t.loopback && !resolved.Addr().IsLoopback() {
 			return fmt.Errorf("%s is not a loopback address", address)
@@ -46,7 +47,7 @@ func locate(ctx context.Context, t target) (endpoint, error) {
 	remote := conn.RemoteAddr().(*net.TCPAddr).AddrPort()
 	e := endpoint{address: netip.AddrPortFrom(remote.Addr().Unmap(), remote.Port())}
 	if t.Scheme == "https" {
-		e.tls = &tls.Config{ServerName: t.Hostname()}
+		e.tls = &tls.Config{ServerName: serverName}
 		_ = conn.SetDeadline(time.Now().Add(dialer.Timeout))
 		if err := tls.Client(conn, e.tls).HandshakeContext(ctx); err != nil {
 			return e, fmt.Errorf("%s: %w; SSL_CERT_FILE names a certificate to trust", t.Host, err)
@@ -66,7 +67,6 @@ type connection struct {
 	unwatch  func() bool
 	limited  io.LimitedReader
 	reader   *bufio.Reader
-	request  []byte
 	keptBody bytes.Buffer
 }
 
@@ -78,11 +78,11 @@ type response struct {
 
 var headRequest = &http.Request{Method: http.MethodHead}
 
-// exchange sends c.request. Like a browser, it closes the connection at the deadline,
+// exchange sends a request. Like a browser, it closes the connection at the deadline,
 // and sends again if a reused connection proves to have been closed.
-func (c *connection) exchange(source netip.Addr, deadline time.Time) (response, error) {
+func (c *connection) exchange(request []byte, source netip.Addr, deadline time.Time) (response, error) {
 	if c.conn != nil && c.source == source {
-		reply, err := c.roundTrip(deadline)
+		reply, err := c.roundTrip(request, deadline)
 		if err == nil || c.limited.N != maxHeader || isTimeout(err) {
 			return reply, err
 		}
@@ -90,7 +90,7 @@ func (c *connection) exchange(source netip.Addr, deadline time.Time) (response, 
 	if err := c.connect(source, deadline); err != nil {
 		return response{}, err
 	}
-	return c.roundTrip(deadline)
+	return c.roundTrip(request, deadline)
 }
 
 func (c *connection) connect(source netip.Addr, deadline time.Time) error {
@@ -116,7 +116,7 @@ func (c *connection) connect(source netip.Addr, deadline time.Time) error {
 	return nil
 }
 
-func (c *connection) roundTrip(deadline time.Time) (reply response, err error) {
+func (c *connection) roundTrip(request []byte, deadline time.Time) (reply response, err error) {
 	defer func() {
 		if err != nil || reply.Close {
 			c.close()
@@ -124,13 +124,13 @@ func (c *connection) roundTrip(deadline time.Time) (reply response, err error) {
 	}()
 	c.limited.N = maxHeader
 	_ = c.conn.SetDeadline(deadline) // if it is closed, the write says so
-	if _, err := c.conn.Write(c.request); err != nil {
+	if _, err := c.conn.Write(request); err != nil {
 		return reply, err
 	}
 	// After other connections have had their turn the reply is usually there, which saves a read.
 	runtime.Gosched()
 	var asked *http.Request
-	if bytes.HasPrefix(c.request, []byte("HEAD ")) {
+	if bytes.HasPrefix(request, []byte("HEAD ")) {
 		asked = headRequest
 	}
 	for reply.Response == nil || reply.StatusCode < http.StatusOK {

@@ -19,6 +19,9 @@ func (r *Result) method(o *Options, sc *script) []string {
 		BySource: "People were distinct clients through loopback source addresses, so most requests had a new connection.",
 		AsOne:    "Everyone came from this machine's one address, so a limit per address counted them as one client.",
 	}[r.Clients]}
+	if len(o.Nodes) > 0 {
+		lines = append(lines, fmt.Sprintf("Requests went to %d nodes in turn, passing over any that could not be reached.", len(o.Nodes)+1))
+	}
 	switch g := r.Generator; {
 	case g.Solutions > 0 && sc.searches:
 		lines = append(lines, fmt.Sprintf("%s challenges were solved here, in %s each.", report.Count(g.Solutions), report.Seconds(g.SearchSeconds/float64(g.Solutions))))

@@ -3,6 +3,7 @@ package rehearse
 import (
 	"context"
 	"runtime"
+	"strings"
 	"sync"
 	"time"
 
@@ -22,11 +23,11 @@ const (
 	heldCause = "held up in the generator"
 )
 
-// A generator is a crowd's Site over a bounded pool of connections. Each connection
-// has a goroutine; people have none.
+// A generator is a crowd's Site over a bounded pool of connections. A goroutine holds
+// one to each node; people have none.
 type generator struct {
 	script         *script
-	endpoint       endpoint
+	balancer       *balancer
 	maxConnections int
 	ctx            context.Context
 	start          time.Time
@@ -52,6 +53,8 @@ type Generator struct {
 	Behind bool `json:"behind"`
 	// Sent counts the requests of people and bots.
 	Sent int `json:"sent"`
+	// ServerErrors are the replies to them with a 5xx status, other than a room's own.
+	ServerErrors int `json:"server_errors"`
 	// Late left over 100 ms after they were meant to, or never. The first did at BehindFrom seconds.
 	Late       int          `json:"late"`
 	BehindFrom float64      `json:"behind_from"`
@@ -65,10 +68,10 @@ type Generator struct {
 	SearchSeconds float64 `json:"search_seconds"`
 }
 
-func newGenerator(s *Scenario, journey crowd.Journey, sc *script, e endpoint) *generator {
+func newGenerator(s *Scenario, journey crowd.Journey, sc *script, nodes []endpoint) *generator {
 	everyone := s.Size() + s.BotCount()
 	g := &generator{
-		script: sc, endpoint: e, maxConnections: s.Connections, searchers: make(chan struct{}, runtime.GOMAXPROCS(0)),
+		script: sc, balancer: newBalancer(nodes), maxConnections: s.Connections, searchers: make(chan struct{}, runtime.GOMAXPROCS(0)),
 		wallets: make([]wallet, everyone), ledger: newLedger(everyone), lag: crowd.NewHistogram(),
 	}
 	g.crowd = crowd.New(s.Plan, journey, g)
@@ -118,16 +121,19 @@ func (g *generator) Send(request crowd.Request) {
 }
 
 func (g *generator) work(j job) {
-	c := &connection{endpoint: g.endpoint, ctx: g.ctx}
-	defer c.close()
+	connections := make([]connection, len(g.balancer.nodes))
+	for i, node := range g.balancer.nodes {
+		connections[i] = connection{endpoint: node, ctx: g.ctx}
+		defer connections[i].close()
+	}
 	inbox := make(chan job, 1)
-	var scratch []byte
+	var request, scratch []byte
 	for {
 		began := time.Since(g.start)
 		result := outcome{Reply: crowd.Reply{Verdict: crowd.Late}}
 		if began < j.Deadline {
-			c.request = g.script.append(c.request[:0], &scratch, &j)
-			result = g.perform(c, &j)
+			request = g.script.append(request[:0], &scratch, &j)
+			result = g.perform(connections, request, &j)
 		}
 		if g.ctx.Err() != nil {
 			return
@@ -144,8 +150,8 @@ func (g *generator) work(j job) {
 	}
 }
 
-func (g *generator) perform(c *connection, j *job) outcome {
-	reply, err := c.exchange(g.script.source(j), g.start.Add(j.Deadline))
+func (g *generator) perform(connections []connection, request []byte, j *job) outcome {
+	reply, err := g.balancer.exchange(connections, request, g.script.source(j), g.start.Add(j.Deadline))
 	if err != nil {
 		return outcome{Reply: judgeError(err)}
 	}
@@ -219,6 +225,9 @@ func (g *generator) measure(j *job, result *outcome, began time.Duration) {
 	}
 	if result.Cause == ownFault {
 		f.OutOfSockets++
+	}
+	if strings.HasPrefix(result.Cause, "HTTP 5") {
+		f.ServerErrors++
 	}
 	if j.Step == crowd.Solve && result.Verdict == crowd.Done {
 		f.Solutions++

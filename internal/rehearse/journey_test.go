@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -112,6 +113,28 @@ func TestSourceAddressesRealSolutionsAndPostgreSQL(t *testing.T) {
 	}
 }
 
+func TestTwoNodesShareTheCrowdAndOneMayDie(t *testing.T) {
+	t.Parallel()
+	fleet := testenv.StartFleet(t, strings.Replace(housing, "4/1h", "100/1h", 1)+"rooms: [{name: launch, admit: 100/1s, burst: 50}]")
+	o := atForm(300, fleet.Nodes[0])
+	o.Nodes, o.Solve, o.Clients = []string{fleet.Nodes[1].Addr}, true, ByHeader
+	o.Progress = func(crowd.Progress) {
+		if second := fleet.Nodes[1]; !second.Exited() && second.Metric(t, `weir_form_submissions_total{form="housing",result="rehearsed"}`) > 0 {
+			second.Kill()
+		}
+	}
+	result := run(t, o)
+	wantClean(t, result, 300)
+	if !fleet.Nodes[1].Exited() || slices.ContainsFunc(result.Causes, func(c crowd.Cause) bool { return c.Cause == "connection refused" }) {
+		t.Errorf("the second node registered nobody, or was not passed over: %v", result.Causes)
+	}
+
+	o.Nodes = []string{"ftp://" + fleet.Nodes[0].Addr}
+	if _, err := Run(t.Context(), o); err == nil || !strings.Contains(err.Error(), "--node: write the URL like") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 	t.Parallel()
 	site := testenv.StartWeir(t, housing+"rooms: [{name: launch, admit: 1/1h, status: 200}]")
@@ -119,14 +142,14 @@ func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 	o.Clients = ByHeader
 	target := weir.Must(readTarget(o.URL, ""))
 	sc := weir.Must(newScript(&o.Scenario, target, nil))
-	c := &connection{endpoint: weir.Must(locate(t.Context(), target)), ctx: t.Context()}
+	c := &connection{endpoint: weir.Must(locate(t.Context(), target, "")), ctx: t.Context()}
 	defer c.close()
 	var j job
 	expect := func(step crowd.Step, want crowd.Verdict) {
 		t.Helper()
 		j.Step = step
-		c.request = sc.append(nil, new([]byte), &j)
-		if got := judge(&j, weir.Must(c.exchange(sc.source(&j), time.Now().Add(time.Minute)))); got.Verdict != want {
+		request := sc.append(nil, new([]byte), &j)
+		if got := judge(&j, weir.Must(c.exchange(request, sc.source(&j), time.Now().Add(time.Minute)))); got.Verdict != want {
 			t.Fatalf("place %d, %v: got %+v, want %d", j.place, step, got, want)
 		}
 	}
@@ -189,7 +212,7 @@ func TestALostReplyIsSentAgainAndStoredOnce(t *testing.T) {
 	o.URL, o.DoubleSubmit = front.URL+"/apply", 0
 	result := run(t, o)
 	wantClean(t, result, 50)
-	if result.Errors != 25 || result.FirstBreak.Cause != "HTTP 502" || result.FirstBreak.Step != crowd.Submit.String() {
+	if result.Errors != 25 || result.Generator.ServerErrors != 25 || result.FirstBreak.Cause != "HTTP 502" || result.FirstBreak.Step != crowd.Submit.String() {
 		t.Errorf("%d errors, first %v", result.Errors, result.FirstBreak)
 	}
 }

@@ -62,7 +62,9 @@ const (
 type Options struct {
 	Scenario
 	URL string
-	// OwnHost is the operator's word that a host other than loopback is theirs.
+	// Nodes are the addresses of the site's other nodes, which take turns with that in URL.
+	Nodes []string
+	// OwnHost is the operator's word that hosts other than loopback, separated by commas, are theirs.
 	OwnHost string
 	// Admin lets people send the form at URL, if there is one. Without it they only open the page.
 	Admin Admin
@@ -140,7 +142,8 @@ func readTarget(text, ownHost string) (target, error) {
 	}
 	host := parsed.Hostname()
 	t := target{parsed, IsLoopback(host)}
-	if !t.loopback && !strings.EqualFold(strings.Trim(ownHost, "[]"), host) {
+	owned := func(own string) bool { return strings.EqualFold(strings.Trim(own, "[] "), host) }
+	if !t.loopback && !slices.ContainsFunc(strings.Split(ownHost, ","), owned) {
 		return t, fmt.Errorf("%s is not this machine, and a rehearsal can bring a site down; if it is yours, add --own-host %[1]s", host)
 	}
 	return t, nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"runtime"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/crowd"
@@ -42,11 +43,11 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	e, err := locate(ctx, t)
+	nodes, err := o.locateNodes(ctx, t)
 	if err != nil {
 		return nil, err
 	}
-	if o.Clients, err = chooseClients(o.Clients, e); err != nil {
+	if o.Clients, err = chooseClients(o.Clients, nodes); err != nil {
 		return nil, err
 	}
 	rehearsal, err := o.findForm(ctx, t)
@@ -66,7 +67,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 			return nil, fmt.Errorf("purge the last rehearsal: %w", err)
 		}
 	}
-	g := newGenerator(&o.Scenario, journey, sc, e)
+	g := newGenerator(&o.Scenario, journey, sc, nodes)
 	result.Summary = g.crowd.Summary(g.run(ctx, o.timeLimit(), o.Progress))
 	if result.Served < result.People && slices.ContainsFunc(g.wallets, func(w wallet) bool { return w.line != 0 }) {
 		result.Warnings = append(result.Warnings, "People who were not served may still hold places in the room. Reset it through the admin API before the next crowd comes.")
@@ -84,9 +85,32 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	return result, nil
 }
 
-func chooseClients(wanted Clients, e endpoint) (Clients, error) {
+// locateNodes connects to none until all are known to be the operator's.
+func (o *Options) locateNodes(ctx context.Context, site target) ([]endpoint, error) {
+	targets := []target{site}
+	for _, address := range o.Nodes {
+		if !strings.Contains(address, "://") {
+			address = site.Scheme + "://" + address
+		}
+		node, err := readTarget(address, o.OwnHost)
+		if err != nil {
+			return nil, fmt.Errorf("--node: %w", err)
+		}
+		targets = append(targets, node)
+	}
+	nodes := make([]endpoint, len(targets))
+	for i, t := range targets {
+		var err error
+		if nodes[i], err = locate(ctx, t, site.Hostname()); err != nil {
+			return nil, err
+		}
+	}
+	return nodes, nil
+}
+
+func chooseClients(wanted Clients, nodes []endpoint) (Clients, error) {
 	// Other systems answer only at the loopback addresses that were set up one by one.
-	canBind := runtime.GOOS == "linux" && e.address.Addr().Is4() && e.address.Addr().IsLoopback()
+	canBind := runtime.GOOS == "linux" && !slices.ContainsFunc(nodes, func(e endpoint) bool { return !e.address.Addr().Is4() || !e.address.Addr().IsLoopback() })
 	switch {
 	case wanted == BySource && !canBind:
 		return "", errors.New("source addresses need Linux and a site at 127.0.0.1; use --clients header, and list this machine in trusted_proxies")

@@ -1,0 +1,46 @@
+package rehearse
+
+import (
+	"errors"
+	"net"
+	"net/netip"
+	"sync/atomic"
+	"time"
+)
+
+// restTime is how long a node that could not be reached is passed over.
+const restTime = time.Second
+
+// A balancer shares requests among a site's nodes in turn, as a load balancer would.
+type balancer struct {
+	nodes []endpoint
+	turn  atomic.Uint32
+	// restsUntil is in Unix nanoseconds, for each node.
+	restsUntil []atomic.Int64
+}
+
+func newBalancer(nodes []endpoint) *balancer {
+	return &balancer{nodes: nodes, restsUntil: make([]atomic.Int64, len(nodes))}
+}
+
+// exchange uses one of connections, which are one for each node. A request goes to
+// the next node if it cannot connect.
+func (b *balancer) exchange(connections []connection, request []byte, source netip.Addr, deadline time.Time) (reply response, err error) {
+	count, now := uint32(len(b.nodes)), time.Now().UnixNano()
+	first := b.turn.Add(1) % count
+	for skipped := uint32(0); skipped < count && now < b.restsUntil[first].Load(); skipped++ {
+		first = (first + 1) % count
+	}
+	for i := range count {
+		node := (first + i) % count
+		reply, err = connections[node].exchange(request, source, deadline)
+		if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
+			break
+		}
+		b.restsUntil[node].Store(time.Now().Add(restTime).UnixNano())
+		if isTimeout(err) {
+			break
+		}
+	}
+	return reply, err
+}

@@ -1,0 +1,27 @@
+package testenv
+
+import "fmt"
+
+// A Fleet is two nodes that share a Redis, and a PostgreSQL behind PgBouncer.
+type Fleet struct {
+	Nodes     []*Weir
+	Redis     *Redis
+	Postgres  *Postgres
+	PgBouncer *PgBouncer
+	// DatabaseURL goes through PgBouncer.
+	DatabaseURL string
+	// Config is each node's, with the shared settings: the start of what to Reload.
+	Config string
+}
+
+// StartFleet serves a configuration that has no "listen", "admin", "secret", "redis"
+// or "database". Redis keeps an append-only file, and PostgreSQL flushes each commit.
+func StartFleet(t T, config string) *Fleet {
+	t.Helper()
+	f := &Fleet{Redis: StartRedis(t, "--appendonly", "yes"), Postgres: StartPostgres(t)}
+	f.PgBouncer = StartPgBouncer(t, f.Postgres)
+	f.DatabaseURL = f.PgBouncer.NewDatabase(t)
+	f.Config = fmt.Sprintf("%s\nsecret: a-secret-for-tests-only-on-every-node\nredis: {url: %q}\ndatabase: %q\n", config, f.Redis.URL(), f.DatabaseURL)
+	f.Nodes = []*Weir{StartWeir(t, f.Config), StartWeir(t, f.Config)}
+	return f
+}
