@@ -1,11 +1,13 @@
 package admin
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 
 	"github.com/weir/weir/internal/problem"
 )
@@ -25,27 +27,51 @@ func Mistake(format string, args ...any) error {
 	return Error{http.StatusBadRequest, fmt.Errorf(format, args...)}
 }
 
-// JSON makes a handler of a call that takes a body and returns one. A missing body
-// is the zero value, and an error that is not an Error is a 503.
+// NotFound returns a 404.
+func NotFound(text string) error { return Error{http.StatusNotFound, errors.New(text)} }
+
+// JSON makes a handler of a call that takes a body and returns one. A missing body is the zero value.
 func JSON[In, Out any](call func(*http.Request, In) (Out, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+	return Reply(func(r *http.Request) (out Out, err error) {
 		var in In
 		decoder := json.NewDecoder(r.Body)
 		decoder.DisallowUnknownFields()
 		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
-			problem.Write(w, r, http.StatusBadRequest, "the JSON body cannot be used: "+err.Error())
-			return
+			return out, Mistake("the JSON body cannot be used: %w", err)
 		}
-		out, err := call(r, in)
+		return call(r, in)
+	})
+}
+
+// Reply is JSON for a call that reads its own body, or none.
+func Reply[Out any](call func(*http.Request) (Out, error)) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		out, err := call(r)
 		if err != nil {
-			failure := Error{Status: http.StatusServiceUnavailable}
-			errors.As(err, &failure)
-			problem.Write(w, r, failure.Status, err.Error())
+			Fail(w, r, err)
 			return
 		}
 		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(out) // fails only if the client has left
 	}
+}
+
+// Fail answers with an error. One that is not an Error is an outage.
+func Fail(w http.ResponseWriter, r *http.Request, err error) {
+	failure := Error{Status: http.StatusServiceUnavailable}
+	if !errors.As(err, &failure) {
+		w.Header().Set("Retry-After", "1")
+	}
+	problem.Write(w, r, failure.Status, err.Error())
+}
+
+// After returns where a page of a list starts.
+func After(r *http.Request) (int64, error) {
+	after, err := strconv.ParseInt(cmp.Or(r.URL.Query().Get("after"), "0"), 10, 64)
+	if err != nil {
+		return 0, Mistake(`"after" must be the "next" of an earlier reply`)
+	}
+	return after, nil
 }
 
 // Nothing is the body of a call that has none.

@@ -54,7 +54,7 @@ func (d *Dashboard) resolve(w who) (rule control.Rule, key string, err error) {
 func withStatus(err error) error {
 	switch {
 	case errors.Is(err, httplimit.ErrNoSuchRule):
-		return admin.Error{Status: http.StatusNotFound, Err: errors.New("no rule has this name")}
+		return admin.NotFound("no rule has this name")
 	case errors.Is(err, control.ErrNoSuchBan):
 		return admin.Error{Status: http.StatusNotFound, Err: err}
 	case errors.Is(err, control.ErrTooManyBans):

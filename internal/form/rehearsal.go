@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/problem"
 )
@@ -77,21 +78,19 @@ func (f *Form) serveSolution(w http.ResponseWriter, r *http.Request) {
 
 // startRehearsal finds the form by its path, which is all that a generator knows.
 func startRehearsal(forms []*Form) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
+	return admin.Reply(func(r *http.Request) (Rehearsal, error) {
 		query := r.URL.Query()
 		life, err := time.ParseDuration(query.Get("for"))
 		if err != nil || life <= 0 || life > maxMarkLife {
-			problem.Write(w, r, http.StatusBadRequest, `"for" is how long the mark lasts: up to 72h`)
-			return
+			return Rehearsal{}, admin.Mistake(`"for" is how long the mark lasts: up to 72h`)
 		}
 		for _, f := range forms {
 			if strings.TrimSuffix(f.Path, "/") == strings.TrimSuffix(query.Get("path"), "/") {
-				writeJSON(w, http.StatusOK, jsonType, f.rehearsal(time.Now().Add(life)))
-				return
+				return f.rehearsal(time.Now().Add(life)), nil
 			}
 		}
-		problem.Write(w, r, http.StatusNotFound, "no form is at this path")
-	}
+		return Rehearsal{}, admin.NotFound("no form is at this path")
+	})
 }
 
 func (f *Form) rehearsal(until time.Time) Rehearsal {
@@ -120,8 +119,20 @@ func (f *Form) rehearsal(until time.Time) Rehearsal {
 	return rehearsal
 }
 
-// serveRehearsed lists each row's reference and a digest of whose it is.
-func (f *Form) serveRehearsed(w http.ResponseWriter, r *http.Request) error {
+func serveRehearsed(forms []*Form) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		f, err := named(forms, r)
+		if err == nil {
+			err = f.listRehearsed(w, r)
+		}
+		if err != nil {
+			admin.Fail(w, r, err)
+		}
+	}
+}
+
+// listRehearsed gives each row's reference and a digest of whose it is.
+func (f *Form) listRehearsed(w http.ResponseWriter, r *http.Request) error {
 	w.Header().Set("Content-Type", "text/plain")
 	out := bufio.NewWriter(w)
 	for row, err := range f.register.Rehearsed(r.Context()) {
@@ -135,7 +146,7 @@ func (f *Form) serveRehearsed(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (f *Form) purgeRehearsed(w http.ResponseWriter, r *http.Request) error {
+func (f *Form) purgeRehearsed(r *http.Request, _ admin.Nothing) (map[string]int64, error) {
 	count, err := f.register.PurgeRehearsed(r.Context())
-	return reply(w, map[string]int64{"purged": count}, err)
+	return map[string]int64{"purged": count}, err
 }

@@ -1,6 +1,7 @@
 package form
 
 import (
+	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"net/http"
@@ -152,6 +153,13 @@ func (f *Form) send(w http.ResponseWriter, r *http.Request, s speaker, e *entry,
 	}
 	reply.Title = http.StatusText(reply.Status)
 	writeJSON(w, reply.Status, problemType, reply)
+}
+
+func writeJSON[Body any](w http.ResponseWriter, status int, contentType []string, body Body) {
+	header := w.Header()
+	header["Content-Type"], header["Cache-Control"] = contentType, noStore
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(body) // fails only if the client has left
 }
 
 // logOutage logs once a second, however large the crowd.

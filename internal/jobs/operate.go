@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"net/http"
 	"strconv"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/jobs/step"
@@ -21,10 +23,10 @@ const failuresPage = 100
 
 // What an operator's calls refuse with.
 var (
-	ErrNoSuchForm = errors.New("no form with steps has this name")
-	ErrNoSuchStep = errors.New("the form has no step with this name")
-	ErrBadID      = errors.New(`the ID must be the "id" of a message, like 7K3M-9QXD-B42T_17`)
-	ErrNotAwaited = errors.New("this step does not wait for an outcome")
+	ErrNoSuchForm = admin.NotFound("no form with steps has this name")
+	ErrNoSuchStep = admin.NotFound("the form has no step with this name")
+	ErrBadID      = admin.Mistake(`the ID must be the "id" of a message, like 7K3M-9QXD-B42T_17`)
+	ErrNotAwaited = admin.Error{Status: http.StatusConflict, Err: errors.New("this step does not wait for an outcome")}
 )
 
 func (s *Service) flowNamed(name string) (*flow, error) {
