@@ -29,6 +29,7 @@ type message struct {
 	ID   string
 	Data struct {
 		Language string
+		Rival    bool
 		Answers  map[string]string
 	}
 }
@@ -39,7 +40,8 @@ type verdict struct {
 }
 
 // decide stands for the real check. A message can come more than once, so
-// anything that it changes elsewhere should be keyed by m.ID.
+// anything that it changes elsewhere should be keyed by m.ID. A rival claim must
+// get the verdict that a registration would, and change nothing.
 func decide(m message) verdict {
 	if strings.HasSuffix(m.Data.Answers["national_id"], "0") {
 		return verdict{"rejected", "This ID already holds a home."}

@@ -45,7 +45,9 @@ func readSteps(settings *config.Form, form *registry.Form, keep func(io.Closer))
 			return nil, err
 		}
 		if publisher != nil {
-			s.Check = publisher.Publish
+			if s.Check = publisher.Publish; s.ResendAfter == 0 {
+				s.Check = s.Check.WithoutClaims()
+			}
 			keep(publisher)
 		}
 		steps[i] = s

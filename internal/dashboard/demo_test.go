@@ -131,7 +131,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	}
 	d.register("+213661000000", "Second claimant")
 	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
-		for _, page := range [][2]string{{"demo", "is accepted"}, {"live", "eligibility"}, {"clients", "Heaviest"}, {"registrations", "<b>First claimant</b>"}, {"audit", "POST /api/bans"}} {
+		for _, page := range [][2]string{{"demo", "has passed the checks"}, {"live", "eligibility"}, {"clients", "Heaviest"}, {"registrations", "<b>First claimant</b>"}, {"audit", "POST /api/bans"}} {
 			show(tab, page[0], page[1])
 			tab.Screenshot("dashboard-" + page[0] + "-" + name)
 			tab.Audit()

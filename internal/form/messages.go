@@ -37,7 +37,7 @@ func faultMessage(fault *field.Fault, language page.Language) string {
 var statusMessages = map[registry.Status]page.Text{
 	registry.Received:  {EN: "Received", FR: "Reçue", AR: "تم الاستلام"},
 	registry.Checking:  {EN: "Being checked", FR: "En cours de vérification", AR: "قيد التحقق"},
-	registry.Accepted:  {EN: "Accepted", FR: "Acceptée", AR: "مقبول"},
+	registry.Accepted:  {EN: "Checks passed", FR: "Vérifications réussies", AR: "اجتاز التحقق"},
 	registry.Rejected:  {EN: "Rejected", FR: "Rejetée", AR: "مرفوض"},
 	registry.Dismissed: {EN: "Not retained. Contact the organiser with this reference.", FR: "Non retenue. Contactez l’organisateur avec cette référence.", AR: "لم يُعتمد. اتصل بالجهة المنظِّمة واذكر هذا المرجع."},
 }
@@ -89,6 +89,8 @@ var messages = map[string]page.Text{
 	"code_locked":     {EN: "Too many attempts. You can ask for a new code in an hour.", FR: "Trop de tentatives. Vous pourrez demander un nouveau code dans une heure.", AR: "محاولات كثيرة. يمكنك طلب رمز جديد بعد ساعة."},
 	"code_too_soon":   {EN: "A code has been sent. Seconds until you can ask again: {}", FR: "Un code a été envoyé. Secondes avant de pouvoir le redemander : {}", AR: "أُرسل الرمز. عدد الثواني قبل إمكان طلبه مجددًا: {}"},
 	"code_not_needed": {EN: "No more codes can be sent today. Send the form without one.", FR: "Aucun autre code ne peut être envoyé aujourd’hui. Envoyez le formulaire sans code.", AR: "لا يمكن إرسال رموز أخرى اليوم. أرسل الاستمارة دون رمز."},
+
+	"provisional": {EN: "The final decision is the organiser’s. If there are several registrations for one person, only one will stand.", FR: "La décision finale revient à l’organisateur. S’il existe plusieurs inscriptions pour une même personne, une seule sera retenue.", AR: "القرار النهائي يعود إلى الجهة المنظِّمة. إذا وُجدت عدة تسجيلات للشخص نفسه فلن يُعتمد إلا واحد منها."},
 
 	"reason":    {EN: "Reason", FR: "Motif", AR: "السبب"},
 	"receipt":   {EN: "Your receipt", FR: "Votre récépissé", AR: "وصل التسجيل"},

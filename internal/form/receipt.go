@@ -13,10 +13,11 @@ import (
 const receiptTimeLayout = "2006-01-02 15:04 (UTC-07:00)"
 
 type receiptJSON struct {
-	Reference  string          `json:"reference"`
-	Status     registry.Status `json:"status"`
-	Reason     string          `json:"reason,omitempty"`
-	ReceivedAt string          `json:"received_at"`
+	Reference   string          `json:"reference"`
+	Status      registry.Status `json:"status"`
+	Reason      string          `json:"reason,omitempty"`
+	ReceivedAt  string          `json:"received_at"`
+	Provisional bool            `json:"provisional,omitempty"`
 }
 
 // serveReceipt shows a row's receipt and status, or a page that asks for the reference.
@@ -46,13 +47,15 @@ func (f *Form) serveReceipt(w http.ResponseWriter, r *http.Request, typed string
 		}
 		return
 	}
+	// Said to everyone, since a rival claim can pass the checks too.
+	provisional := receipt.Status == registry.Accepted && f.Unique != registry.NoUnique
 	if !problem.WantsPage(r) {
-		writeJSON(w, http.StatusOK, jsonType, receiptJSON{receipt.Reference, receipt.Status, receipt.Reason, receipt.ReceivedAt.Format(registry.TimeLayout)})
+		writeJSON(w, http.StatusOK, jsonType, receiptJSON{receipt.Reference, receipt.Status, receipt.Reason, receipt.ReceivedAt.Format(registry.TimeLayout), provisional})
 		return
 	}
 	f.services.Site.Send(w, http.StatusOK, document(s, "receipt", s.Say("receipt"), f.receiptPath(receipt.Reference), receiptView{
 		speaker: s, Outcome: registry.Outcome{Reference: receipt.Reference}, Title: f.title(s),
-		Status: statusMessages[receipt.Status].In(s.language), Reason: receipt.Reason,
+		Status: statusMessages[receipt.Status].In(s.language), Reason: receipt.Reason, Provisional: provisional,
 		Refused: receipt.Status == registry.Dismissed || receipt.Status == registry.Rejected, Drawn: f.ByDraw,
 		Time: receipt.ReceivedAt.In(f.zone()).Format(receiptTimeLayout),
 	}))

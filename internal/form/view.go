@@ -74,9 +74,9 @@ type choice struct{ Value, Label string }
 type receiptView struct {
 	speaker
 	registry.Outcome
-	Title, Status, Time, URL string
-	Reason                   string
-	Refused, Drawn           bool
+	Title, Status, Time, URL    string
+	Reason                      string
+	Refused, Drawn, Provisional bool
 }
 
 type lookupView struct {

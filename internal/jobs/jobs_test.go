@@ -64,9 +64,7 @@ func testClaimsAndErasure(t *testing.T, at databasetest.Location) {
 	n := open(t, at, slow, passing("later", &later))
 	squatter, owner, erased := n.submit(1, mobile), n.submit(1, "+213661234567"), n.submit(2, mobile)
 	n.start()
-	testenv.Eventually(t, "both registrations are at the step", func() bool { return len(seen.all()) == 2 })
-	n.await(owner, registry.Checking)
-	equal(t, slices.Contains(seen.all(), owner), false)
+	testenv.Eventually(t, "all three are at the step", func() bool { return len(seen.all()) == 3 })
 
 	equal(t, errors.Join(n.register.Uphold(t.Context(), owner), n.register.Erase(t.Context(), erased)), nil)
 	close(release)

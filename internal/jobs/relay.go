@@ -83,8 +83,8 @@ func (r *relay) room(ctx context.Context) (int, error) {
 func (r *relay) move(ctx context.Context, most int) (moved int, err error) {
 	next, status := r.flow.from(0)
 	err = r.DB.Transact(ctx, func(tx *sql.Tx) error {
-		passages, taken, err := r.flow.Begin(ctx, tx, most, status)
-		if moved = taken; err != nil {
+		passages, err := r.flow.Begin(ctx, tx, most, status)
+		if moved = len(passages); err != nil {
 			return err
 		}
 		var jobs []river.InsertManyParams

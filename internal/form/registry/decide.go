@@ -33,7 +33,7 @@ func (r *Register) Dismiss(ctx context.Context, reference string) error {
 		if !claim.Rival {
 			return ErrNotAClaim
 		}
-		_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET status = $1 WHERE id = $2`, string(Dismissed), claim.ID)
+		_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET status = $1, reason = '' WHERE id = $2`, string(Dismissed), claim.ID)
 		return err
 	})
 }

@@ -41,29 +41,23 @@ func (r *Register) Arrivals(ctx context.Context) (backlog bool, mark int64, err 
 	return backlog, mark, err
 }
 
-// Begin gives the oldest rows of the backlog a status, and returns their passages
-// and how many rows it took. A rival claim gets none: it waits for an operator,
-// and looks meanwhile like any row that is being checked.
-func (r *Register) Begin(ctx context.Context, tx *sql.Tx, most int, status Status) (passages []Passage, taken int, err error) {
+// Begin gives the oldest rows of the backlog a status, and returns their passages.
+// Rival claims are among them, or a receipt would show that its ID was taken.
+func (r *Register) Begin(ctx context.Context, tx *sql.Tx, most int, status Status) (passages []Passage, err error) {
 	db := r.store.db
 	if db.Postgres != nil {
 		// Statistics lag behind a rush, and would have the whole backlog sorted each time.
 		if _, err := tx.ExecContext(ctx, `SET LOCAL enable_sort = off`); err != nil {
-			return nil, 0, err
+			return nil, err
 		}
 	}
 	const oldest = `SELECT id ` + outbox + ` ORDER BY received_at LIMIT $2`
-	each := database.Query(ctx, tx, `UPDATE weir_registrations SET status = CASE rival WHEN '' THEN $3 ELSE 'checking' END, reason = '', run = run + 1 WHERE id `+
-		db.Pick(`= ANY(ARRAY(`+oldest+` FOR UPDATE SKIP LOCKED))`, `IN (`+oldest+`)`)+` RETURNING id, run, reference, rival`, r.id, most, string(status))
+	each := database.Query(ctx, tx, `UPDATE weir_registrations SET status = $3, reason = '', run = run + 1 WHERE id `+
+		db.Pick(`= ANY(ARRAY(`+oldest+` FOR UPDATE SKIP LOCKED))`, `IN (`+oldest+`)`)+` RETURNING id, run, reference`, r.id, most, string(status))
 	var passage Passage
-	var rival string
-	err = each(func() {
-		if taken++; rival == "" {
-			passages = append(passages, passage)
-		}
-	}, &passage.Row, &passage.Run, &passage.Reference, &rival)
+	err = each(func() { passages = append(passages, passage) }, &passage.Row, &passage.Run, &passage.Reference)
 	slices.SortFunc(passages, func(a, b Passage) int { return cmp.Compare(a.Row, b.Row) })
-	return passages, taken, err
+	return passages, err
 }
 
 // Load returns those of the rows that still exist, by ID.
@@ -81,7 +75,7 @@ func (r *Register) Load(ctx context.Context, rows []int64) (map[int64]Record, er
 
 // On reports whether the record is still on a passage: not dismissed, replaced or started over.
 func (r Record) On(passage Passage) bool {
-	return r.run == passage.Run && !r.Rival && r.Status != Received
+	return r.run == passage.Run && r.Status != Dismissed && r.Status != Received
 }
 
 // Conclude gives a status to those of the rows that are being checked on this run, and returns them.

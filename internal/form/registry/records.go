@@ -141,7 +141,8 @@ func (r *Register) Count(ctx context.Context) (Counts, error) {
 	var counts Counts
 	err := r.store.db.Reader.QueryRowContext(ctx, `
 		SELECT count(*) FILTER (WHERE rival = ''), count(*) FILTER (WHERE rival <> ''), count(*) FILTER (WHERE rival <> '' AND status <> $2),
-			count(*) FILTER (WHERE status = 'checking' AND rival = ''), count(*) FILTER (WHERE status = 'accepted'), count(*) FILTER (WHERE status = 'rejected')
+			count(*) FILTER (WHERE status = 'checking' AND rival = ''), count(*) FILTER (WHERE status = 'accepted' AND rival = ''),
+			count(*) FILTER (WHERE status = 'rejected' AND rival = '')
 		FROM weir_registrations WHERE form = $1`, r.id, string(Dismissed)).
 		Scan(&counts.Registrations, &counts.Claims, &counts.OpenClaims, &counts.Checking, &counts.Accepted, &counts.Rejected)
 	return counts, err

@@ -109,7 +109,7 @@ func (s *Store) Open(ctx context.Context, form Form) (*Register, error) {
 }
 
 // A Status is how far a row has come. The person sees it, so a rival claim
-// starts as any registration does.
+// moves as any registration does, until an operator decides.
 type Status string
 
 // The statuses.

@@ -43,8 +43,12 @@ var (
 	errUnsettled = errors.New("the row kept colliding with others")
 )
 
-// maxRounds allows for a rival claim, a concurrent twin, and a reference drawn twice.
-const maxRounds = 5
+// maxRounds allows for a first look, a rival claim, a concurrent twin, and a reference drawn twice.
+const maxRounds = 6
+
+// Under fewWrites, a batch looks before it inserts. A new ID and a rival claim then
+// take the same statements, so that on a quiet server their times do not tell them apart.
+const fewWrites = 16
 
 // A write is a submission on its way through a batch.
 type write struct {
@@ -62,7 +66,7 @@ type write struct {
 type attempt struct {
 	reference string
 	rival     string
-	proof     string // set once the subject proves to be taken
+	proof     string // set before related rows are sought
 	related   []related
 	late      bool // the list is closed
 	settled   bool
@@ -122,19 +126,14 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 		w.attempt = attempt{}
 	}
 	return s.engine.session(ctx, func(db session) error {
-		for range maxRounds {
+		for round := range maxRounds {
 			if err := turnAwayLate(ctx, db, writes); err != nil {
 				return err
 			}
-			inserts := make([]*write, 0, len(writes))
-			for _, w := range writes {
-				if !w.ResendOnly && !w.late {
-					w.reference = s.references.next()
-					inserts = append(inserts, w)
+			if round > 0 || len(writes) >= fewWrites {
+				if err := db.insert(ctx, s.insertable(writes)); err != nil {
+					return err
 				}
-			}
-			if err := db.insert(ctx, inserts); err != nil {
-				return err
 			}
 			if writes = unsettled(writes); len(writes) == 0 {
 				return nil
@@ -157,6 +156,18 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 		}
 		return nil
 	})
+}
+
+// insertable returns the writes that may add a row, each with a new reference.
+func (s *Store) insertable(writes []*write) []*write {
+	inserts := make([]*write, 0, len(writes))
+	for _, w := range writes {
+		if !w.ResendOnly && !w.late {
+			w.reference = s.references.next()
+			inserts = append(inserts, w)
+		}
+	}
+	return inserts
 }
 
 func unsettled(writes []*write) []*write {

@@ -30,6 +30,7 @@ func (d Delivery) JSON() []byte {
 		Reference  string          `json:"reference"`
 		ReceivedAt string          `json:"received_at"`
 		Language   string          `json:"language"`
+		Rival      bool            `json:"rival"`
 		Answers    json.RawMessage `json:"answers"`
 	}
 	receivedAt := d.Record.ReceivedAt.Format(registry.TimeLayout)
@@ -38,7 +39,7 @@ func (d Delivery) JSON() []byte {
 		Type      string `json:"type"`
 		Timestamp string `json:"timestamp"`
 		Data      data   `json:"data"`
-	}{d.ID, "registration.check", receivedAt, data{d.Form, d.Step, d.Record.Reference, receivedAt, d.Record.Language, json.RawMessage(d.Record.Answers)}})
+	}{d.ID, "registration.check", receivedAt, data{d.Form, d.Step, d.Record.Reference, receivedAt, d.Record.Language, d.Record.Rival, json.RawMessage(d.Record.Answers)}})
 	return text
 }
 
@@ -51,6 +52,17 @@ type Verdict struct {
 // A Check decides on a delivery, or hands it to whoever will. After an error it is
 // tried again. Operators and logs see the error, so it must hold no answer.
 type Check func(context.Context, Delivery) (Verdict, error)
+
+// WithoutClaims is for a check that only hands registrations over, and gives no
+// verdict. A rival claim passes it unsent, as its receiver would take it for the real one.
+func (c Check) WithoutClaims() Check {
+	return func(ctx context.Context, d Delivery) (Verdict, error) {
+		if d.Record.Rival {
+			return Verdict{}, nil
+		}
+		return c(ctx, d)
+	}
+}
 
 // SlowDown is a failure that also asks for a pause in all deliveries.
 type SlowDown struct {
