@@ -98,24 +98,28 @@ func newPolicyFields(p *policy, style Style) policyFields {
 	return f
 }
 
-// values appends the value of each field for the reported checks, of which
+// values returns the value of each field for the reported checks, of which
 // tightest is the one that single-valued styles show.
-func (f *fieldSet) values(values []string, v *visit, tightest int) []string {
+func (f *fieldSet) values(v *visit, tightest int) []string {
+	values := v.texts.values(len(f.names))
 	p, d := v.policies[tightest], &v.checks[tightest].Decision
 	remaining, wait := remainingAndWait(p, d)
-	remainingText := strconv.FormatInt(remaining, 10)
+	remainingText := v.texts.number(remaining)
 	switch f.draft {
 	case Draft6:
-		values = append(values, p.fields.limit, remainingText, strconv.FormatInt(seconds(wait), 10), p.fields.policy)
+		values = append(values, p.fields.limit, remainingText, v.texts.number(seconds(wait)), p.fields.policy)
 	case Draft7:
-		values = append(values, "limit="+p.fields.limit+", remaining="+remainingText+", reset="+strconv.FormatInt(seconds(wait), 10), p.fields.policy)
+		state := append(append(make([]byte, 0, 96), "limit="...), p.fields.limit...)
+		state = append(append(state, ", remaining="...), remainingText...)
+		state = strconv.AppendInt(append(state, ", reset="...), seconds(wait), 10)
+		values = append(values, v.texts.of(state), p.fields.policy)
 	case Draft8:
 		values = appendLists(values, v, d.Allowed, ";r=", ";t=")
 	case Draft12:
 		values = appendLists(values, v, d.Allowed, ";a=", ";w=")
 	}
 	if f.legacy {
-		values = append(values, p.fields.limit, remainingText, strconv.FormatInt(time.Now().Add(wait+time.Second-1).Unix(), 10))
+		values = append(values, p.fields.limit, remainingText, v.texts.number(time.Now().Add(wait+time.Second-1).Unix()))
 	}
 	return values
 }
@@ -134,7 +138,7 @@ func appendLists(values []string, v *visit, admitted bool, remainingKey, waitKey
 		states = strconv.AppendInt(append(states, waitKey...), seconds(wait), 10)
 		policies += p.fields.policy
 	}
-	return append(values, string(states), policies)
+	return append(values, v.texts.of(states), policies)
 }
 
 func remainingAndWait(p *policy, d *weir.Decision) (int64, time.Duration) {

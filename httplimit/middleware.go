@@ -96,7 +96,6 @@ func (m *Middleware) Wrap(next http.Handler) http.Handler {
 			defer weir.Hold(v.checks...)()
 		}
 		out := newWriter(w, v)
-		defer out.detach()
 		next.ServeHTTP(out, r)
 		out.finishHeader(http.StatusOK)
 	})

@@ -25,10 +25,9 @@ func (v *visit) refuse(w http.ResponseWriter) {
 		outer.withdrawFields()
 	}
 	header := w.Header()
-	values := append(make([]string, 0, 1+len(m.fields.names)), strconv.FormatInt(seconds(wait), 10))
-	header["Retry-After"] = values[:1:1]
+	header["Retry-After"] = append(v.texts.values(1), v.texts.number(seconds(wait)))
 	if !p.inFlight() {
-		m.fields.set(header, m.fields.values(values, v, worst)[1:])
+		m.fields.set(header, m.fields.values(v, worst))
 	}
 	v.allowOrigin(header)
 	if m.onRefuse != nil {

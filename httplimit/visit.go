@@ -13,9 +13,19 @@ import (
 // that outlives the request may keep one.
 type visit struct {
 	middleware *Middleware
-	request    *http.Request
-	path       requestPath
 	candidates []int
+	texts      texts
+	// policies[i] is what checks[i] belongs to. A ban's check has OpPeek.
+	checks   []weir.Check
+	policies []*policy
+	passage
+}
+
+// passage is the part of a visit that starts afresh with each request.
+type passage struct {
+	request *http.Request
+	path    requestPath
+	writer  writer
 
 	addressFound bool
 	addr         netip.Addr
@@ -28,9 +38,6 @@ type visit struct {
 	problem   *badRequest
 	keyDenied bool
 
-	// policies[i] is what checks[i] belongs to. A ban's check has OpPeek.
-	checks         []weir.Check
-	policies       []*policy
 	holdsPlaces    bool
 	countsOutcomes bool
 	socket         *socketRules
@@ -43,11 +50,9 @@ func (m *Middleware) begin(r *http.Request) *visit {
 }
 
 func (v *visit) end() {
-	m, checks, policies, candidates := v.middleware, v.checks, v.policies, v.candidates
-	clear(checks)
-	*v = visit{}
-	v.middleware, v.checks, v.policies, v.candidates = m, checks[:0], policies[:0], candidates
-	m.visits.Put(v)
+	clear(v.checks)
+	v.checks, v.policies, v.passage = v.checks[:0], v.policies[:0], passage{}
+	v.middleware.visits.Put(v)
 }
 
 func (v *visit) address() netip.Addr {

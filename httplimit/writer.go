@@ -15,11 +15,11 @@ type writer struct {
 	socket    *socketRules
 	values    []string
 	remaining int64
-	few       [4]string
 }
 
 func newWriter(w http.ResponseWriter, v *visit) *writer {
-	out := &writer{ResponseWriter: w, visit: v, socket: v.socket}
+	out := &v.writer
+	out.ResponseWriter, out.visit, out.socket = w, v, v.socket
 	out.computeFields()
 	// Of two nested middlewares, the tighter one speaks.
 	if outer := outerWriter(w); outer != nil && len(outer.values) > 0 && len(out.values) > 0 {
@@ -37,7 +37,7 @@ func newWriter(w http.ResponseWriter, v *visit) *writer {
 func (w *writer) computeFields() {
 	v := w.visit
 	if tightest := v.tightest(true); tightest >= 0 && len(v.middleware.fields.names) > 0 {
-		w.values = v.middleware.fields.values(w.few[:0], v, tightest)
+		w.values = v.middleware.fields.values(v, tightest)
 		w.remaining = v.checks[tightest].Decision.Remaining
 	}
 }
@@ -89,8 +89,6 @@ func (w *writer) finishHeader(status int) {
 		header.Add("Access-Control-Expose-Headers", v.middleware.fields.exposed)
 	}
 }
-
-func (w *writer) detach() { w.visit = nil }
 
 func (w *writer) WriteHeader(status int) {
 	if status >= http.StatusOK || status == http.StatusSwitchingProtocols {

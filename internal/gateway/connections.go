@@ -1,10 +1,9 @@
 package gateway
 
 import (
-	"crypto/tls"
+	"cmp"
 	"maps"
 	"net"
-	"net/http"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -13,35 +12,41 @@ import (
 	"github.com/weir/weir/internal/config"
 )
 
-// evictionSample is how many connections are compared to find one to close.
-const evictionSample = 64
+const (
+	// evictionSample is how many connections are compared to find one to close.
+	evictionSample = 64
+	// keptWhenShedding is so few connections that they cannot be what fills the memory.
+	keptWhenShedding = 64
+)
 
-// connections is a listener that caps its open connections. At the cap a newcomer
-// replaces one that has no request under way, so idle and slow ones cannot lock
-// anyone out.
+// connections is a listener that caps its open connections, and their HTTP/2 streams.
+// At a cap a newcomer replaces a connection that has long been waiting for its
+// client, so idle and slow ones cannot lock anyone out.
 type connections struct {
-	net.Listener
-	bounds config.Server
+	*net.TCPListener
+	most         int
+	writeTimeout time.Duration
+	streams      atomic.Int64
+	evicted      atomic.Uint64
 
 	mu   sync.Mutex
 	open map[*connection]struct{}
 }
 
-func newConnections(listener net.Listener, bounds config.Server) *connections {
-	return &connections{Listener: listener, bounds: bounds, open: map[*connection]struct{}{}}
+func newConnections(listener *net.TCPListener, bounds config.Server) *connections {
+	return &connections{TCPListener: listener, most: mostConnections(bounds.MaxConnections), writeTimeout: bounds.WriteTimeout, open: map[*connection]struct{}{}}
 }
 
 func (l *connections) Accept() (net.Conn, error) {
 	for {
-		accepted, err := l.Listener.Accept()
+		accepted, err := l.AcceptTCP()
 		if err != nil {
 			return nil, err
 		}
-		c := &connection{Conn: accepted, owner: l}
-		c.idleSince.Store(sinceStart())
+		c := newConnection(accepted, l)
 		closing := l.admit(c)
 		if closing != nil {
-			_ = closing.Close()
+			l.evict(closing)
 		}
 		if closing != c {
 			return c, nil
@@ -53,20 +58,79 @@ func (l *connections) Accept() (net.Conn, error) {
 func (l *connections) admit(c *connection) (closing *connection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.open) >= l.bounds.MaxConnections {
-		closing = c
-		seen := 0
-		for other := range l.open {
-			if other.idleSince.Load() < closing.idleSince.Load() {
-				closing = other
-			}
-			if seen++; seen == evictionSample {
-				break
-			}
-		}
+	if len(l.open) >= l.most {
+		closing = cmp.Or(l.longestWaiting(evictionSample, 0), c)
 	}
 	l.open[c] = struct{}{}
 	return closing
+}
+
+// longestWaiting looks at a sample of the connections, and among those with enough
+// streams. It needs the lock.
+func (l *connections) longestWaiting(sample int, streams int32) (longest *connection) {
+	since := int64(never)
+	for c := range l.open {
+		if waiting := c.waitingSince(); waiting < since && c.streams.Load() >= streams {
+			longest, since = c, waiting
+		}
+		if sample--; sample == 0 {
+			break
+		}
+	}
+	return longest
+}
+
+// openStream reports whether there is room. Either way, closeStream must follow.
+func (l *connections) openStream(c *connection) bool {
+	c.streams.Add(1)
+	if l.streams.Add(1) <= int64(l.most) {
+		return true
+	}
+	l.mu.Lock()
+	// Few connections can hold all the streams, so they are harder to come upon.
+	closing := l.longestWaiting(16*evictionSample, 1)
+	l.mu.Unlock()
+	// An honest connection is in the middle of a write now and then.
+	if closing == nil || sinceStart()-closing.waitingSince() < int64(time.Second) {
+		return false
+	}
+	l.evict(closing)
+	return true
+}
+
+func (l *connections) closeStream(c *connection) {
+	c.streams.Add(-1)
+	l.streams.Add(-1)
+}
+
+// shed closes up to a quarter of the connections, those that have waited longest for their clients.
+func (l *connections) shed() {
+	type waiter struct {
+		conn  *connection
+		since int64
+	}
+	var waiters []waiter
+	open := l.all()
+	for _, c := range open {
+		if since := c.waitingSince(); since != never {
+			waiters = append(waiters, waiter{c, since})
+		}
+	}
+	slices.SortFunc(waiters, func(a, b waiter) int { return cmp.Compare(a.since, b.since) })
+	for _, w := range waiters[:min(len(waiters), max(len(open)-keptWhenShedding, 0)/4)] {
+		l.evict(w.conn)
+	}
+}
+
+func (l *connections) evict(c *connection) {
+	l.evicted.Add(1)
+	_ = c.Close()
+}
+
+func (l *connections) remove(c *connection) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.open, c)
 }
 
 func (l *connections) count() int {
@@ -75,73 +139,15 @@ func (l *connections) count() int {
 	return len(l.open)
 }
 
+func (l *connections) all() []*connection {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return slices.Collect(maps.Keys(l.open))
+}
+
 func (l *connections) closeAll() {
 	_ = l.Close()
-	l.mu.Lock()
-	open := slices.Collect(maps.Keys(l.open))
-	l.mu.Unlock()
-	for _, c := range open {
+	for _, c := range l.all() {
 		_ = c.Close()
 	}
-}
-
-var processStart = time.Now()
-
-func sinceStart() int64 { return int64(time.Since(processStart)) }
-
-const busy = 1 << 62
-
-type connection struct {
-	net.Conn
-	owner     *connections
-	idleSince atomic.Int64 // or busy
-	// ownDeadlineAt is when Write last moved the deadline, or busy while a caller's applies.
-	ownDeadlineAt atomic.Int64
-}
-
-func noteState(conn net.Conn, state http.ConnState) {
-	if secure, ok := conn.(*tls.Conn); ok {
-		conn = secure.NetConn()
-	}
-	if c, ok := conn.(*connection); ok && state == http.StateIdle {
-		c.idleSince.Store(sinceStart())
-	} else if ok && state == http.StateActive {
-		c.idleSince.Store(busy)
-	}
-}
-
-// Write fails when the client stops reading. Unlike http.Server's WriteTimeout,
-// this lets a stream last for as long as it moves.
-func (c *connection) Write(p []byte) (int, error) {
-	if timeout := c.owner.bounds.WriteTimeout; timeout > 0 {
-		if now, last := sinceStart(), c.ownDeadlineAt.Load(); last == 0 || now-last > int64(timeout/16) {
-			c.ownDeadlineAt.Store(now)
-			_ = c.Conn.SetWriteDeadline(time.Now().Add(timeout))
-		}
-	}
-	return c.Conn.Write(p)
-}
-
-func (c *connection) SetWriteDeadline(deadline time.Time) error {
-	if !deadline.IsZero() {
-		c.ownDeadlineAt.Store(busy)
-	} else if !c.ownDeadlineAt.CompareAndSwap(busy, 0) {
-		return nil
-	}
-	return c.Conn.SetWriteDeadline(deadline)
-}
-
-func (c *connection) SetDeadline(deadline time.Time) error {
-	_ = c.SetWriteDeadline(deadline)
-	return c.SetReadDeadline(deadline)
-}
-
-// CloseWrite lets a last reply arrive before the connection is reset.
-func (c *connection) CloseWrite() error { return c.Conn.(*net.TCPConn).CloseWrite() }
-
-func (c *connection) Close() error {
-	c.owner.mu.Lock()
-	delete(c.owner.open, c)
-	c.owner.mu.Unlock()
-	return c.Conn.Close()
 }

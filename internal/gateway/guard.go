@@ -1,9 +1,11 @@
 package gateway
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"sync"
@@ -16,18 +18,38 @@ import (
 // timePerBodyByte asks an upload for 1 KB a second once its first allowance is used.
 const timePerBodyByte = time.Millisecond
 
-// guard bounds the size and the slowness of bodies.
+var tooManyStreams = problem.Problem{Status: http.StatusServiceUnavailable, Detail: "Too many requests are under way. Try again shortly."}.Render()
+
+type connectionKey struct{}
+
+func withConnection(ctx context.Context, conn net.Conn) context.Context {
+	c, _ := connectionOf(conn)
+	return context.WithValue(ctx, connectionKey{}, c)
+}
+
+// guard bounds the number of HTTP/2 streams, and the size and the slowness of bodies.
 func guard(bounds config.Server, next http.Handler) http.Handler {
 	tooLarge := problem.Problem{Status: http.StatusRequestEntityTooLarge, Detail: fmt.Sprintf("The body may be %d bytes at most.", bounds.MaxBody)}.Render()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.ProtoMajor == 2 && bounds.WriteTimeout > 0 {
-			w = &streamWriter{ResponseWriter: w, timeout: bounds.WriteTimeout}
+		if r.ProtoMajor == 1 && r.ContentLength == 0 {
+			next.ServeHTTP(w, r)
+			return
+		}
+		conn := r.Context().Value(connectionKey{}).(*connection)
+		if r.ProtoMajor == 2 {
+			defer conn.owner.closeStream(conn)
+			if !conn.owner.openStream(conn) {
+				w.Header().Set("Retry-After", "1")
+				tooManyStreams.ServeHTTP(w, r)
+				return
+			}
+			w = &streamWriter{ResponseWriter: w, conn: conn, timeout: bounds.WriteTimeout}
 		}
 		if r.ContentLength == 0 {
 			next.ServeHTTP(w, r)
 			return
 		}
-		body := &guardedBody{ReadCloser: r.Body, control: http.NewResponseController(w), timeout: bounds.BodyTimeout, allowance: bounds.BodyTimeout, stream: r.ProtoMajor == 2}
+		body := &guardedBody{ReadCloser: r.Body, conn: conn, control: http.NewResponseController(w), timeout: bounds.BodyTimeout, allowance: bounds.BodyTimeout, stream: r.ProtoMajor == 2}
 		defer body.detach()
 		// net/http reads what a handler leaves of the body, and must not wait for ever.
 		body.setDeadline(!body.stream)
@@ -64,6 +86,7 @@ func (e bodyError) reply() (status int, detail string) {
 // guardedBody counts only the time spent waiting for the client.
 type guardedBody struct {
 	io.ReadCloser
+	conn               *connection
 	timeout, allowance time.Duration
 	// stream means HTTP/2, where a deadline strikes even if nobody is reading.
 	stream bool
@@ -74,10 +97,13 @@ type guardedBody struct {
 
 func (b *guardedBody) Read(p []byte) (int, error) {
 	b.setDeadline(true)
-	start := time.Now()
+	start := sinceStart()
+	// A client that sends a byte now and then has been stalling all along.
+	b.conn.stall(start - int64(b.timeout-b.allowance))
 	n, err := b.ReadCloser.Read(p)
+	b.conn.resume()
 	b.mu.Lock()
-	b.allowance = min(b.allowance-time.Since(start)+time.Duration(n)*timePerBodyByte, b.timeout)
+	b.allowance = min(b.allowance-time.Duration(sinceStart()-start)+time.Duration(n)*timePerBodyByte, b.timeout)
 	b.mu.Unlock()
 	if b.stream || errors.Is(err, io.EOF) {
 		b.setDeadline(false)
@@ -115,6 +141,7 @@ func (b *guardedBody) detach() {
 // stream while its connection stays lively.
 type streamWriter struct {
 	http.ResponseWriter
+	conn    *connection
 	timeout time.Duration
 	written int
 }
@@ -135,9 +162,15 @@ func (w *streamWriter) FlushError() error {
 }
 
 func (w *streamWriter) watch() (stop func()) {
+	if w.conn.stall(sinceStart()); w.timeout == 0 {
+		return w.conn.resume
+	}
 	control := http.NewResponseController(w.ResponseWriter)
 	_ = control.SetWriteDeadline(time.Now().Add(w.timeout))
-	return func() { _ = control.SetWriteDeadline(time.Time{}) }
+	return func() {
+		w.conn.resume()
+		_ = control.SetWriteDeadline(time.Time{})
+	}
 }
 
 func (w *streamWriter) Unwrap() http.ResponseWriter { return w.ResponseWriter }

@@ -1,17 +1,13 @@
 package gateway
 
 import (
+	"cmp"
 	"context"
 	"crypto/x509"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
-	"net/http/httputil"
-	"strings"
-	"sync"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/weir/weir/httplimit"
 	"github.com/weir/weir/internal/config"
@@ -21,7 +17,7 @@ import (
 var (
 	badGateway     = problem.Problem{Status: http.StatusBadGateway, Detail: "The site cannot be reached just now. Try again shortly."}.Render()
 	gatewayTimeout = problem.Problem{Status: http.StatusGatewayTimeout, Detail: "The site took too long to answer. Try again shortly."}.Render()
-	notAPath       = problem.Problem{Status: http.StatusBadRequest, Detail: "The request must name a path."}.Render()
+	notForwardable = problem.Problem{Status: http.StatusBadRequest, Detail: "The request needs a plain method, a host and a path, without spaces."}.Render()
 )
 
 // ProxyOptions configure a Proxy.
@@ -39,67 +35,42 @@ type ProxyOptions struct {
 type Proxy struct {
 	options   ProxyOptions
 	upstreams *upstreams
-	reverse   *httputil.ReverseProxy
 }
 
 // NewProxy returns a proxy, which connects when first used.
 func NewProxy(options ProxyOptions) *Proxy {
-	p := &Proxy{options: options, upstreams: newUpstreams(options)}
-	p.reverse = &httputil.ReverseProxy{
-		Rewrite:      p.rewrite,
-		Transport:    p.upstreams,
-		BufferPool:   copyBuffers{},
-		ErrorHandler: p.fail,
-		ErrorLog:     slog.NewLogLogger(serverLog{options.Log.Handler()}, slog.LevelWarn),
-	}
-	return p
+	return &Proxy{options: options, upstreams: newUpstreams(options)}
 }
 
 // Close drops idle connections. Requests under way go on.
 func (p *Proxy) Close() { p.upstreams.close() }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	// CONNECT and "GET scheme:opaque" have no path for the rules to have matched.
-	if r.Method == http.MethodConnect || r.URL.Opaque != "" {
-		notAPath.ServeHTTP(w, r)
+	if !isForwardable(r) {
+		notForwardable.ServeHTTP(w, r)
 		return
 	}
-	w.Header()["Content-Type"] = nil // or net/http would guess one that the upstream did not send
-	p.reverse.ServeHTTP(w, r)
+	f := newForward(&p.options, w, r)
+	defer f.release()
+	if err := p.pass(f); err != nil {
+		p.fail(w, r, err)
+	}
 }
 
-func (p *Proxy) rewrite(request *httputil.ProxyRequest) {
-	in, out := request.In, request.Out
-	out.URL.RawQuery, out.URL.User = in.URL.RawQuery, nil
-	if !p.options.Settings.PreserveHost {
-		out.Host = ""
+// pass returns an error only while the client can still be told.
+func (p *Proxy) pass(f *forward) error {
+	if err := cmp.Or(f.readBody(), f.r.Context().Err()); err != nil {
+		return err
 	}
-	// A tunnel to HTTP/2 would carry any number of requests past the limits.
-	if upgrade := out.Header["Upgrade"]; upgrade != nil && httpguts.HeaderValuesContainsToken(upgrade, "h2c") {
-		delete(out.Header, "Upgrade")
-		delete(out.Header, "Connection")
-	}
-
-	peer, _, _ := net.SplitHostPort(in.RemoteAddr)
-	values := []string{peer, in.Host, "http"}
-	if in.TLS != nil {
-		values[2] = "https"
-	}
-	out.Header["X-Forwarded-For"], out.Header["X-Forwarded-Host"], out.Header["X-Forwarded-Proto"] = values[0:1:1], values[1:2:2], values[2:3:3]
-	if !p.options.Clients.FromTrustedProxy(in) {
-		delete(out.Header, "X-Real-Ip")
-		if name := p.options.Clients.Header; name != "" && !strings.EqualFold(name, "X-Forwarded-For") {
-			out.Header.Del(name)
-		}
-		return
-	}
-	if earlier := in.Header["X-Forwarded-For"]; earlier != nil {
-		values[0] = strings.Join(earlier, ", ") + ", " + peer
-	}
-	for _, name := range []string{"Forwarded", "X-Forwarded-Host", "X-Forwarded-Proto"} {
-		if given := in.Header[name]; given != nil {
-			out.Header[name] = given
-		}
+	response, err := p.upstreams.send(f)
+	switch {
+	case err != nil:
+		return err
+	case response.StatusCode < http.StatusOK:
+		return tunnel(f.w, response, f.upgrade)
+	default:
+		relay(f.w, response)
+		return nil
 	}
 }
 
@@ -126,12 +97,3 @@ func isTimeout(err error) bool {
 	timeout, ok := errors.AsType[net.Error](err)
 	return (ok && timeout.Timeout()) || errors.Is(err, context.DeadlineExceeded)
 }
-
-type copyBuffer [32 << 10]byte
-
-var copyBufferPool = sync.Pool{New: func() any { return new(copyBuffer) }}
-
-type copyBuffers struct{}
-
-func (copyBuffers) Get() []byte  { return copyBufferPool.Get().(*copyBuffer)[:] }
-func (copyBuffers) Put(b []byte) { copyBufferPool.Put((*copyBuffer)(b)) }

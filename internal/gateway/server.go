@@ -27,13 +27,14 @@ func Listen(address string, certificate *tls.Certificate, bounds config.Server, 
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{connections: newConnections(listener, bounds), secure: certificate != nil}
+	s := &Server{connections: newConnections(listener.(*net.TCPListener), bounds), secure: certificate != nil}
 	s.certificate.Store(certificate)
 	s.http = &http.Server{
 		Handler:           guard(bounds, handler),
 		ReadHeaderTimeout: bounds.HeaderTimeout,
 		IdleTimeout:       bounds.IdleTimeout,
 		MaxHeaderBytes:    int(bounds.MaxHeader),
+		ConnContext:       withConnection,
 		ConnState:         noteState,
 		ErrorLog:          slog.NewLogLogger(serverLog{log.Handler()}, slog.LevelWarn),
 		Protocols:         new(http.Protocols),
@@ -54,6 +55,12 @@ func (s *Server) Addr() net.Addr { return s.connections.Addr() }
 
 // Connections returns how many clients are connected.
 func (s *Server) Connections() int { return s.connections.count() }
+
+// Evicted returns how many connections were closed to make room.
+func (s *Server) Evicted() uint64 { return s.connections.evicted.Load() }
+
+// Shed frees memory by closing connections that have long been waiting for their clients.
+func (s *Server) Shed() { s.connections.shed() }
 
 // SetCertificate applies to connections made from now on.
 func (s *Server) SetCertificate(certificate *tls.Certificate) { s.certificate.Store(certificate) }

@@ -5,13 +5,15 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
 	"log/slog"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"net/textproto"
 	"net/url"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,13 +22,11 @@ import (
 
 const (
 	// downTime is how long an upstream that took no connection is passed over.
-	downTime           = 2 * time.Second
-	maxIdleConnections = 1024
-	idleConnectionTime = time.Minute
-	maxResponseHeader  = 256 << 10
+	downTime          = 2 * time.Second
+	maxResponseHeader = 256 << 10
 )
 
-// upstreams is a RoundTripper over several servers. It moves to the next only when
+// upstreams spreads requests over several servers. It moves to the next only when
 // no connection could be made, so no request is ever carried out twice.
 type upstreams struct {
 	servers []*upstream
@@ -36,11 +36,17 @@ type upstreams struct {
 
 type upstream struct {
 	url       url.URL
+	base      string // the escaped path that goes before a request's
 	general   *http.Transport
-	inline    *inlineTransport // nil unless the server speaks plain HTTP/1.1
-	downUntil atomic.Int64     // zero while it is up
+	downUntil atomic.Int64 // zero while it is up
 	up        prometheus.Gauge
 	log       *slog.Logger
+
+	// These serve the direct path. address is empty unless the server speaks plain HTTP/1.1.
+	address string
+	dial    func(ctx context.Context, network, address string) (net.Conn, error)
+	timeout time.Duration
+	idle    idleConns
 }
 
 // A dialError means that nothing was sent.
@@ -61,6 +67,7 @@ func newUpstreams(options ProxyOptions) *upstreams {
 	options.Metrics.upstreamUp.Reset()
 	for _, configured := range options.Upstreams {
 		u := &upstream{url: configured.URL, up: options.Metrics.upstreamUp.WithLabelValues(configured.URL.Host), log: options.Log.With("upstream", configured.URL.Host)}
+		u.base = strings.TrimSuffix(u.url.EscapedPath(), "/")
 		u.up.Set(1)
 		u.general = &http.Transport{
 			DialContext:            dial,
@@ -79,51 +86,38 @@ func newUpstreams(options ProxyOptions) *upstreams {
 			u.url.Scheme, u.general.Protocols = "http", new(http.Protocols)
 			u.general.Protocols.SetUnencryptedHTTP2(true)
 		case "http":
-			address := net.JoinHostPort(u.url.Hostname(), cmp.Or(u.url.Port(), "80"))
-			u.inline = &inlineTransport{timeout: options.Settings.ResponseTimeout, dial: func(ctx context.Context) (net.Conn, error) { return dial(ctx, "tcp", address) }}
+			u.address, u.dial, u.timeout = net.JoinHostPort(u.url.Hostname(), cmp.Or(u.url.Port(), "80")), dial, options.Settings.ResponseTimeout
 		}
 		all.servers = append(all.servers, u)
 	}
 	return all
 }
 
-func (all *upstreams) RoundTrip(r *http.Request) (*http.Response, error) {
-	start := time.Now()
-	response, err := all.send(r)
-	_, clientsFault := errors.AsType[bodyError](err)
-	switch {
-	case err == nil:
-		all.metrics.observeUpstream(response.StatusCode, time.Since(start))
-	case r.Context().Err() == nil && !clientsFault:
-		all.metrics.observeUpstream(0, time.Since(start))
-	}
-	return response, err
-}
-
-func (all *upstreams) send(r *http.Request) (response *http.Response, err error) {
-	if len(all.servers) == 1 {
-		return all.servers[0].send(r)
-	}
-	tried := make([]bool, len(all.servers))
-	for range all.servers {
-		// A transport closes the body when it fails, and may keep the request.
-		attempt, target := *r, *r.URL
-		if attempt.URL = &target; r.Body != nil {
-			attempt.Body = io.NopCloser(r.Body)
-		}
+func (all *upstreams) send(f *forward) (response *http.Response, err error) {
+	start, tried := time.Now(), make([]bool, len(all.servers))
+	for now := start; ; now = time.Now() {
 		next := all.pick(tried)
 		tried[next] = true
-		response, err = all.servers[next].send(&attempt)
-		if _, unsent := errors.AsType[dialError](err); !unsent || r.Context().Err() != nil {
-			break
+		if response, err = all.servers[next].send(f, now); err == nil {
+			all.metrics.observeUpstream(response.StatusCode, time.Since(start))
+			return response, nil
+		}
+		if _, clientsFault := errors.AsType[bodyError](err); clientsFault || f.r.Context().Err() != nil {
+			return nil, err
+		}
+		if _, unsent := errors.AsType[dialError](err); !unsent || !slices.Contains(tried, false) {
+			all.metrics.observeUpstream(0, time.Since(start))
+			return nil, err
 		}
 	}
-	return response, err
 }
 
 // pick skips a dead server by taking another turn, which spreads its share over
 // the rest. Servers that are down come last, but they do come.
 func (all *upstreams) pick(tried []bool) int {
+	if len(tried) == 1 {
+		return 0
+	}
 	for range all.servers {
 		if i := int(all.turn.Add(1) % uint64(len(tried))); !tried[i] && all.servers[i].worthTrying() {
 			return i
@@ -143,22 +137,18 @@ func (u *upstream) worthTrying() bool {
 	return until == 0 || (sinceStart() >= until && u.downUntil.CompareAndSwap(until, sinceStart()+int64(downTime)))
 }
 
-func (u *upstream) send(r *http.Request) (response *http.Response, err error) {
-	r.URL.Scheme, r.URL.Host = u.url.Scheme, u.url.Host
-	if base := strings.TrimSuffix(u.url.Path, "/"); base != "" {
-		r.URL.Path, r.URL.RawPath = base+r.URL.Path, strings.TrimSuffix(u.url.EscapedPath(), "/")+r.URL.EscapedPath()
-	}
-	if u.inline != nil && suitsInline(r) {
-		response, err = u.inline.RoundTrip(r)
+func (u *upstream) send(f *forward, now time.Time) (response *http.Response, err error) {
+	if hasDirectPath && u.address != "" && !f.streamed && f.upgrade == "" {
+		response, err = u.sendDirect(f, now)
 	} else {
-		response, err = u.general.RoundTrip(r)
+		response, err = u.sendByTransport(f)
 	}
 	if err == nil {
 		if u.downUntil.Load() != 0 && u.downUntil.Swap(0) != 0 {
 			u.up.Set(1)
 			u.log.Info("the upstream is back")
 		}
-	} else if _, unsent := errors.AsType[dialError](err); unsent && r.Context().Err() == nil {
+	} else if _, unsent := errors.AsType[dialError](err); unsent && f.r.Context().Err() == nil {
 		if u.downUntil.Swap(sinceStart()+int64(downTime)) == 0 {
 			u.up.Set(0)
 			u.log.Error("the upstream takes no connections", "cause", err.Error())
@@ -167,10 +157,30 @@ func (u *upstream) send(r *http.Request) (response *http.Response, err error) {
 	return response, err
 }
 
+// sendByTransport serves TLS, HTTP/2, upgrades and bodies that are still arriving.
+func (u *upstream) sendByTransport(f *forward) (*http.Response, error) {
+	// Interim replies come on the transport's goroutine, which may outlast a failed round trip.
+	var mu sync.Mutex
+	interim := &interimRelay{w: f.w, r: f.r}
+	defer func() {
+		mu.Lock()
+		defer mu.Unlock()
+		interim = nil
+	}()
+	ctx := httptrace.WithClientTrace(f.r.Context(), &httptrace.ClientTrace{Got1xxResponse: func(status int, fields textproto.MIMEHeader) error {
+		mu.Lock()
+		defer mu.Unlock()
+		if interim == nil {
+			return nil
+		}
+		return interim.pass(status, http.Header(fields))
+	}})
+	return u.general.RoundTrip(f.request(u).WithContext(ctx))
+}
+
 func (all *upstreams) close() {
 	for _, u := range all.servers {
-		if u.general.CloseIdleConnections(); u.inline != nil {
-			u.inline.close()
-		}
+		u.general.CloseIdleConnections()
+		u.idle.close()
 	}
 }

@@ -1,0 +1,174 @@
+package gateway
+
+import (
+	"crypto/tls"
+	"errors"
+	"math"
+	"net"
+	"net/http"
+	"os"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+var processStart = time.Now()
+
+func sinceStart() int64 { return int64(time.Since(processStart)) }
+
+// never is later than any reading of sinceStart.
+const never = math.MaxInt64
+
+// A connection is one client's. It knows whether it is waiting for that client.
+type connection struct {
+	net.Conn
+	socket *socket
+	owner  *connections
+
+	idleSince    atomic.Int64 // never while a request is under way
+	stalls       atomic.Int32 // bodies being read and writes being made
+	stalledSince atomic.Int64
+	streams      atomic.Int32
+
+	readTurn sync.Mutex
+	// net/http moves the read deadline six times a request. The runtime's timer
+	// follows only when a read would otherwise outlast the deadline.
+	deadlineMu    sync.Mutex
+	reading       bool
+	wanted, armed int64
+
+	writeTurn sync.Mutex
+	// ownDeadlineAt is when Write last moved the deadline, or never while a caller's applies.
+	ownDeadlineAt atomic.Int64
+}
+
+func newConnection(conn *net.TCPConn, owner *connections) *connection {
+	c := &connection{Conn: conn, socket: newSocket(conn), owner: owner, wanted: never, armed: never}
+	c.idleSince.Store(sinceStart())
+	return c
+}
+
+func connectionOf(conn net.Conn) (c *connection, ok bool) {
+	if secure, ok := conn.(*tls.Conn); ok {
+		conn = secure.NetConn()
+	}
+	c, ok = conn.(*connection)
+	return c, ok
+}
+
+func noteState(conn net.Conn, state http.ConnState) {
+	if c, ok := connectionOf(conn); ok && state == http.StateIdle {
+		c.idleSince.Store(sinceStart())
+	} else if ok && state == http.StateActive {
+		c.idleSince.Store(never)
+	}
+}
+
+// waitingSince is never for a connection whose client is waiting for us.
+func (c *connection) waitingSince() int64 {
+	if c.stalls.Load() > 0 {
+		return min(c.stalledSince.Load(), c.idleSince.Load())
+	}
+	return c.idleSince.Load()
+}
+
+func (c *connection) stall(since int64) {
+	c.stalledSince.Store(since)
+	c.stalls.Add(1)
+}
+
+func (c *connection) resume() { c.stalls.Add(-1) }
+
+func (c *connection) Read(p []byte) (n int, err error) {
+	c.readTurn.Lock()
+	defer c.readTurn.Unlock()
+	for again := true; again; again = c.endRead(err) {
+		if !c.beginRead() {
+			return 0, os.ErrDeadlineExceeded
+		}
+		n, err = c.socket.Read(p)
+	}
+	return n, err
+}
+
+func (c *connection) beginRead() (inTime bool) {
+	c.deadlineMu.Lock()
+	defer c.deadlineMu.Unlock()
+	if c.wanted < 0 {
+		return false
+	}
+	if c.reading = true; c.wanted < c.armed || c.armed < 0 {
+		c.arm()
+	}
+	return true
+}
+
+// endRead reports whether an outdated deadline cut the read short.
+func (c *connection) endRead(err error) (again bool) {
+	c.deadlineMu.Lock()
+	defer c.deadlineMu.Unlock()
+	c.reading = false
+	if err == nil || c.wanted < 0 || !errors.Is(err, os.ErrDeadlineExceeded) || c.wanted <= sinceStart() {
+		return false
+	}
+	c.arm()
+	return true
+}
+
+func (c *connection) SetReadDeadline(deadline time.Time) error {
+	wanted := int64(never)
+	if !deadline.IsZero() {
+		wanted = int64(deadline.Sub(processStart))
+	}
+	c.deadlineMu.Lock()
+	defer c.deadlineMu.Unlock()
+	if c.wanted = wanted; c.reading && wanted < c.armed {
+		c.arm()
+	}
+	return nil
+}
+
+func (c *connection) arm() {
+	var deadline time.Time
+	if c.armed = c.wanted; c.wanted != never {
+		deadline = processStart.Add(time.Duration(c.wanted))
+	}
+	_ = c.Conn.SetReadDeadline(deadline)
+}
+
+// Write fails when the client stops reading. Unlike http.Server's WriteTimeout,
+// this lets a stream last for as long as it moves.
+func (c *connection) Write(p []byte) (int, error) {
+	c.writeTurn.Lock()
+	defer c.writeTurn.Unlock()
+	now := sinceStart()
+	if timeout, last := c.owner.writeTimeout, c.ownDeadlineAt.Load(); timeout > 0 && (last == 0 || now-last > int64(timeout/16)) {
+		c.ownDeadlineAt.Store(now)
+		_ = c.Conn.SetWriteDeadline(time.Now().Add(timeout))
+	}
+	c.stall(now)
+	defer c.resume()
+	return c.socket.Write(p)
+}
+
+func (c *connection) SetWriteDeadline(deadline time.Time) error {
+	if !deadline.IsZero() {
+		c.ownDeadlineAt.Store(never)
+	} else if !c.ownDeadlineAt.CompareAndSwap(never, 0) {
+		return nil
+	}
+	return c.Conn.SetWriteDeadline(deadline)
+}
+
+func (c *connection) SetDeadline(deadline time.Time) error {
+	_ = c.SetWriteDeadline(deadline)
+	return c.SetReadDeadline(deadline)
+}
+
+// CloseWrite lets a last reply arrive before the connection is reset.
+func (c *connection) CloseWrite() error { return c.socket.CloseWrite() }
+
+func (c *connection) Close() error {
+	c.owner.remove(c)
+	return c.Conn.Close()
+}

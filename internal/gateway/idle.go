@@ -1,0 +1,67 @@
+package gateway
+
+import (
+	"slices"
+	"sync"
+	"time"
+)
+
+const (
+	maxIdleConnections = 10_000
+	idleConnectionTime = time.Minute
+	reapInterval       = idleConnectionTime / 4
+)
+
+// idleConns holds one upstream's connections between requests.
+type idleConns struct {
+	mu     sync.Mutex
+	conns  []*directConn // oldest first
+	reaps  int           // serves as the clock
+	reaper *time.Timer
+	closed bool
+}
+
+func (p *idleConns) take() (c *directConn) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if last := len(p.conns) - 1; last >= 0 {
+		c, p.conns[last], p.conns = p.conns[last], nil, p.conns[:last]
+	}
+	return c
+}
+
+func (p *idleConns) put(c *directConn) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.closed || len(p.conns) >= maxIdleConnections {
+		return false
+	}
+	c.idleSinceReap = p.reaps
+	if p.conns = append(p.conns, c); p.reaper == nil {
+		p.reaper = time.AfterFunc(reapInterval, p.reap)
+	}
+	return true
+}
+
+func (p *idleConns) reap() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.reaps++
+	p.conns = slices.DeleteFunc(p.conns, func(c *directConn) bool {
+		stale := p.closed || time.Duration(p.reaps-c.idleSinceReap)*reapInterval >= idleConnectionTime
+		if stale {
+			_ = c.socket.Close()
+		}
+		return stale
+	})
+	if p.reaper = nil; len(p.conns) > 0 {
+		p.reaper = time.AfterFunc(reapInterval, p.reap)
+	}
+}
+
+func (p *idleConns) close() {
+	p.mu.Lock()
+	p.closed = true
+	p.mu.Unlock()
+	p.reap()
+}

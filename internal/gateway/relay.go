@@ -1,0 +1,157 @@
+package gateway
+
+import (
+	"errors"
+	"io"
+	"maps"
+	"net/http"
+	"slices"
+	"strings"
+	"sync"
+)
+
+const maxInterimReplies = 16
+
+var (
+	errOddStatus   = errors.New("the upstream sent a status that does not answer the request")
+	errManyInterim = errors.New("the upstream sent too many interim replies")
+)
+
+// An interimRelay passes on 1xx replies. They carry only the upstream's fields,
+// and leave ours for the final reply.
+type interimRelay struct {
+	w    http.ResponseWriter
+	r    *http.Request
+	seen int
+}
+
+func (i *interimRelay) pass(status int, fields http.Header) error {
+	if i.seen++; i.seen > maxInterimReplies {
+		return errManyInterim
+	}
+	if !i.r.ProtoAtLeast(1, 1) {
+		return nil
+	}
+	header := i.w.Header()
+	ours := maps.Clone(header)
+	clear(header)
+	addFields(header, fields)
+	i.w.WriteHeader(status)
+	clear(header)
+	maps.Copy(header, ours)
+	return nil
+}
+
+func addFields(to, from http.Header) {
+	connection := from["Connection"]
+	if len(connection) == 1 && connection[0] == "keep-alive" {
+		connection = nil
+	}
+	for name, values := range from {
+		if isHopField(name, connection) {
+			continue
+		}
+		if earlier := to[name]; earlier != nil {
+			values = slices.Concat(earlier, values)
+		}
+		to[name] = values
+	}
+}
+
+// relay passes on a final reply. If its body breaks off, so does the client's connection or stream.
+func relay(w http.ResponseWriter, response *http.Response) {
+	defer response.Body.Close()
+	header := w.Header()
+	addFields(header, response.Header)
+	contentType := header["Content-Type"]
+	if contentType == nil {
+		header["Content-Type"] = nil // or net/http would guess one that the upstream did not send
+	}
+	if len(response.Trailer) > 0 {
+		header["Trailer"] = slices.Collect(maps.Keys(response.Trailer))
+	}
+	w.WriteHeader(response.StatusCode)
+	if response.Body != http.NoBody {
+		stream := response.ContentLength < 0 || (contentType != nil && strings.HasPrefix(contentType[0], "text/event-stream"))
+		if copyBody(w, response.Body, stream) != nil {
+			panic(http.ErrAbortHandler)
+		}
+	}
+	if len(response.Trailer) > 0 {
+		flush(w) // or a short reply would be sent with a length, and no place for them
+		for name, values := range response.Trailer {
+			delete(header, name)
+			header[http.TrailerPrefix+name] = values
+		}
+	}
+}
+
+type copyBuffer [32 << 10]byte
+
+var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+
+// copyBody sends what it has of a stream before it waits for more.
+func copyBody(w http.ResponseWriter, body io.Reader, stream bool) error {
+	direct, knowsWhenItWaits := body.(*directConn)
+	if stream && knowsWhenItWaits {
+		direct.flushBeforeWait = w
+	}
+	buffer := copyBuffers.Get().(*copyBuffer)
+	defer copyBuffers.Put(buffer)
+	for {
+		if stream && !knowsWhenItWaits {
+			flush(w)
+		}
+		n, readErr := body.Read(buffer[:])
+		if _, err := w.Write(buffer[:n]); err != nil {
+			return err
+		}
+		if errors.Is(readErr, io.EOF) {
+			return nil
+		} else if readErr != nil {
+			return readErr
+		}
+	}
+}
+
+// flush leaves a failure for the next write to report.
+func flush(w http.ResponseWriter) { _ = http.NewResponseController(w).Flush() }
+
+// tunnel joins the client to an upstream that has switched protocols, until both are done.
+// After an error, nothing has been sent.
+func tunnel(w http.ResponseWriter, response *http.Response, asked string) error {
+	defer response.Body.Close()
+	server, ok := response.Body.(io.ReadWriteCloser)
+	if !ok || response.StatusCode != http.StatusSwitchingProtocols || asked == "" || !strings.EqualFold(response.Header.Get("Upgrade"), asked) {
+		return errOddStatus
+	}
+	header := w.Header()
+	addFields(header, response.Header)
+	client, buffered, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	header["Connection"], header["Upgrade"] = []string{"Upgrade"}, response.Header["Upgrade"]
+	_, _ = buffered.WriteString("HTTP/1.1 101 Switching Protocols\r\n")
+	_ = header.Write(buffered)
+	_, _ = buffered.WriteString("\r\n")
+	if buffered.Flush() == nil {
+		halfClosed := make(chan bool, 2)
+		go func() {
+			halfClosed <- pipe(server, io.MultiReader(io.LimitReader(buffered, int64(buffered.Reader.Buffered())), client))
+		}()
+		go func() { halfClosed <- pipe(client, server) }()
+		if <-halfClosed {
+			<-halfClosed
+		}
+	}
+	return nil
+}
+
+// pipe reports whether it could pass on the end of one direction and leave the other open.
+func pipe(to io.Writer, from io.Reader) (halfClosed bool) {
+	_, err := io.Copy(to, from)
+	half, ok := to.(interface{ CloseWrite() error })
+	return err == nil && ok && half.CloseWrite() == nil
+}
