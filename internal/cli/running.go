@@ -8,29 +8,21 @@ import (
 	"net/http"
 	"os"
 	"os/signal"
-	"runtime"
 	"sync/atomic"
 	"syscall"
 	"time"
-
-	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 
 	"github.com/weir/weir/internal/board"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/control"
 	"github.com/weir/weir/internal/demo"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/heap"
 	"github.com/weir/weir/internal/logging"
 	"github.com/weir/weir/internal/watch"
 )
 
-const (
-	summaryInterval = 10 * time.Second
-	// heapFloor is never touched, so it takes no memory itself. It keeps the
-	// collector from running hundreds of times a second on a tiny heap.
-	heapFloor = 24 << 20
-)
+const summaryInterval = 10 * time.Second
 
 // running is a gateway from its start to its shutdown.
 type running struct {
@@ -56,8 +48,6 @@ func (r *running) serve(logs io.Writer, load func() (*config.File, error)) error
 	signals := make(chan os.Signal, 4)
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	defer signal.Stop(signals)
-	floor := make([]byte, heapFloor)
-	defer runtime.KeepAlive(floor)
 
 	file, err := load()
 	if err != nil {
@@ -122,9 +112,8 @@ func (r *running) start(e edge) (failed chan error, err error) {
 	if r.public, err = gateway.Listen(string(r.config.Listen), e.certificate, r.config.Server, handler, r.log); err != nil {
 		return nil, listenError(err, "listen")
 	}
-	promauto.With(r.metrics).NewGaugeFunc(prometheus.GaugeOpts{Name: "weir_connections", Help: "Clients connected to the public listener."},
-		func() float64 { return float64(r.public.Connections()) })
-
+	r.public.Register(r.metrics)
+	r.run(func(ctx context.Context) { heap.Tend(ctx, r.log, r.public.Shed) })
 	r.startMonitor()
 
 	failed = make(chan error, 2)

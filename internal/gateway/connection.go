@@ -2,11 +2,10 @@ package gateway
 
 import (
 	"crypto/tls"
-	"errors"
 	"math"
 	"net"
 	"net/http"
-	"os"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,6 +18,11 @@ func sinceStart() int64 { return int64(time.Since(processStart)) }
 // never is later than any reading of sinceStart.
 const never = math.MaxInt64
 
+// gatherWrites lets the other requests that are ready reach their own writes first. Writes
+// made back to back find their reader awake, and waking it costs a third as much as the
+// write. With nothing else ready, it returns at once.
+func gatherWrites() { runtime.Gosched() }
+
 // A connection is one client's. It knows whether it is waiting for that client.
 type connection struct {
 	net.Conn
@@ -30,12 +34,7 @@ type connection struct {
 	stalledSince atomic.Int64
 	streams      atomic.Int32
 
-	readTurn sync.Mutex
-	// net/http moves the read deadline six times a request. The runtime's timer
-	// follows only when a read would otherwise outlast the deadline.
-	deadlineMu    sync.Mutex
-	reading       bool
-	wanted, armed int64
+	reader clientReader
 
 	writeTurn sync.Mutex
 	// ownDeadlineAt is when Write last moved the deadline, or never while a caller's applies.
@@ -43,7 +42,8 @@ type connection struct {
 }
 
 func newConnection(conn *net.TCPConn, owner *connections) *connection {
-	c := &connection{Conn: conn, socket: newSocket(conn), owner: owner, wanted: never, armed: never}
+	c := &connection{Conn: conn, socket: newSocket(conn), owner: owner}
+	c.reader.init(c.socket)
 	c.idleSince.Store(sinceStart())
 	return c
 }
@@ -61,6 +61,7 @@ func noteState(conn net.Conn, state http.ConnState) {
 		c.idleSince.Store(sinceStart())
 	} else if ok && state == http.StateActive {
 		c.idleSince.Store(never)
+		c.reader.announced.Store(true)
 	}
 }
 
@@ -79,66 +80,17 @@ func (c *connection) stall(since int64) {
 
 func (c *connection) resume() { c.stalls.Add(-1) }
 
-func (c *connection) Read(p []byte) (n int, err error) {
-	c.readTurn.Lock()
-	defer c.readTurn.Unlock()
-	for again := true; again; again = c.endRead(err) {
-		if !c.beginRead() {
-			return 0, os.ErrDeadlineExceeded
-		}
-		n, err = c.socket.Read(p)
-	}
-	return n, err
-}
-
-func (c *connection) beginRead() (inTime bool) {
-	c.deadlineMu.Lock()
-	defer c.deadlineMu.Unlock()
-	if c.wanted < 0 {
-		return false
-	}
-	if c.reading = true; c.wanted < c.armed || c.armed < 0 {
-		c.arm()
-	}
-	return true
-}
-
-// endRead reports whether an outdated deadline cut the read short.
-func (c *connection) endRead(err error) (again bool) {
-	c.deadlineMu.Lock()
-	defer c.deadlineMu.Unlock()
-	c.reading = false
-	if err == nil || c.wanted < 0 || !errors.Is(err, os.ErrDeadlineExceeded) || c.wanted <= sinceStart() {
-		return false
-	}
-	c.arm()
-	return true
-}
+func (c *connection) Read(p []byte) (int, error) { return c.reader.read(p) }
 
 func (c *connection) SetReadDeadline(deadline time.Time) error {
-	wanted := int64(never)
-	if !deadline.IsZero() {
-		wanted = int64(deadline.Sub(processStart))
-	}
-	c.deadlineMu.Lock()
-	defer c.deadlineMu.Unlock()
-	if c.wanted = wanted; c.reading && wanted < c.armed {
-		c.arm()
-	}
+	c.reader.setDeadline(deadline)
 	return nil
-}
-
-func (c *connection) arm() {
-	var deadline time.Time
-	if c.armed = c.wanted; c.wanted != never {
-		deadline = processStart.Add(time.Duration(c.wanted))
-	}
-	_ = c.Conn.SetReadDeadline(deadline)
 }
 
 // Write fails when the client stops reading. Unlike http.Server's WriteTimeout,
 // this lets a stream last for as long as it moves.
 func (c *connection) Write(p []byte) (int, error) {
+	gatherWrites()
 	c.writeTurn.Lock()
 	defer c.writeTurn.Unlock()
 	now := sinceStart()

@@ -13,10 +13,6 @@ import (
 	"time"
 )
 
-// watchAfter is how long an exchange runs before it starts to watch for the client
-// leaving. Most are over by then, and are spared the cost.
-const watchAfter = 50 * time.Millisecond
-
 var (
 	// errStale means that nothing was sent.
 	errStale      = errors.New("the upstream closed the connection, or spoke before it was asked")
@@ -28,6 +24,7 @@ var (
 // more than all of Weir's own work.
 func (u *upstream) sendDirect(f *forward, now time.Time) (*http.Response, error) {
 	request := f.encode(u)
+	gatherWrites()
 	for c := u.idle.take(); c != nil; c = u.idle.take() {
 		response, err := c.roundTrip(f, request, now)
 		if errors.Is(err, errStale) {

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
+
 	"github.com/weir/weir/internal/config"
 )
 
@@ -28,6 +31,9 @@ func Listen(address string, certificate *tls.Certificate, bounds config.Server, 
 		return nil, err
 	}
 	s := &Server{connections: newConnections(listener.(*net.TCPListener), bounds), secure: certificate != nil}
+	if s.connections.most < bounds.MaxConnections {
+		log.Warn("the limit on open files allows fewer connections than max_connections", "connections", s.connections.most)
+	}
 	s.certificate.Store(certificate)
 	s.http = &http.Server{
 		Handler:           guard(bounds, handler),
@@ -38,7 +44,7 @@ func Listen(address string, certificate *tls.Certificate, bounds config.Server, 
 		ConnState:         noteState,
 		ErrorLog:          slog.NewLogLogger(serverLog{log.Handler()}, slog.LevelWarn),
 		Protocols:         new(http.Protocols),
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 128, MaxReadFrameSize: 64 << 10},
+		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 128, MaxReadFrameSize: 16 << 10},
 		TLSConfig: &tls.Config{
 			MinVersion:     tls.VersionTLS12,
 			GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) { return s.certificate.Load(), nil },
@@ -53,11 +59,14 @@ func Listen(address string, certificate *tls.Certificate, bounds config.Server, 
 // Addr returns the address in use.
 func (s *Server) Addr() net.Addr { return s.connections.Addr() }
 
-// Connections returns how many clients are connected.
-func (s *Server) Connections() int { return s.connections.count() }
-
-// Evicted returns how many connections were closed to make room.
-func (s *Server) Evicted() uint64 { return s.connections.evicted.Load() }
+// Register adds the listener's metrics.
+func (s *Server) Register(registry prometheus.Registerer) {
+	auto := promauto.With(registry)
+	auto.NewGaugeFunc(prometheus.GaugeOpts{Name: "weir_connections", Help: "Clients connected to the public listener."},
+		func() float64 { return float64(s.connections.count()) })
+	auto.NewCounterFunc(prometheus.CounterOpts{Name: "weir_connections_evicted_total", Help: "Connections closed at max_connections, or to free memory."},
+		func() float64 { return float64(s.connections.evicted.Load()) })
+}
 
 // Shed frees memory by closing connections that have long been waiting for their clients.
 func (s *Server) Shed() { s.connections.shed() }

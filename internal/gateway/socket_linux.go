@@ -130,5 +130,5 @@ func mostConnections(wanted int) int {
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &files) != nil {
 		return wanted
 	}
-	return int(min(uint64(wanted), files.Cur/100*45+1))
+	return int(min(uint64(wanted), max(files.Cur/2, 128)-64))
 }
