@@ -130,3 +130,18 @@ func TestOfNestedMiddlewareTheTighterSpeaks(t *testing.T) {
 		}
 	}
 }
+
+// A header may be read after its request has ended, when other requests have reused the visit.
+func TestFieldsOutliveTheirRequest(t *testing.T) {
+	handler := httplimit.Limit(weir.Limit{Count: 5000, Period: 24 * 365 * time.Hour})(http.NotFoundHandler())
+	replies := make([]*httptest.ResponseRecorder, 500)
+	for i := range replies {
+		replies[i] = httptest.NewRecorder()
+		handler.ServeHTTP(replies[i], httptest.NewRequest(http.MethodGet, "/", nil))
+	}
+	for i, reply := range replies {
+		if got, want := reply.Header().Get("RateLimit-Remaining"), strconv.Itoa(4999-i); got != want {
+			t.Fatalf("reply %d has %s remaining, want %s", i, got, want)
+		}
+	}
+}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/pprof"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -49,6 +50,7 @@ func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit,
 	mux := s.Probes(metrics)
 	mux.Handle("/", pages)
 	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(audit.record(s.API()), maxAPIBody)))
+	mux.Handle("GET /debug/pprof/profile", requireToken(token, http.HandlerFunc(pprof.Profile)))
 	// No cookie carries the token, so another site has nothing to ride on. This is a second line.
 	return http.NewCrossOriginProtection().Handler(mux)
 }

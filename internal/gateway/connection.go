@@ -67,10 +67,12 @@ func noteState(conn net.Conn, state http.ConnState) {
 
 // waitingSince is never for a connection whose client is waiting for us.
 func (c *connection) waitingSince() int64 {
-	if c.stalls.Load() > 0 {
-		return min(c.stalledSince.Load(), c.idleSince.Load())
+	since := c.idleSince.Load()
+	// net/http itself reads what a handler leaves of a body, under the body's deadline.
+	if since == never && (c.stalls.Load() > 0 || c.reader.isReadingAgainstDeadline()) {
+		return c.stalledSince.Load()
 	}
-	return c.idleSince.Load()
+	return since
 }
 
 func (c *connection) stall(since int64) {

@@ -17,6 +17,8 @@ const (
 	evictionSample = 64
 	// keptWhenShedding is so few connections that they cannot be what fills the memory.
 	keptWhenShedding = 64
+	// shedTime is how long the cap stays where shedding left it.
+	shedTime = 10 * time.Second
 )
 
 // connections is a listener that caps its open connections, and their HTTP/2 streams.
@@ -29,8 +31,10 @@ type connections struct {
 	streams      atomic.Int64
 	evicted      atomic.Uint64
 
-	mu   sync.Mutex
-	open map[*connection]struct{}
+	mu        sync.Mutex
+	open      map[*connection]struct{}
+	shedTo    int
+	shedUntil int64
 }
 
 func newConnections(listener *net.TCPListener, bounds config.Server) *connections {
@@ -58,7 +62,7 @@ func (l *connections) Accept() (net.Conn, error) {
 func (l *connections) admit(c *connection) (closing *connection) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.open) >= l.most {
+	if len(l.open) >= l.most || (len(l.open) >= l.shedTo && sinceStart() < l.shedUntil) {
 		closing = cmp.Or(l.longestWaiting(evictionSample, 0), c)
 	}
 	l.open[c] = struct{}{}
@@ -117,7 +121,11 @@ func (l *connections) shed() {
 		}
 	}
 	slices.SortFunc(waiters, func(a, b waiter) int { return cmp.Compare(a.since, b.since) })
-	for _, w := range waiters[:min(len(waiters), max(len(open)-keptWhenShedding, 0)/4)] {
+	waiters = waiters[:min(len(waiters), max(len(open)-keptWhenShedding, 0)/4)]
+	l.mu.Lock()
+	l.shedTo, l.shedUntil = max(len(open)-len(waiters), keptWhenShedding), sinceStart()+int64(shedTime)
+	l.mu.Unlock()
+	for _, w := range waiters {
 		l.evict(w.conn)
 	}
 }

@@ -53,6 +53,7 @@ func guard(bounds config.Server, next http.Handler) http.Handler {
 		defer body.detach()
 		// net/http reads what a handler leaves of the body, and must not wait for ever.
 		body.setDeadline(!body.stream)
+		conn.stalledSince.Store(sinceStart())
 		if bounds.MaxBody > 0 {
 			if r.ContentLength > int64(bounds.MaxBody) {
 				w.Header().Set("Connection", "close")

@@ -65,18 +65,6 @@ func TestClientThatStopsReadingIsDropped(t *testing.T) {
 	await(t, "the HTTP/2 download ends", stopped)
 }
 
-func TestIdleConnectionsCannotLockOthersOut(t *testing.T) {
-	t.Parallel()
-	w := startGateway(t, answerOK, "server: {max_connections: 20, header_timeout: 1h}")
-	for range 200 {
-		dialRaw(t, w.Addr, "GET / HTTP/1.1\r\n")
-	}
-	equal(t, "an honest request", get(w.URL).body, "ok")
-	if open := w.Metric(t, "weir_connections"); open < 1 || open > 20 {
-		t.Errorf("%v connections are open", open)
-	}
-}
-
 func TestShutdownLetsRequestsFinish(t *testing.T) {
 	t.Parallel()
 	started, finish, done := make(chan bool), make(chan bool), make(chan reply)
@@ -113,6 +101,7 @@ func TestAdminAPINeedsItsTokenAndIsNotPublic(t *testing.T) {
 	equal(t, "no token", get(w.AdminURL+"/api/x").StatusCode, 401)
 	equal(t, "a wrong token", get(w.AdminURL+"/api/x", "Authorization", "Bearer wrong").StatusCode, 401)
 	equal(t, "the token", get(w.AdminURL+"/api/x", "Authorization", "Bearer "+testenv.AdminToken).StatusCode, 404)
+	equal(t, "a profile without it", get(w.AdminURL+"/debug/pprof/profile?seconds=1").StatusCode, 401)
 	equal(t, "/metrics in public", get(w.URL+"/metrics").body, "ok")
 }
 

@@ -1,0 +1,102 @@
+package gateway_test
+
+import (
+	"bufio"
+	"crypto/tls"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv"
+)
+
+// onBothPaths runs a test against a plain upstream, which takes the direct path, and
+// against the same upstream under TLS, which takes http.Transport.
+func onBothPaths(t *testing.T, config string, test func(*testing.T, proxied)) {
+	t.Parallel()
+	for _, scheme := range []string{"http", "https"} {
+		t.Run(scheme, func(t *testing.T) {
+			t.Parallel()
+			test(t, startProxied(t, scheme, config))
+		})
+	}
+}
+
+func startProxied(t *testing.T, scheme, config string) proxied {
+	p := proxied{Weir: testenv.NewWeir(t, ""), listener: weir.Must(net.Listen("tcp", "127.0.0.1:0")), accepted: new(atomic.Int64)}
+	t.Cleanup(func() { _ = p.listener.Close() })
+	if certificate := testenv.WriteCertificate(t, p.Dir, "origin"); scheme == "https" {
+		p.listener = tls.NewListener(p.listener, certificate.Config)
+	}
+	p.WriteConfig(t, fmt.Sprintf("upstream: %s://%s\n%sproxy: {ca: site.crt, %s}", scheme, p.listener.Addr(), roomyLimit+"trusted_proxies: [127.0.0.2]\n", config))
+	p.Restart(t)
+	return p
+}
+
+// proxied is a gateway whose upstream starts to answer with serve or script.
+type proxied struct {
+	*testenv.Weir
+	listener net.Listener
+	accepted *atomic.Int64
+}
+
+func (p proxied) serve(t *testing.T, handler http.HandlerFunc) {
+	server := &http.Server{Handler: handler, ConnState: func(_ net.Conn, state http.ConnState) {
+		if state == http.StateNew {
+			p.accepted.Add(1)
+		}
+	}}
+	t.Cleanup(func() { _ = server.Close() })
+	go func() { _ = server.Serve(p.listener) }()
+}
+
+// script answers each request with the bytes for its path. At "WAIT" it waits for the
+// test to receive from step, twice, so that the test knows when the rest has been sent.
+// At "CLOSE" it closes.
+func (p proxied) script(replies map[string]string) (requests *atomic.Int64, step chan bool) {
+	requests, step = new(atomic.Int64), make(chan bool)
+	answer := func(conn net.Conn) {
+		defer conn.Close()
+		for in, closing := bufio.NewReader(conn), false; !closing; {
+			r, err := http.ReadRequest(in)
+			if err != nil {
+				return
+			}
+			requests.Add(1)
+			_, _ = io.Copy(io.Discard, r.Body)
+			var text string
+			text, closing = strings.CutSuffix(replies[r.URL.Path], "CLOSE")
+			first, rest, waits := strings.Cut(text, "WAIT")
+			if _, _ = io.WriteString(conn, first); waits {
+				step <- true
+				if _, _ = io.WriteString(conn, rest); closing {
+					_ = conn.Close()
+				}
+				step <- true
+			}
+		}
+	}
+	go func() {
+		for conn, err := p.listener.Accept(); err == nil; conn, err = p.listener.Accept() {
+			go answer(conn)
+		}
+	}()
+	return requests, step
+}
+
+func h2cClient(t *testing.T) *http.Client {
+	transport := &http.Transport{Protocols: new(http.Protocols)}
+	transport.Protocols.SetUnencryptedHTTP2(true)
+	t.Cleanup(transport.CloseIdleConnections)
+	return &http.Client{Transport: transport}
+}
+
+// fronts are a client for each version of HTTP.
+func fronts(t *testing.T) []*http.Client {
+	return []*http.Client{clientAt(t, "127.0.0.1"), h2cClient(t)}
+}
