@@ -17,7 +17,7 @@ import (
 // itself is left out, as it runs on the operator's machine and not on the gateway's cores.
 func measureDashboard(b bench) {
 	w, addr := b.startWeir(limitOf(passed)), testenv.FreeAddr(b)
-	without := b.startPinned(addr, testenv.WeirBinary(b), "serve", "--listen", addr, "--upstream", b.origin, "--limit", fmt.Sprint(passed.perSecond, "/s"))
+	without := b.startPinned(addr, http.StatusOK, testenv.WeirBinary(b), "serve", "--listen", addr, "--upstream", b.origin, "--limit", fmt.Sprint(passed.perSecond, "/s"))
 	closed := b.throughput(passed, w.URL)
 	open := func() float64 {
 		ctx, stop := context.WithCancel(context.Background())

@@ -5,6 +5,7 @@ package main
 import (
 	"flag"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
@@ -14,14 +15,21 @@ import (
 var (
 	length = flag.Duration("length", 3*time.Second, "of one measurement, in whole seconds")
 	rounds = flag.Int("rounds", 3, "to take the median of")
-
-	traefikFastProxy = flag.Bool("traefik-fast-proxy", false, "use the experimental proxy of Traefik")
 )
+
+// A mirror makes nginx read the whole body before it answers.
+const originConfig = `server { listen LISTEN backlog=4096; root .; sendfile on; open_file_cache max=1; client_body_buffer_size 128k;
+  location / { return 200 "ok\n"; }
+  location = /large { }
+  location = /sink { mirror /; try_files /none @ok; }
+  location @ok { return 200 "ok\n"; }
+}`
 
 // bench is one comparison's surroundings.
 type bench struct {
 	*rig.Run
-	origin string
+	origin      string
+	certificate *testenv.Certificate // set if the gateways speak TLS
 }
 
 func main() {
@@ -30,14 +38,16 @@ func main() {
 		name string
 		run  func(bench)
 	}{
-		{"memory", compareInMemory}, {"redis", compareOnRedis}, {"flood", measureFlood}, {"frozen", measureFrozen},
+		{"memory", compareInMemory}, {"fastproxy", compareWithFastProxy}, {"shapes", compareShapes}, {"redis", compareOnRedis},
+		{"flood", measureFlood}, {"frozen", measureFrozen},
 		{"rules", compareManyRules}, {"websocket", compareWebSocket}, {"dashboard", measureDashboard},
 	}
 	rig.Main(func(r *rig.Run) {
-		origin := testenv.StartNginx(r, `server { listen LISTEN; location / { return 200 "ok\n"; } }`, rig.OnOtherCore...)
+		origin := testenv.StartNginx(r, originConfig, rig.OnOtherCore...)
+		testenv.WriteFile(r, origin.Dir, "large", strings.Repeat("x", 100_000))
 		for _, part := range parts {
 			if flag.NArg() == 0 || slices.Contains(flag.Args(), part.name) {
-				r.Scope(func() { part.run(bench{r, origin.Addr}) })
+				r.Scope(func() { part.run(bench{Run: r, origin: origin.Addr}) })
 			}
 		}
 	})
@@ -60,17 +70,5 @@ func (b bench) throughput(t traffic, args ...string) func() float64 {
 			b.Fatalf("%v, %s: %+v", args, t.name, load)
 		}
 		return load.PerSecond
-	}
-}
-
-func compareInMemory(b bench) {
-	rig.Header("Requests/s", "Weir", "Traefik", "nginx", "HAProxy", "Weir / Traefik", "Weir / nginx")
-	for _, t := range []traffic{passed, refused} {
-		b.Scope(func() {
-			rates := rig.Medians(*rounds, b.throughput(t, b.startWeir(limitOf(t)).URL), b.throughput(t, b.startTraefik(t, "")),
-				b.throughput(t, b.startNginx(t)), b.throughput(t, b.startHAProxy(t)))
-			rig.Row(t.name, rig.Thousands(rates[0]), rig.Thousands(rates[1]), rig.Thousands(rates[2]), rig.Thousands(rates[3]),
-				rig.Times(rates[0]/rates[1]), rig.Times(rates[0]/rates[2]))
-		})
 	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"fmt"
 	"net/http"
 	"slices"
@@ -10,13 +11,28 @@ import (
 )
 
 // Each peer limits by client address, keeps its upstream connections alive, and
-// writes no access log.
+// writes no access log. Those in Go get as lazy a garbage collector as Weir sets for itself.
 
 func limitOf(t traffic) string { return fmt.Sprintf("limits: [{name: api, rate: %d/s}]", t.perSecond) }
 
+// ifSecure is text for a configuration when the listeners speak TLS. It takes the certificate's file and the key's.
+func (b bench) ifSecure(format string) string {
+	if b.certificate == nil {
+		return ""
+	}
+	return fmt.Sprintf(format, b.certificate.CertFile, b.certificate.KeyFile)
+}
+
+func (b bench) url(addr string) string {
+	if b.certificate != nil {
+		return "https://" + addr
+	}
+	return "http://" + addr
+}
+
 func (b bench) newWeir(config string) *testenv.Weir {
-	w := testenv.NewWeir(b, fmt.Sprintf("upstream: http://%s\n%s", b.origin, config))
-	w.Wrapper = rig.OnMeasuredCore
+	w := testenv.NewWeir(b, fmt.Sprintf("upstream: http://%s\n%s%s", b.origin, b.ifSecure("tls: {cert: %s, key: %s}\n"), config))
+	w.Wrapper, w.URL = rig.OnMeasuredCore, b.url(w.Addr)
 	return w
 }
 
@@ -26,66 +42,89 @@ func (b bench) startWeir(config string) *testenv.Weir {
 	return w
 }
 
-func (b bench) startPinned(addr string, command ...string) string {
+// startPinned waits until the peer gives the reply that a first request should get.
+func (b bench) startPinned(addr string, status int, command ...string) string {
 	command = slices.Concat(rig.OnMeasuredCore, command)
 	testenv.Start(b, command[0], command[1:]...).AwaitPort(b, addr)
-	url := "http://" + addr
-	testenv.Eventually(b, "the peer proxies", func() bool {
-		response, err := http.Get(url)
-		return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
+	var trust *tls.Config
+	if b.certificate != nil {
+		trust = b.certificate.Config
+	}
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: trust, DisableKeepAlives: true}}
+	testenv.Eventually(b, "the peer answers", func() bool {
+		response, err := client.Get(b.url(addr))
+		return err == nil && response.Body.Close() == nil && response.StatusCode == status
 	})
-	return url
+	return b.url(addr)
 }
 
-// startTraefik gives it as lazy a garbage collector as Weir sets for itself.
-func (b bench) startTraefik(t traffic, redisAddr string) string {
-	redis := ""
+func (b bench) startTraefik(t traffic, redisAddr string, flags ...string) string {
+	redis, secure := "", ""
 	if redisAddr != "" {
 		redis = fmt.Sprintf(", redis: {endpoints: [%q], poolSize: 64}", redisAddr)
 	}
+	if b.certificate != nil {
+		secure = ", tls: {}"
+	}
 	addr := testenv.FreeAddr(b)
 	routes := testenv.WriteFile(b, b.TempDir(), "routes.yaml", fmt.Sprintf(`http:
-  routers: {all: {rule: "PathPrefix(`+"`/`"+`)", service: origin, middlewares: [limit]}}
-  middlewares: {limit: {rateLimit: {average: %d, burst: %[1]d%s}}}
-  services: {origin: {loadBalancer: {servers: [{url: "http://%s"}]}}}
-`, t.perSecond, redis, b.origin))
-	command := []string{
+  routers: {all: {rule: "PathPrefix(`+"`/`"+`)", service: origin, middlewares: [limit]%[4]s}}
+  middlewares: {limit: {rateLimit: {average: %[1]d, burst: %[1]d%[2]s}}}
+  services: {origin: {loadBalancer: {servers: [{url: "http://%[3]s"}]}}}
+`, t.perSecond, redis, b.origin, secure)+b.ifSecure("tls: {stores: {default: {defaultCertificate: {certFile: %s, keyFile: %s}}}}\n"))
+	return b.startPinned(addr, http.StatusOK, append([]string{
 		"env", "GOGC=400", "traefik", "--entrypoints.web.address=" + addr, "--providers.file.filename=" + routes,
-		"--serverstransport.maxidleconnsperhost=1024", "--global.checknewversion=false", "--global.sendanonymoususage=false",
+		"--serverstransport.maxidleconnsperhost=10000", "--global.checknewversion=false", "--global.sendanonymoususage=false",
+	}, flags...)...)
+}
+
+// startCaddy gives it less to do than the others, as its limiter is a plug-in: it
+// passes or refuses everything without counting.
+func (b bench) startCaddy(t traffic) string {
+	handler, status := fmt.Sprintf("reverse_proxy %s {\ntransport http {\nkeepalive_idle_conns_per_host 10000\ncompression off\n}\n}", b.origin), http.StatusOK
+	if t == refused {
+		handler, status = `respond "Too Many Requests" 429`, http.StatusTooManyRequests
 	}
-	if *traefikFastProxy {
-		command = append(command, "--experimental.fastproxy")
-	}
-	return b.startPinned(addr, command...)
+	addr, dir := testenv.FreeAddr(b), b.TempDir()
+	config := testenv.WriteFile(b, dir, "Caddyfile", fmt.Sprintf(
+		"{\nadmin off\nauto_https off\ndefault_bind 127.0.0.1\nservers {\nprotocols h1 h2\n}\nlog {\nlevel fatal\n}\n}\n%s {\n%s%s\n}\n", b.url(addr), b.ifSecure("tls %s %s\n"), handler))
+	return b.startPinned(addr, status, "env", "GOGC=400", "XDG_DATA_HOME="+dir, "XDG_CONFIG_HOME="+dir, "caddy", "run", "--config", config)
 }
 
 func (b bench) startNginx(t traffic) string {
-	return testenv.StartNginx(b, fmt.Sprintf(`
-  limit_req_zone $binary_remote_addr zone=api:10m rate=%dr/s;
+	listen := "LISTEN"
+	if b.certificate != nil {
+		listen += " ssl http2"
+	}
+	return b.url(testenv.StartNginx(b, fmt.Sprintf(`
+  limit_req_zone $binary_remote_addr zone=api:10m rate=%[1]dr/s;
   limit_req_status 429; error_log stderr crit;
-  upstream origin { server %s; keepalive 128; keepalive_requests 100000000; }
-  server { listen LISTEN; location / {
+  upstream origin { server %[2]s; keepalive 10000; keepalive_requests 100000000; }
+  server { listen %[3]s backlog=4096; %[4]s location / {
     limit_req zone=api burst=%[1]d nodelay;
     proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection "";
-  } }`, t.perSecond, b.origin), rig.OnMeasuredCore...).URL
+    proxy_buffers 8 32k; proxy_max_temp_file_size 0; client_body_buffer_size 128k;
+  } }`, t.perSecond, b.origin, listen, b.ifSecure("ssl_certificate %s; ssl_certificate_key %s; ssl_protocols TLSv1.3;")), rig.OnMeasuredCore...).Addr)
 }
 
 func (b bench) startHAProxy(t traffic) string {
 	addr := testenv.FreeAddr(b)
-	return b.startPinned(addr, "haproxy", "-db", "-f", testenv.WriteFile(b, b.TempDir(), "haproxy.cfg", fmt.Sprintf(`global
+	return b.startPinned(addr, http.StatusOK, "haproxy", "-db", "-f", testenv.WriteFile(b, b.TempDir(), "haproxy.cfg", fmt.Sprintf(`global
   nbthread 1
-  maxconn 1000
+  maxconn 9000
+  tune.bufsize 65536
+  ssl-load-extra-del-ext
 defaults
   mode http
   timeout connect 5s
   timeout client 30s
   timeout server 30s
 listen api
-  bind %s
+  bind %s%s
   stick-table type ip size 100k expire 10s store http_req_rate(1s)
   http-request track-sc0 src
   http-request deny deny_status 429 if { sc_http_req_rate(0) gt %d }
   http-reuse always
   server origin %s
-`, addr, t.perSecond, b.origin)))
+`, addr, b.ifSecure(" ssl crt %[1]s alpn h2,http/1.1"), t.perSecond, b.origin)))
 }

@@ -28,7 +28,7 @@ func compareOnRedis(b bench) {
 			if w.Metric(b, "weir_redis_fallbacks_total") > 0 {
 				b.Fatalf("Weir decided without Redis")
 			}
-			rig.Row(t.name, rig.Thousands(rates[0]), rig.Thousands(rates[1]), rig.Times(rates[0]/rates[1]))
+			printRates(t.name, rates)
 		})
 	}
 }

@@ -61,7 +61,7 @@ func TestBodiesOfEverySizeAndFramingPassWhole(t *testing.T) {
 		for seed, client := range append(fronts(t), fronts(t)...) {
 			callers.Go(func() {
 				random := rand.NewChaCha8([32]byte{byte(seed)})
-				for _, size := range []int{0, 1, 4096, 32 << 10, 32<<10 + 1, 1 << 20} {
+				for _, size := range []int{0, 1, 4096, 128 << 10, 128<<10 + 1, 1 << 20} {
 					body := make([]byte, size)
 					_, _ = random.Read(body)
 					equal(t, fmt.Sprint(size, " bytes, sized"), send(client, http.MethodPost, p.URL+"/sized", string(body)).body == string(body), true)

@@ -35,7 +35,7 @@ func TestIdleAndSlowConnectionsCannotLockOthersOut(t *testing.T) {
 		"half a header":     "GET / HTTP/1.1\r\n",
 		"kept alive":        "GET / HTTP/1.1\r\nHost: a\r\n\r\n",
 		"half a small body": "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\n\r\nx",
-		"half a large body": "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 100000\r\n\r\nx",
+		"half a large body": "POST / HTTP/1.1\r\nHost: a\r\nContent-Length: 1000000\r\n\r\nx",
 		"a body left over":  "POST /_weir/ HTTP/1.1\r\nHost: a\r\nContent-Length: 10\r\n\r\nx",
 		"not reading":       "GET /endless HTTP/1.1\r\nHost: a\r\n\r\n",
 	} {

@@ -18,7 +18,7 @@ import (
 
 // wholeBody is the largest body that is read before the upstream hears of its
 // request, so that a slow client holds nothing there.
-const wholeBody = 32 << 10
+const wholeBody = 128 << 10
 
 // A forward is a request on its way to an upstream. Forwards are pooled.
 type forward struct {

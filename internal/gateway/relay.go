@@ -1,6 +1,7 @@
 package gateway
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"maps"
@@ -73,7 +74,7 @@ func relay(w http.ResponseWriter, response *http.Response) {
 	w.WriteHeader(response.StatusCode)
 	if response.Body != http.NoBody {
 		stream := response.ContentLength < 0 || (contentType != nil && strings.HasPrefix(contentType[0], "text/event-stream"))
-		if copyBody(w, response.Body, stream) != nil {
+		if copyBody(w, response, stream) != nil {
 			panic(http.ErrAbortHandler)
 		}
 	}
@@ -86,32 +87,44 @@ func relay(w http.ResponseWriter, response *http.Response) {
 	}
 }
 
-type copyBuffer [32 << 10]byte
+// A reply gets a large buffer only if it needs one, as thousands of quiet streams may each hold theirs.
+const smallBuffer, largeBuffer = 4 << 10, 64 << 10
 
-var copyBuffers = sync.Pool{New: func() any { return new(copyBuffer) }}
+var (
+	smallBuffers = sync.Pool{New: func() any { return new([smallBuffer]byte) }}
+	largeBuffers = sync.Pool{New: func() any { return new([largeBuffer]byte) }}
+)
 
 // copyBody sends what it has of a stream before it waits for more.
-func copyBody(w http.ResponseWriter, body io.Reader, stream bool) error {
-	direct, knowsWhenItWaits := body.(*directConn)
+func copyBody(w http.ResponseWriter, response *http.Response, stream bool) error {
+	direct, knowsWhenItWaits := response.Body.(*directConn)
 	if stream && knowsWhenItWaits {
 		direct.flushBeforeWait = w
 	}
-	buffer := copyBuffers.Get().(*copyBuffer)
-	defer copyBuffers.Put(buffer)
-	for {
+	step := func(buffer []byte) (n int, err error) {
 		if stream && !knowsWhenItWaits {
 			flush(w)
 		}
-		n, readErr := body.Read(buffer[:])
-		if _, err := w.Write(buffer[:n]); err != nil {
-			return err
-		}
-		if errors.Is(readErr, io.EOF) {
-			return nil
-		} else if readErr != nil {
-			return readErr
-		}
+		n, err = response.Body.Read(buffer)
+		_, writeErr := w.Write(buffer[:n])
+		return n, cmp.Or(writeErr, err)
 	}
+	var err error
+	small := smallBuffers.Get().(*[smallBuffer]byte)
+	for n := 0; err == nil && n < smallBuffer && response.ContentLength <= smallBuffer; {
+		n, err = step(small[:])
+	}
+	if smallBuffers.Put(small); err == nil {
+		large := largeBuffers.Get().(*[largeBuffer]byte)
+		for err == nil {
+			_, err = step(large[:])
+		}
+		largeBuffers.Put(large)
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
 }
 
 // flush leaves a failure for the next write to report.

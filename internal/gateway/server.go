@@ -26,7 +26,9 @@ type Server struct {
 
 // Listen opens the address, for TLS if certificate is set. HTTP/2 is offered either way.
 func Listen(address string, certificate *tls.Certificate, bounds config.Server, handler http.Handler, log *slog.Logger) (*Server, error) {
-	listener, err := net.Listen("tcp", address)
+	var plainTCP net.ListenConfig
+	plainTCP.SetMultipathTCP(false) // which makes every accept dearer
+	listener, err := plainTCP.Listen(context.Background(), "tcp", address)
 	if err != nil {
 		return nil, err
 	}

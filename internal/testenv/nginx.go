@@ -18,7 +18,7 @@ func StartNginx(t T, http string, wrapper ...string) *Nginx {
 	n := &Nginx{Addr: FreeAddr(t), Dir: t.TempDir()}
 	n.URL = "http://" + n.Addr
 	config := WriteFile(t, n.Dir, "nginx.conf", fmt.Sprintf(`daemon off; master_process off; pid nginx.pid;
-events { worker_connections 16000; }
+events { worker_connections 19000; }
 http {
   access_log off; keepalive_requests 100000000;
   client_body_temp_path body; proxy_temp_path proxy; fastcgi_temp_path fastcgi; uwsgi_temp_path uwsgi; scgi_temp_path scgi;

@@ -1,0 +1,44 @@
+package gateway
+
+import (
+	"context"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/config"
+)
+
+func proxyTo(t *testing.T, handler http.HandlerFunc) *Proxy {
+	origin := httptest.NewServer(handler)
+	t.Cleanup(origin.Close)
+	proxy := NewProxy(ProxyOptions{
+		Upstreams: []config.Upstream{{URL: *weir.Must(url.Parse(origin.URL))}}, Settings: config.Defaults().Proxy,
+		Log: slog.New(slog.DiscardHandler), Metrics: NewMetrics(prometheus.NewRegistry()),
+	})
+	t.Cleanup(proxy.Close)
+	return proxy
+}
+
+// Loopback takes any request in one send. A real network does not.
+func TestRequestLargerThanTheSendBufferArrivesWhole(t *testing.T) {
+	proxy := proxyTo(t, func(w http.ResponseWriter, r *http.Request) { _, _ = w.Write(weir.Must(io.ReadAll(r.Body))) })
+	proxy.upstreams.servers[0].dial = func(_ context.Context, network, address string) (net.Conn, error) {
+		conn := weir.Must(net.Dial(network, address))
+		return conn, conn.(*net.TCPConn).SetWriteBuffer(4 << 10)
+	}
+	for _, text := range []string{"first ", "again "} {
+		body, reply := strings.Repeat(text, wholeBody/len(text)), httptest.NewRecorder()
+		if proxy.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))); reply.Body.String() != body {
+			t.Fatalf("status %d, and %d of %d bytes", reply.Code, reply.Body.Len(), len(body))
+		}
+	}
+}

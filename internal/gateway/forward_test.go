@@ -1,0 +1,45 @@
+package gateway
+
+import (
+	"bufio"
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"testing"
+
+	"golang.org/x/net/http/httpguts"
+)
+
+// Whatever net/http accepts from a client must reach the upstream as one request, with
+// the same meaning, and with no say in who sent it.
+func FuzzEncodedRequestIsTheSameRequest(f *testing.F) {
+	f.Add([]byte("GET /a%2Fb?x=%zz HTTP/1.1\r\nHost: a\r\nConnection: x-forwarded-for, hop\r\nHop: 1\r\nX_Forwarded_For: b\r\nFolded: a\r\n b\r\n\r\n"))
+	f.Add([]byte("POST http://b/é?# HTTP/1.0\r\nContent-Length: 5\r\nTransfer-Encoding: chunked\r\nConnection: content-length\r\n\r\nGET /"))
+	f.Fuzz(func(t *testing.T, wire []byte) {
+		sent, err := http.ReadRequest(bufio.NewReader(bytes.NewReader(wire)))
+		if err != nil || !isForwardable(sent) || slices.ContainsFunc(slices.Collect(maps.Keys(sent.Header)), func(name string) bool { return !httpguts.ValidHeaderFieldName(name) }) {
+			return
+		}
+		sent.RemoteAddr = "192.0.2.1:1"
+		forward := newForward(&ProxyOptions{}, nil, sent)
+		defer forward.release()
+		if forward.streamed || forward.readBody() != nil {
+			return
+		}
+		encoded := forward.encode(&upstream{url: url.URL{Host: "origin"}})
+		reader := bufio.NewReader(bytes.NewReader(encoded))
+		got, err := http.ReadRequest(reader)
+		if err != nil {
+			t.Fatalf("%q: %v", encoded, err)
+		}
+		body, _ := io.ReadAll(got.Body)
+		rest, _ := io.ReadAll(reader)
+		if got.Method != sent.Method || (got.URL.Path != sent.URL.Path && sent.URL.Path != "") || got.URL.RawQuery != sent.URL.RawQuery ||
+			!bytes.Equal(body, forward.body.Bytes()) || len(rest) > 0 || !slices.Equal(got.Header["X-Forwarded-For"], []string{"192.0.2.1"}) || got.Header["X_forwarded_for"] != nil {
+			t.Fatalf("%q became %q", wire, encoded)
+		}
+	})
+}
