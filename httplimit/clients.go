@@ -143,7 +143,7 @@ func parseHop(hop string) (netip.Addr, string) {
 // ParsePrefix reads an address or a CIDR range, for the lists in Config and Clients.
 func ParsePrefix(text string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(text)
-	if addr, addrErr := netip.ParseAddr(text); addrErr == nil {
+	if addr, addrErr := netip.ParseAddr(text); addrErr == nil && !strings.Contains(text, "/") { // a zone would swallow the length
 		prefix, err = netip.PrefixFrom(addr, addr.BitLen()), nil
 	}
 	if err != nil {

@@ -2,6 +2,7 @@
 package jwtkey
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/ecdsa"
 	"crypto/ed25519"
@@ -83,6 +84,8 @@ func New(options Options) (*Verifier, error) {
 }
 
 func (v *Verifier) readKeys(text []byte) error {
+	// Joining files that an editor has saved leaves a byte-order mark before each.
+	text = bytes.ReplaceAll(text, []byte("\ufeff-----"), []byte("-----"))
 	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
 		var key jwt.VerificationKey
 		var err error
@@ -106,6 +109,10 @@ func (v *Verifier) readKeys(text []byte) error {
 		default:
 			return fmt.Errorf("a %s is not an RSA, ECDSA or Ed25519 public key", block.Type)
 		}
+	}
+	// The decoder passes over what it cannot read.
+	if begun := bytes.Count(text, []byte("-----BEGIN")); begun > len(v.keys.Keys) {
+		return fmt.Errorf("only %d of the %d PEM blocks can be read; copy the others again, with their line breaks", len(v.keys.Keys), begun)
 	}
 	if len(v.keys.Keys) == 0 {
 		return errors.New(`no PEM key found; it starts with "-----BEGIN PUBLIC KEY-----"`)

@@ -48,6 +48,9 @@ func (f *files) All(_ context.Context, section string) (map[string]json.RawMessa
 	if err := json.Unmarshal(text, &values); err != nil {
 		return nil, fmt.Errorf("%s is damaged; restore or remove it: %w", f.sectionPath(section), err)
 	}
+	if values == nil { // the file says null
+		values = map[string]json.RawMessage{}
+	}
 	return values, nil
 }
 

@@ -93,18 +93,23 @@ func (s *Site) Language(w http.ResponseWriter, r *http.Request) Language {
 func preferred(accepted string, fallback Language) Language {
 	best, bestWeight := fallback, 0.0
 	for item := range strings.SplitSeq(accepted, ",") {
-		tag, parameter, weighted := strings.Cut(item, ";")
+		tag, parameter, _ := strings.Cut(item, ";")
 		language, known := ParseLanguage(tag)
 		if !known {
 			continue
 		}
-		weight := 1.0
-		if weighted {
-			weight, _ = strconv.ParseFloat(strings.TrimPrefix(strings.TrimSpace(parameter), "q="), 64)
-		}
-		if weight > bestWeight {
+		if weight := weightOf(parameter); weight > bestWeight {
 			best, bestWeight = language, weight
 		}
 	}
 	return best
+}
+
+// weightOf reads what follows the semicolon of an item in an Accept field.
+func weightOf(parameter string) float64 {
+	if parameter == "" {
+		return 1
+	}
+	weight, _ := strconv.ParseFloat(strings.Trim(parameter, " \tqQ="), 64)
+	return weight
 }

@@ -69,9 +69,9 @@ func (s *Static) Serve(w http.ResponseWriter, r *http.Request, cacheControl stri
 
 func accepts(accepted, encoding string) bool {
 	for item := range strings.SplitSeq(accepted, ",") {
-		name, parameter, weighted := strings.Cut(item, ";")
+		name, parameter, _ := strings.Cut(item, ";")
 		if strings.EqualFold(strings.TrimSpace(name), encoding) {
-			return !weighted || strings.Trim(parameter, " q=0.") != ""
+			return weightOf(parameter) > 0
 		}
 	}
 	return false

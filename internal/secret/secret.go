@@ -39,7 +39,7 @@ func LoadOrCreate(path string) (Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	secrets := strings.Fields(string(text))
+	secrets := strings.Fields(strings.TrimPrefix(string(text), "\ufeff"))
 	if len(secrets) == 0 {
 		return nil, fmt.Errorf("%s is empty; restore it, or delete it to have a new one made", path)
 	}

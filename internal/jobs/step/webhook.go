@@ -70,9 +70,12 @@ func readReply(reply outbound.Reply, now time.Time) (Verdict, error) {
 }
 
 func pauseFor(retryAfter string, now time.Time) time.Duration {
-	wait, _ := time.ParseDuration(retryAfter + "s")
+	seconds, _ := strconv.ParseFloat(retryAfter, 64)
 	if date, err := http.ParseTime(retryAfter); err == nil {
-		wait = date.Sub(now)
+		seconds = date.Sub(now).Seconds()
 	}
-	return min(max(wait, time.Second), longestPause)
+	if seconds > 1 {
+		return time.Duration(min(seconds, longestPause.Seconds()) * float64(time.Second))
+	}
+	return time.Second
 }
