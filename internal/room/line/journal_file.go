@@ -114,7 +114,10 @@ func (j *fileJournal) append(commands []byte) (int64, []entry, error) {
 		// Writing at an offset also replaces a record that a full disk cut short.
 		j.record = append(j.record, make([]byte, recordHeader)...)
 		if _, err := j.file.Load().WriteAt(j.record, j.size); err != nil {
-			return 0, nil, errors.Join(errLostTrack, err)
+			if j.ahead, j.streak = 0, 0; j.file.Load() == nil {
+				err = errLostTrack
+			}
+			return 0, nil, err
 		}
 	}
 	j.ahead, j.streak = j.ahead-1, j.streak+1
@@ -124,10 +127,11 @@ func (j *fileJournal) append(commands []byte) (int64, []entry, error) {
 
 func (j *fileJournal) compact(snapshot []byte) error {
 	record := makeRecord(nil, 0, snapshot)
-	// Windows cannot replace an open file. If this fails, the next append asks for a load.
+	// Windows cannot replace an open file. If it cannot be opened again, the next append asks for a load.
 	_ = j.file.Swap(nil).Close()
 	if err := maybe.WriteFile(j.path, record, 0o600); err != nil {
-		return err
+		// A disk with no room for a snapshot may still have some for entries.
+		return errors.Join(err, j.reopen(int(j.size)))
 	}
 	return j.reopen(len(record))
 }
