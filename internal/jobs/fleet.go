@@ -88,6 +88,8 @@ func (s *Service) hold(job int64) (release func()) {
 // rescue puts back the running jobs of workers whose lease has ended, which River
 // alone would take over a minute to do. It also puts back this worker's own that
 // an outage left marked as running: those not in its hands now, nor the last time.
+// A step gets its attempt back, as most such jobs were only waiting at the gate. A
+// code does not, since its attempts are what it is paid by.
 func (s *Service) rescue(ctx context.Context, suspects map[int64]bool) (stillSuspect map[int64]bool, err error) {
 	owner := s.DB.Pick(`attempted_by[cardinality(attempted_by)]`, `attempted_by ->> '$[#-1]'`)
 	own, err := database.Query(ctx, s.DB.Reader, `SELECT id FROM river_job WHERE state = 'running' AND `+owner+` = $1`, s.id).IDs()
@@ -103,7 +105,7 @@ func (s *Service) rescue(ctx context.Context, suspects map[int64]bool) (stillSus
 		}
 	}
 	among, ids := s.DB.Among("$1", lost)
-	rescued, err := database.Query(ctx, s.DB.Writer, `UPDATE river_job SET state = 'available'
+	rescued, err := database.Query(ctx, s.DB.Writer, `UPDATE river_job SET state = 'available', attempt = CASE kind WHEN 'weir_step' THEN attempt - 1 ELSE attempt END
 		WHERE state = 'running' AND kind IN ('weir_step', 'weir_code') AND (id`+among+` OR `+owner+` NOT IN (SELECT id FROM weir_workers)) RETURNING id`, ids).IDs()
 	if len(rescued) > 0 {
 		s.Log.Warn("jobs that a worker left unfinished will run again", "jobs", len(rescued))

@@ -189,7 +189,7 @@ func testRescue(t *testing.T, at databasetest.Location) {
 	n := open(t, at, passing("check", &list[string]{}))
 	n.submit(1, mobile)
 	equal(t, errors.Join(n.beat(t.Context()), (&relay{Service: n.Service, flow: n.flows[0]}).turn(t.Context())), nil)
-	weir.Must(n.DB.Writer.Exec(`UPDATE river_job SET state = 'running', attempted_by = `+n.DB.Pick(`ARRAY[$1::text]`, `jsonb_array($1)`), n.id))
+	weir.Must(n.DB.Writer.Exec(`UPDATE river_job SET state = 'running', attempt = 1, attempted_by = `+n.DB.Pick(`ARRAY[$1::text]`, `jsonb_array($1)`), n.id))
 	var suspects map[int64]bool
 	rescue := func(running int64) {
 		t.Helper()
@@ -202,6 +202,9 @@ func testRescue(t *testing.T, at databasetest.Location) {
 	release()
 	rescue(1)
 	rescue(0)
+	var spent int
+	equal(t, n.DB.Reader.QueryRow(`SELECT attempt FROM river_job`).Scan(&spent), nil)
+	equal(t, spent, 0)
 }
 
 func testExpiredCode(t *testing.T, at databasetest.Location) {

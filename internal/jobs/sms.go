@@ -88,8 +88,10 @@ func (s *Service) send(ctx context.Context, message sms.Message, paidAt time.Tim
 	isCode := !message.Expires.IsZero()
 	if paidAt.IsZero() {
 		paidAt = time.Now()
-		if err := s.SMS.Budget.Spend(ctx, isCode, paidAt); err != nil {
+		if err := s.SMS.Budget.Spend(ctx, isCode, paidAt); errors.Is(err, sms.ErrBudgetSpent) {
 			return err
+		} else if err != nil {
+			return s.postpone(err)
 		}
 	}
 	err := s.SMS.Gateway.Send(ctx, message)
@@ -130,8 +132,7 @@ func (s *Service) workCode(ctx context.Context, job *river.Job[codeJob]) error {
 	if err != nil && !hopeless && job.Attempt < codeAttempts {
 		return err
 	}
-	_, err = s.finish(&result{job: job.ID})
-	return err
+	return s.keep(ctx, result{job: job.ID})
 }
 
 func (s *Service) sendCode(ctx context.Context, job *river.Job[codeJob], message sms.Message) error {

@@ -9,7 +9,9 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/rivertype"
 
+	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/jobs/step"
+	"github.com/weir/weir/internal/pause"
 )
 
 // staleAfter is the wait at a gate after which a row is read again, in case it was erased.
@@ -38,8 +40,30 @@ func (s *Service) workStep(ctx context.Context, job *river.Job[stepJob]) error {
 		// Each wait is as long as all before it, so a slow consumer is not buried in copies.
 		return river.JobSnooze(max(at.ResendAfter, sinceQueued(job.JobRow)))
 	}
-	_, err = s.finish(&result{job: job.ID, at: at, passage: job.Args.Passage, ending: ending})
-	return err
+	return s.keep(ctx, result{job: job.ID, at: at, passage: job.Args.Passage, ending: ending})
+}
+
+// keep holds a result until the database takes it. Letting go would repeat a call
+// that has been answered, or a text that has been paid for.
+func (s *Service) keep(ctx context.Context, r result) error {
+	for {
+		_, err := s.finish(&r)
+		if err == nil || database.RowFault(err) != "" {
+			return err
+		}
+		if s.logOutage("could not store a step's result", err); pause.For(ctx, time.Second) != nil {
+			return errNotNow
+		}
+	}
+}
+
+// postpone is for the database's failures, which are no attempt at the step.
+func (s *Service) postpone(err error) error {
+	if err == nil {
+		return nil
+	}
+	s.logOutage("the database failed, so a job was put back", err)
+	return errNotNow
 }
 
 func sinceQueued(job *rivertype.JobRow) time.Duration {
@@ -49,7 +73,7 @@ func sinceQueued(job *rivertype.JobRow) time.Duration {
 func (s *Service) attempt(ctx context.Context, at *station, job *river.Job[stepJob]) (ending, error) {
 	record, stands, err := at.flow.load(job.Args.Passage)
 	if err != nil || !stands {
-		return ending{kind: dropped}, err
+		return ending{kind: dropped}, s.postpone(err)
 	}
 	loadedAt := time.Now()
 	if !at.gate.enter(false) {
@@ -58,7 +82,7 @@ func (s *Service) attempt(ctx context.Context, at *station, job *river.Job[stepJ
 	defer at.gate.leave()
 	if time.Since(loadedAt) > staleAfter {
 		if record, stands, err = at.flow.load(job.Args.Passage); err != nil || !stands {
-			return ending{kind: dropped}, err
+			return ending{kind: dropped}, s.postpone(err)
 		}
 	}
 	id := deliveryID(record.Reference, job.ID)

@@ -185,7 +185,7 @@ func TestWorkersOutlastACrashOfTheDatabase(t *testing.T) {
 	}))
 	t.Cleanup(hook.Close)
 	postgres := testenv.StartPostgres(t, "fsync=off")
-	w := testenv.StartWeir(t, housing+fmt.Sprintf("    steps: {webhook: {url: %q, secret: s}}\ndatabase: %s", hook.URL, postgres.NewDatabase(t)))
+	w := testenv.StartWeir(t, housing+fmt.Sprintf("    steps: {webhook: {url: %q, secret: s}, attempts: 1}\ndatabase: %s", hook.URL, postgres.NewDatabase(t)))
 	references := make([]string, people)
 	for person := range references {
 		references[person] = register(t, w, answers(person))
