@@ -51,6 +51,9 @@ func (r *Result) warn(o *Options) {
 	if g.SearchSeconds > r.Seconds/2 {
 		r.Warnings = append(r.Warnings, "Solving challenges took most of the generator's time, and held people up. Lower the challenge's difficulty for the rehearsal.")
 	}
+	if !r.Places.Kept() {
+		r.Warnings = append(r.Warnings, fmt.Sprintf("People did not all keep their places, from %s on. Unless the room was reset or lost its storage, its session or hold is too short for them.", report.Seconds(r.Places.WrongFrom)))
+	}
 	if r.Unfinished > 0 {
 		r.Warnings = append(r.Warnings, fmt.Sprintf("The run ended with %s people still trying, or yet to arrive.", report.Count(r.Unfinished)))
 	}
@@ -66,6 +69,10 @@ func (r *Result) Document() report.Document {
 		}
 		figures = append(figures, []string{"Audit", fmt.Sprintf("%s references, %s rows (%s): %s lost, %s duplicated, %s never acknowledged",
 			report.Count(a.Acknowledged), report.Count(a.Stored), rows, report.Count(a.Lost), report.Count(a.Duplicated), report.Count(a.Unacknowledged))})
+	}
+	if p := r.Places; p.Held > 0 {
+		figures = append(figures, []string{"Places", fmt.Sprintf("%s tickets: %s lost, %s sent back to wait, %s shared",
+			report.Count(p.Held), report.Count(p.Lost), report.Count(p.SentBack), report.Count(p.Shared))})
 	}
 	g := r.Generator
 	figures = append(figures, []string{"Generator", fmt.Sprintf("%s requests on %s connections; 99%% left within %s of their time",

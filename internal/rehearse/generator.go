@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/crowd"
+	"github.com/weir/weir/internal/room/line"
 )
 
 const (
@@ -38,6 +39,7 @@ type generator struct {
 	crowd   *crowd.Crowd
 	wallets []wallet
 	ledger  *ledger
+	usher   usher
 	// waiting holds at most two jobs for each person. Those with a solution go
 	// first, or a generator that is behind would come to hold one for everybody.
 	solved, waiting []job
@@ -72,7 +74,7 @@ func newGenerator(s *Scenario, journey crowd.Journey, sc *script, nodes []endpoi
 	everyone := s.Size() + s.BotCount()
 	g := &generator{
 		script: sc, balancer: newBalancer(nodes), maxConnections: s.Connections, searchers: make(chan struct{}, runtime.GOMAXPROCS(0)),
-		wallets: make([]wallet, everyone), ledger: newLedger(everyone), lag: crowd.NewHistogram(),
+		wallets: make([]wallet, everyone), ledger: newLedger(everyone), usher: usher{given: map[line.Ticket]uint64{}}, lag: crowd.NewHistogram(),
 	}
 	g.crowd = crowd.New(s.Plan, journey, g)
 	return g
@@ -196,6 +198,9 @@ func (g *generator) settle(j *job, result *outcome, began time.Duration, inbox c
 		result.After = now - result.At
 	}
 	g.measure(j, result, began)
+	if !j.Twin && !j.Bot {
+		g.usher.observe(&g.wallets[j.Person], &j.wallet, &result.Reply)
+	}
 	if result.reference != "" {
 		g.ledger.acknowledge(j.Person, result.reference)
 		j.wallet = wallet{}

@@ -141,7 +141,7 @@ func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 	o := patient(1, site.URL+"/apply")
 	o.Clients = ByHeader
 	target := weir.Must(readTarget(o.URL, ""))
-	sc := weir.Must(newScript(&o.Scenario, target, nil))
+	sc := weir.Must(newScript(&o, target, nil))
 	c := &connection{endpoint: weir.Must(locate(t.Context(), target, "")), ctx: t.Context()}
 	defer c.close()
 	var j job

@@ -72,6 +72,9 @@ type Options struct {
 	NoAdmin string
 	// Keep leaves the rehearsed rows in the database.
 	Keep bool
+	// RealRows, if set, makes the registrations real, so that they run the form's steps,
+	// and lists them for the audit. It is for a site that will be thrown away, and has no flag.
+	RealRows func(visit func(reference, subject string)) error
 	// Progress, if set, is called a few times a second.
 	Progress func(crowd.Progress)
 }

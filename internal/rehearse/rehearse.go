@@ -26,6 +26,7 @@ type Result struct {
 	Lost        int       `json:"lost"`
 	Duplicated  int       `json:"duplicated"`
 	Audit       *Audit    `json:"audit"`
+	Places      Places    `json:"places"`
 	Generator   Generator `json:"generator"`
 	Assumptions []string  `json:"assumptions"`
 	Warnings    []string  `json:"warnings"`
@@ -54,7 +55,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	sc, err := newScript(&o.Scenario, t, rehearsal)
+	sc, err := newScript(&o, t, rehearsal)
 	if err != nil {
 		return nil, err
 	}
@@ -72,7 +73,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	if result.Served < result.People && slices.ContainsFunc(g.wallets, func(w wallet) bool { return w.line != 0 }) {
 		result.Warnings = append(result.Warnings, "People who were not served may still hold places in the room. Reset it through the admin API before the next crowd comes.")
 	}
-	result.Generator, g.wallets = g.summary(), nil
+	result.Generator, result.Places, g.wallets = g.summary(), g.usher.Places, nil
 	result.Assumptions = append(o.Assumptions(journey), result.method(&o, sc)...)
 	result.warn(&o)
 	if ctx.Err() != nil {
@@ -135,7 +136,11 @@ func (o *Options) findForm(ctx context.Context, t target) (*form.Rehearsal, erro
 }
 
 func (r *Result) audit(ctx context.Context, o *Options, l *ledger) {
-	if err := o.Admin.eachRow(ctx, r.Form, l.addRow); err != nil {
+	eachRow := o.RealRows
+	if eachRow == nil {
+		eachRow = func(visit func(reference, subject string)) error { return o.Admin.eachRow(ctx, r.Form, visit) }
+	}
+	if err := eachRow(l.addRow); err != nil {
 		r.Failures = append(r.Failures, fmt.Sprintf("The audit could not be made: %v.", err))
 		return
 	}
@@ -144,7 +149,7 @@ func (r *Result) audit(ctx context.Context, o *Options, l *ledger) {
 		r.Failures = append(r.Failures, fmt.Sprintf("The audit found %s lost and %s duplicated. The rows are kept for you to look at.", report.Count(r.Lost), report.Count(r.Duplicated)))
 		return
 	}
-	if o.Keep {
+	if o.Keep || o.RealRows != nil {
 		return
 	}
 	_, err := o.Admin.purge(ctx, r.Form)

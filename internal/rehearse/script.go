@@ -37,7 +37,7 @@ type template struct {
 	hasBody    bool
 }
 
-func newScript(s *Scenario, t target, rehearsal *form.Rehearsal) (*script, error) {
+func newScript(s *Options, t target, rehearsal *form.Rehearsal) (*script, error) {
 	headerLines := func(accept string, own map[string]string) string {
 		header := http.Header{"Host": {t.Host}, "User-Agent": {"weir-rehearse"}, "Accept": {accept}}
 		for _, given := range []map[string]string{s.Headers, own} {
@@ -82,7 +82,9 @@ func newScript(s *Scenario, t target, rehearsal *form.Rehearsal) (*script, error
 	if !sc.searches {
 		sc.solve = prepare(json, Request{Path: form.SolutionPath, Headers: marked})
 	}
-	marked["Content-Type"] = json
+	if marked["Content-Type"] = json; s.RealRows != nil {
+		delete(marked, form.RehearsalHeader)
+	}
 	sc.submit = prepare(json, Request{Method: http.MethodPost, Headers: marked})
 	var err error
 	sc.answers, err = newAnswers(rehearsal.Fields, s.Size()+s.BotCount())

@@ -79,15 +79,31 @@ func (ts *tokens) read(text string) token {
 		return token{}
 	}
 	valid, current := ts.signer.Check(append(append(make([]byte, 0, 96), raw[:tokenBody]...), ts.room...), raw[tokenBody:])
-	t := token{
-		kind:   kind(raw[0]),
-		Ticket: line.Ticket{Line: binary.BigEndian.Uint32(raw[1:]), Number: binary.BigEndian.Uint64(raw[5:])},
-		detail: binary.BigEndian.Uint32(raw[13:]), unsigned: !current,
-	}
+	t := tokenOf(raw[:])
+	t.unsigned = !current
 	if !valid || t.kind > invitation || (t.kind == invitation && time.Now().Unix() >= int64(t.detail)) {
 		return token{}
 	}
 	return t
+}
+
+func tokenOf(raw []byte) token {
+	return token{
+		kind:   kind(raw[0]),
+		Ticket: line.Ticket{Line: binary.BigEndian.Uint32(raw[1:]), Number: binary.BigEndian.Uint64(raw[5:])},
+		detail: binary.BigEndian.Uint32(raw[13:]),
+	}
+}
+
+// Peek returns what a token says, unverified, so that a rehearsal can tell whether
+// its people keep their tickets. The ticket is zero for any other text.
+func Peek(text string) (held line.Ticket, admitted bool) {
+	raw, err := base64.RawURLEncoding.DecodeString(text)
+	if err != nil || len(raw) != tokenSize {
+		return line.Ticket{}, false
+	}
+	t := tokenOf(raw)
+	return t.Ticket, t.kind == pass
 }
 
 // newest picks among the request's tokens. A stale copy, which a browser can
