@@ -1,0 +1,43 @@
+package jwtkey
+
+import (
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"strings"
+	"testing"
+
+	"github.com/golang-jwt/jwt/v5"
+
+	"github.com/weir/weir"
+)
+
+// No key in a file is passed over in silence, which would turn its users into strangers.
+func FuzzPublicKeys(f *testing.F) {
+	public := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize)).Public()
+	key := string(pem.EncodeToMemory(&pem.Block{Type: "PUBLIC KEY", Bytes: weir.Must(x509.MarshalPKIXPublicKey(public))}))
+	for _, seed := range []string{key, "\ufeff" + key + key, "old:\r\n" + strings.ReplaceAll(key+key, "\n", "\r\n"), strings.Replace(key, "MC", "M!", 1) + key} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		if v, err := New(Options{PublicKeys: []byte(text)}); err == nil && len(v.keys.Keys) != strings.Count(text, "-----BEGIN") {
+			t.Errorf("%d keys were read from %q", len(v.keys.Keys), text)
+		}
+	})
+}
+
+func FuzzOnlySignedClaimsAreBelieved(f *testing.F) {
+	secret := []byte(strings.Repeat("s", minSecretBytes))
+	claims := jwt.MapClaims{"sub": "u1", "org": map[string]int{"id": 7}}
+	good := weir.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString(secret))
+	f.Add(good, "sub")
+	f.Add(good, "org.id")
+	f.Add(weir.Must(jwt.NewWithClaims(jwt.SigningMethodNone, claims).SignedString(jwt.UnsafeAllowNoneSignatureType)), "sub")
+	v, signed := weir.Must(New(Options{Secret: secret})), good[:strings.LastIndex(good, ".")+1]
+	f.Fuzz(func(t *testing.T, token, name string) {
+		got, want := claimText(v.claims(token), name), map[string]string{"sub": "u1", "org.id": "7"}[name]
+		if (got != "" && (got != want || !strings.HasPrefix(token, signed))) || (token == good && got != want) {
+			t.Errorf("%q has the %q %q", token, name, got)
+		}
+	})
+}
