@@ -1,6 +1,9 @@
 package testenv
 
-import "fmt"
+import (
+	"fmt"
+	"strings"
+)
 
 // A Fleet is two nodes that share a Redis, and a PostgreSQL behind PgBouncer.
 type Fleet struct {
@@ -8,8 +11,8 @@ type Fleet struct {
 	Redis     *Redis
 	Postgres  *Postgres
 	PgBouncer *PgBouncer
-	// DatabaseURL goes through PgBouncer.
-	DatabaseURL string
+	// DatabaseURL goes through PgBouncer, and DirectURL does not.
+	DatabaseURL, DirectURL string
 	// Config is each node's, with the shared settings: the start of what to Reload.
 	Config string
 }
@@ -18,9 +21,15 @@ type Fleet struct {
 // or "database". Redis keeps an append-only file, and PostgreSQL flushes each commit.
 func StartFleet(t T, config string) *Fleet {
 	t.Helper()
-	f := &Fleet{Redis: StartRedis(t, "--appendonly", "yes"), Postgres: StartPostgres(t)}
-	f.PgBouncer = StartPgBouncer(t, f.Postgres)
+	return StartFleetOn(t, StartRedis(t, "--appendonly", "yes"), StartPostgres(t), config)
+}
+
+// StartFleetOn is StartFleet on servers that are running.
+func StartFleetOn(t T, redis *Redis, postgres *Postgres, config string) *Fleet {
+	t.Helper()
+	f := &Fleet{Redis: redis, Postgres: postgres, PgBouncer: StartPgBouncer(t, postgres)}
 	f.DatabaseURL = f.PgBouncer.NewDatabase(t)
+	f.DirectURL = strings.Replace(f.DatabaseURL, f.PgBouncer.Addr, postgres.Addr, 1)
 	f.Config = fmt.Sprintf("%s\nsecret: a-secret-for-tests-only-on-every-node\nredis: {url: %q}\ndatabase: %q\n", config, f.Redis.URL(), f.DatabaseURL)
 	f.Nodes = []*Weir{StartWeir(t, f.Config), StartWeir(t, f.Config)}
 	return f

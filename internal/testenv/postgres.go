@@ -27,8 +27,14 @@ type Postgres struct {
 // StartPostgres starts a new cluster with settings such as "fsync=off".
 func StartPostgres(t T, settings ...string) *Postgres {
 	t.Helper()
-	p := &Postgres{Addr: FreeAddr(t), dir: serverDir(t), settings: settings}
-	initdb := unprivileged(t, p.dir, PostgresProgram(t, "initdb"), "-D", p.dir, "-U", "weir", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
+	return StartPostgresIn(t, serverDir(t), settings...)
+}
+
+// StartPostgresIn is StartPostgres in a folder that the server's user owns or can make.
+func StartPostgresIn(t T, dir string, settings ...string) *Postgres {
+	t.Helper()
+	p := &Postgres{Addr: FreeAddr(t), dir: dir, settings: settings}
+	initdb := unprivileged(t, "/", PostgresProgram(t, "initdb"), "-D", p.dir, "-U", "weir", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync")
 	if output, err := initdb.CombinedOutput(); err != nil {
 		t.Fatalf("initdb: %v\n%s", err, output)
 	}
@@ -146,6 +152,7 @@ auth_type = any
 pool_mode = transaction
 default_pool_size = 2
 server_round_robin = 1
+server_login_retry = 1
 `, Port(server.Addr), Port(b.Addr)))
 	giveToServer(t, config)
 	b.Process = StartCommand(t, unprivileged(t, dir, "/usr/sbin/pgbouncer", config))

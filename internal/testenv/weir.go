@@ -101,15 +101,26 @@ func (w *Weir) Restart(t T) {
 	if w.Process != nil {
 		w.Kill()
 	}
-	command := append(append([]string{}, w.Wrapper...), WeirBinary(t), "serve", "-c", w.ConfigPath())
+	w.Process = w.start(t, "serve")
+	w.AwaitPort(t, w.AdminAddr)
+}
+
+// StartWorker runs "weir work" on the same configuration.
+func (w *Weir) StartWorker(t T) *Process {
+	t.Helper()
+	return w.start(t, "work")
+}
+
+func (w *Weir) start(t T, verb string) *Process {
+	t.Helper()
+	command := append(append([]string{}, w.Wrapper...), WeirBinary(t), verb, "-c", w.ConfigPath())
 	process := Start(t, command[0], command[1:]...)
 	t.Cleanup(func() {
 		if output := process.Output(); strings.Contains(output, "DATA RACE") || strings.Contains(output, "a handler panicked") {
 			t.Fatalf("weir reported a fault:\n%s", output)
 		}
 	})
-	w.Process = process
-	w.AwaitPort(t, w.AdminAddr)
+	return process
 }
 
 // Reload writes the configuration, sends SIGHUP, and reports whether it was taken.
