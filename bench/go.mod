@@ -5,6 +5,7 @@ go 1.26.0
 replace github.com/weir/weir => ../
 
 require (
+	github.com/google/pprof v0.0.0-20261118010117-084b33a85f63
 	github.com/weir/weir v0.0.0
 	github.com/tsenart/vegeta/v12 v12.13.0
 )

@@ -18,10 +18,17 @@ func sinceStart() int64 { return int64(time.Since(processStart)) }
 // never is later than any reading of sinceStart.
 const never = math.MaxInt64
 
+var oneCore = runtime.GOMAXPROCS(0) == 1
+
 // gatherWrites lets the other requests that are ready reach their own writes first. Writes
 // made back to back find their reader awake, and waking it costs a third as much as the
-// write. With nothing else ready, it returns at once.
-func gatherWrites() { runtime.Gosched() }
+// write. With nothing else ready, it returns at once. On several cores it gains nothing,
+// as another core takes the request straight back.
+func gatherWrites() {
+	if oneCore {
+		runtime.Gosched()
+	}
+}
 
 // A connection is one client's. It knows whether it is waiting for that client.
 type connection struct {

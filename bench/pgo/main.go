@@ -1,0 +1,97 @@
+// Command pgo profiles Weir at its usual work, and writes cmd/weir/default.pgo, which
+// "go build" then uses to optimise. Run it again when the hot paths have changed.
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"time"
+
+	"github.com/google/pprof/profile"
+
+	"github.com/weir/weir/bench/internal/rig"
+	"github.com/weir/weir/internal/testenv"
+)
+
+const (
+	length = 5 * time.Second
+	site   = `
+trusted_proxies: [127.0.0.1]
+rooms: [{name: launch, admit: 3000/1s}]
+forms:
+  - name: housing
+    path: /apply
+    unique: national_id
+    fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}, {name: full_name, type: text}]`
+)
+
+func main() {
+	rig.Main(func(r *rig.Run) {
+		// -trimpath keeps this machine's folders out of the profile.
+		binary := filepath.Join(r.TempDir(), "weir")
+		if output, err := exec.Command("go", "build", "-C", testenv.Root(), "-pgo=off", "-trimpath", "-o", binary, "./cmd/weir").CombinedOutput(); err != nil {
+			r.Fatalf("%v\n%s", err, output)
+		}
+		r.Check(os.Setenv("WEIR_BINARY", binary))
+
+		var profiles []*profile.Profile
+		origin := testenv.StartNginx(r, `server { listen LISTEN; location / { return 200 "ok\n"; } }`, rig.OnOtherCore...)
+		redis := "secret: a-secret-for-benchmarks\nredis: " + testenv.StartRedis(r).URL()
+		for _, store := range []string{"", redis} {
+			for _, perSecond := range []int{10_000_000, 1} {
+				r.Scope(func() {
+					w := testenv.NewWeir(r, fmt.Sprintf("upstream: %s\nlimits: [{rate: %d/s}]\n%s", origin.URL, perSecond, store))
+					w.Wrapper = rig.OnMeasuredCore
+					w.Restart(r)
+					go r.Wrk(length, w.URL)
+					profiles = append(profiles, record(r, w))
+					time.Sleep(time.Second / 4) // for wrk to end
+				})
+			}
+		}
+		for _, start := range []func() *testenv.Weir{
+			func() *testenv.Weir { return testenv.StartWeir(r, site) },
+			func() *testenv.Weir { return testenv.StartFleet(r, site).Nodes[0] },
+		} {
+			r.Scope(func() {
+				w := start()
+				testenv.Start(r, binary, "rehearse", w.URL+"/apply", "-c", w.ConfigPath(), "--people", "100000", "--over", "20s")
+				time.Sleep(length)
+				profiles = append(profiles, record(r, w))
+			})
+		}
+		r.Check(write(profiles, filepath.Join(testenv.Root(), "cmd", "weir", "default.pgo")))
+	})
+}
+
+func record(r *rig.Run, w *testenv.Weir) *profile.Profile {
+	request, _ := http.NewRequest(http.MethodGet, fmt.Sprintf("%s/debug/pprof/profile?seconds=%.0f", w.AdminURL, length.Seconds()), nil)
+	request.Header.Set("Authorization", "Bearer "+testenv.AdminToken)
+	response, err := http.DefaultClient.Do(request)
+	r.Check(err)
+	defer response.Body.Close()
+	recorded, err := profile.Parse(response.Body)
+	r.Check(err)
+	if len(recorded.Sample) < 50 {
+		r.Fatalf("Weir was nearly idle:\n%s", w.Output())
+	}
+	fmt.Println(len(recorded.Sample), "distinct stacks")
+	for _, mapping := range recorded.Mapping {
+		mapping.File = filepath.Base(mapping.File)
+	}
+	return recorded
+}
+
+func write(profiles []*profile.Profile, path string) error {
+	merged, err := profile.Merge(profiles)
+	if err != nil {
+		return err
+	}
+	var encoded bytes.Buffer
+	return cmp.Or(merged.Write(&encoded), os.WriteFile(path, encoded.Bytes(), 0o644))
+}
