@@ -19,6 +19,21 @@ type Clients struct {
 	// IPv4Bits and IPv6Bits say how much of an address makes one client. The
 	// defaults are 32 and 56.
 	IPv4Bits, IPv6Bits int
+
+	trusted addressList
+}
+
+// With fewer ranges than this, trying each is quicker than looking any up.
+const minIndexedRanges = 64
+
+// Indexed returns a copy that stays quick with thousands of TrustedProxies, which
+// must then not change. New does this by itself.
+func (c *Clients) Indexed() Clients {
+	indexed := *c
+	if indexed.trusted = (addressList{}); len(c.TrustedProxies) >= minIndexedRanges {
+		indexed.trusted = newAddressList(c.TrustedProxies, nil)
+	}
+	return indexed
 }
 
 var nat64 = netip.MustParsePrefix("64:ff9b::/96")
@@ -52,6 +67,9 @@ func (c *Clients) FromTrustedProxy(r *http.Request) bool {
 }
 
 func (c *Clients) trusts(addr netip.Addr) bool {
+	if c.trusted.ranges != nil {
+		return c.trusted.standing(addr) == allowed
+	}
 	for _, prefix := range c.TrustedProxies {
 		if prefix.Contains(addr) {
 			return true

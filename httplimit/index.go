@@ -1,58 +1,143 @@
 package httplimit
 
 import (
+	"net/http"
 	"slices"
 	"strings"
 )
 
-// With fewer rules than this, trying each is quicker than looking any up.
-const minIndexedRules = 8
+// With fewer matchers and patterns than this, trying each is quicker than looking any up.
+const minIndexed = 8
 
-// ruleIndex finds the rules that a path could match, in time that follows the
-// path's depth and not the number of rules.
-type ruleIndex struct {
-	// byFolder lists rules under the whole segments that their patterns start with.
-	byFolder map[string][]int
-	longest  int
-	// always are the rules that no folder narrows down.
-	always []int
+// A matchSet finds which of many matchers choose a request, in time that follows
+// the depth of its host and path. They are all loose, or all strict.
+type matchSet struct {
+	matchers []*Matcher
+	// anyHost is nil if there is no index. bySuffix has "*.example.org" without its star.
+	anyHost          *pathTree
+	byHost, bySuffix map[string]*pathTree
+	longestSuffix    int
 }
 
-func newRuleIndex(rules []*rule) ruleIndex {
-	index := ruleIndex{byFolder: map[string][]int{}}
-	for i, r := range rules {
-		if len(rules) < minIndexedRules || len(r.matcher.paths) == 0 {
-			index.always = append(index.always, i)
-			continue
-		}
-		for _, pattern := range r.matcher.paths {
-			folder := pattern.literal
-			if pattern.kind == wildcards {
-				folder = folder[:strings.LastIndexByte(folder, '/')]
-			}
-			index.byFolder[folder], index.longest = append(index.byFolder[folder], i), max(index.longest, len(folder))
-		}
-	}
-	return index
+// A pathTree files patterns by their segments, with one branch for all wildcards.
+type pathTree struct {
+	named    map[string]*pathTree
+	wildcard *pathTree
+	ending   []filed
+	anyPath  []int // at the root, the matchers that have no pattern
 }
 
-// candidates returns the rules' indexes in order. It may use the visit's memory.
-func (index *ruleIndex) candidates(v *visit) []int {
-	if len(index.byFolder) == 0 {
-		return index.always
+type filed struct {
+	matcher int
+	pattern *pathPattern
+}
+
+func newMatchSet(matchers []*Matcher) matchSet {
+	s, size := matchSet{matchers: matchers}, 0
+	for _, m := range matchers {
+		size += max(len(m.paths), len(m.hosts), 1)
 	}
-	if v.path.count == 0 {
-		v.path.read(v.request.URL)
+	if size < minIndexed {
+		return s
 	}
-	found := append(v.candidates[:0], index.always...)
-	for _, spelling := range v.path.spellings[:v.path.count] {
-		for end := range min(len(spelling), index.longest) + 1 {
-			if end == len(spelling) || spelling[end] == '/' {
-				found = append(found, index.byFolder[spelling[:end]]...)
+	s.anyHost = &pathTree{}
+	for i, m := range matchers {
+		if len(m.hosts) == 0 {
+			s.anyHost.file(i, m)
+		}
+		for _, host := range m.hosts {
+			if suffix, wild := strings.CutPrefix(host, "*"); wild {
+				branch(&s.bySuffix, suffix).file(i, m)
+				s.longestSuffix = max(s.longestSuffix, len(suffix))
+			} else {
+				branch(&s.byHost, host).file(i, m)
 			}
+		}
+	}
+	return s
+}
+
+func branch(trees *map[string]*pathTree, name string) *pathTree {
+	if *trees == nil {
+		*trees = map[string]*pathTree{}
+	}
+	if (*trees)[name] == nil {
+		(*trees)[name] = &pathTree{}
+	}
+	return (*trees)[name]
+}
+
+func (t *pathTree) file(index int, m *Matcher) {
+	if len(m.paths) == 0 {
+		t.anyPath = append(t.anyPath, index)
+	}
+	for i := range m.paths {
+		node := t
+		for _, segment := range m.paths[i].segments {
+			if len(segment) == 1 {
+				node = branch(&node.named, segment[0])
+				continue
+			}
+			if node.wildcard == nil {
+				node.wildcard = &pathTree{}
+			}
+			node = node.wildcard
+		}
+		node.ending = append(node.ending, filed{index, &m.paths[i]})
+	}
+}
+
+// matching returns the indexes of those that match, in order, using buffer's memory.
+func (s *matchSet) matching(r *http.Request, path *requestPath, buffer []int) []int {
+	found := buffer[:0]
+	if s.anyHost == nil {
+		for i, m := range s.matchers {
+			if m.matches(r, path) {
+				found = append(found, i)
+			}
+		}
+		return found
+	}
+	spellings := path.readings(r.URL, s.matchers[0].strict)
+	found = s.anyHost.find(spellings, found)
+	if s.byHost != nil || s.bySuffix != nil {
+		host := hostName(r.Host)
+		found = s.byHost[host].find(spellings, found)
+		for i := max(len(host)-s.longestSuffix, 0); s.bySuffix != nil && i <= len(host); i++ {
+			found = s.bySuffix[host[i:]].find(spellings, found)
 		}
 	}
 	slices.Sort(found)
-	v.candidates = slices.Compact(found)
-	return v.candidates
+	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return !s.matchers[i].matchesRest(r) })
+}
+
+func (s *matchSet) matchesAny(r *http.Request, path *requestPath) bool {
+	var buffer [minIndexed]int
+	return len(s.matchers) > 0 && len(s.matching(r, path, buffer[:])) > 0
+}
+
+func (t *pathTree) find(spellings []string, found []int) []int {
+	if t == nil {
+		return found
+	}
+	for _, spelling := range spellings {
+		found = t.descend(spelling, spelling, found)
+	}
+	return append(found, t.anyPath...)
+}
+
+func (t *pathTree) descend(whole, rest string, found []int) []int {
+	if t == nil {
+		return found
+	}
+	for _, f := range t.ending {
+		if f.pattern.matches(whole) {
+			found = append(found, f.matcher)
+		}
+	}
+	if rest == "" {
+		return found
+	}
+	segment, rest := cutSegment(rest)
+	return t.wildcard.descend(whole, rest, t.named[segment].descend(whole, rest, found))
 }

@@ -92,13 +92,12 @@ func (m *Matcher) Matches(r *http.Request) bool {
 
 // matches lets many matchers share the work of reading the path.
 func (m *Matcher) matches(r *http.Request, path *requestPath) bool {
-	if len(m.paths) > 0 && !m.matchesPath(r, path) {
-		return false
-	}
+	return (len(m.paths) == 0 || m.matchesPath(r, path)) && (len(m.hosts) == 0 || m.matchesHost(hostName(r.Host))) && m.matchesRest(r)
+}
+
+// matchesRest looks at all but the path and the host.
+func (m *Matcher) matchesRest(r *http.Request) bool {
 	if len(m.methods) > 0 && !slices.ContainsFunc(m.methods, func(method string) bool { return strings.EqualFold(method, r.Method) }) {
-		return false
-	}
-	if len(m.hosts) > 0 && !m.matchesHost(hostName(r.Host)) {
 		return false
 	}
 	for _, header := range m.headers {
@@ -110,19 +109,9 @@ func (m *Matcher) matches(r *http.Request, path *requestPath) bool {
 }
 
 func (m *Matcher) matchesPath(r *http.Request, path *requestPath) bool {
-	if path.count == 0 {
-		path.read(r.URL)
-	}
-	for i := range m.paths {
-		pattern := &m.paths[i]
-		if m.strict {
-			if path.unambiguous && pattern.matches(r.URL.Path) {
-				return true
-			}
-			continue
-		}
-		for _, spelling := range path.spellings[:path.count] {
-			if pattern.matches(spelling) {
+	for _, spelling := range path.readings(r.URL, m.strict) {
+		for i := range m.paths {
+			if m.paths[i].matches(spelling) {
 				return true
 			}
 		}
@@ -153,28 +142,17 @@ func hostName(host string) string {
 	return strings.ToLower(strings.TrimSuffix(host, "."))
 }
 
-type exemptions []*Matcher
-
-func compileExemptions(matches []Match) (exemptions, error) {
-	var list exemptions
+func compileExemptions(matches []Match) (matchSet, error) {
+	var list []*Matcher
 	for _, match := range matches {
 		if match.IsZero() {
-			return nil, errEmptyExemption
+			return matchSet{}, errEmptyExemption
 		}
 		matcher, err := match.Strict()
 		if err != nil {
-			return nil, err
+			return matchSet{}, err
 		}
 		list = append(list, matcher)
 	}
-	return list, nil
-}
-
-func (e exemptions) cover(r *http.Request, path *requestPath) bool {
-	for _, matcher := range e {
-		if matcher.matches(r, path) {
-			return true
-		}
-	}
-	return false
+	return newMatchSet(list), nil
 }

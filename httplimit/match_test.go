@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"net/url"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,26 +74,56 @@ func FuzzPathsCannotSlipPast(f *testing.F) {
 	})
 }
 
-func TestManyRulesMatchAsEachDoesAlone(t *testing.T) {
+func pathOf(segments ...string) *rapid.Generator[string] {
+	return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(segments), 0, 3), func(parts []string) string { return "/" + strings.Join(parts, "/") })
+}
+
+func TestWildcardsMatchAsARegularExpressionWould(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		path := func(segments ...string) *rapid.Generator[string] {
-			return rapid.Map(rapid.SliceOfN(rapid.SampledFrom(segments), 0, 3), func(parts []string) string { return "/" + strings.Join(parts, "/") })
+		pattern := pathOf("a", "ab", "*", "a*", "*a", "a*a", "*a*b", "{id}", "a{id}b").Draw(t, "pattern")
+		body, tail := pattern, ""
+		if before, found := strings.CutSuffix(pattern, "/*"); found {
+			body, tail = before, "(/.*)?"
+		} else if strings.HasSuffix(pattern, "*") {
+			tail = ".*"
 		}
-		var config httplimit.Config
-		var want, got []string
-		r := request("GET " + path("a", "A", "b", "ab", "..", "", "a%2Fb", "b;x").Draw(t, "path"))
-		for i := range 12 {
-			match := paths(rapid.SliceOfN(path("a", "b", "ab", "*", "a*", "{id}"), 0, 2).Draw(t, "patterns")...)
-			config.Rules = append(config.Rules, httplimit.Rule{Match: match, Limit: threePerMinute})
-			if weir.Must(match.Loose()).Matches(r) {
-				want = append(want, httplimit.DefaultRuleName(i))
+		expression := regexp.MustCompile("^" + strings.NewReplacer("*", "[^/]*", "{id}", "[^/]*").Replace(body) + tail + "$")
+		for _, text := range rapid.SliceOfN(pathOf("a", "b", "aa", "ab", "aba", "bab"), 20, 20).Draw(t, "paths") {
+			if got := weir.Must(paths(pattern).Strict()).Matches(request("GET " + text)); got != expression.MatchString(text) {
+				t.Fatalf("%s on %s: %v", pattern, text, got)
 			}
 		}
-		for _, applied := range weir.Must(httplimit.New(config)).Explain(r).Rules {
+	})
+}
+
+func TestManyMatchesChooseAsEachDoesAlone(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		host := rapid.SampledFrom([]string{"a.test", "B.a.test.", "ba.test:80"}).Draw(t, "host")
+		r := request("GET http://" + host + pathOf("a", "A", "b", "ab", "..", "", "a%2Fb", "b;x").Draw(t, "path"))
+		var each httplimit.Config
+		var want, got []string
+		all, wantCost, wantExempt := httplimit.Rule{Limit: threePerMinute}, int64(1), false
+		var exempt []httplimit.Match
+		for i := range 12 {
+			match := paths(rapid.SliceOfN(pathOf("a", "b", "ab", "*", "a*", "{id}"), 0, 2).Draw(t, "patterns")...)
+			match.Hosts = rapid.SliceOfN(rapid.SampledFrom([]string{"a.test", "b.a.test", "*.a.test", "*.test"}), 0, 2).Draw(t, "hosts")
+			match.Methods = []string{rapid.SampledFrom([]string{"POST", "GET"}).Draw(t, "method")}
+			each.Rules = append(each.Rules, httplimit.Rule{Match: match, Limit: threePerMinute})
+			all.Costs, exempt = append(all.Costs, httplimit.Cost{Match: match, Cost: int64(i + 2)}), append(exempt, match)
+			if weir.Must(match.Loose()).Matches(r) {
+				want, wantCost = append(want, httplimit.DefaultRuleName(i)), int64(i+2)
+			}
+			wantExempt = wantExempt || weir.Must(match.Strict()).Matches(r)
+		}
+		explain := func(config httplimit.Config) httplimit.Explanation {
+			return weir.Must(httplimit.New(config)).Explain(r)
+		}
+		for _, applied := range explain(each).Rules {
 			got = append(got, applied.Rule.Name)
 		}
-		if !slices.Equal(got, want) {
-			t.Fatalf("got %v, want %v", got, want)
+		cost, excused := explain(rules(all)).Rules[0].Check.Cost, explain(httplimit.Config{Exempt: exempt}).Exempt
+		if !slices.Equal(got, want) || cost != wantCost || excused != wantExempt {
+			t.Fatalf("got %v, %d, %v; want %v, %d, %v", got, cost, excused, want, wantCost, wantExempt)
 		}
 	})
 }

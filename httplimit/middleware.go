@@ -17,8 +17,8 @@ import (
 // the same Store: rules that keep their names keep their counters.
 type Middleware struct {
 	rules        []*rule
-	index        ruleIndex
-	exemptions   exemptions
+	index        matchSet // beside rules
+	exemptions   matchSet
 	addresses    addressList
 	clients      Clients
 	fields       *fieldSet
@@ -42,7 +42,7 @@ func Limit(limit weir.Limit) func(http.Handler) http.Handler {
 func New(config Config) (*Middleware, error) {
 	m := &Middleware{
 		addresses:    newAddressList(config.Allow, config.Deny),
-		clients:      config.Clients,
+		clients:      config.Clients.Indexed(),
 		origins:      config.Origins,
 		onRefuse:     config.OnRefuse,
 		maxFieldBody: cmp.Or(config.MaxFieldBody, 64<<10),
@@ -55,7 +55,7 @@ func New(config Config) (*Middleware, error) {
 	if err := cmp.Or(fieldsErr, exemptErr, m.clients.validate()); err != nil {
 		return nil, fmt.Errorf("httplimit: %w", err)
 	}
-	names := map[string]bool{}
+	names, matchers := map[string]bool{}, make([]*Matcher, len(config.Rules))
 	for i, source := range config.Rules {
 		name := cmp.Or(source.Name, DefaultRuleName(i))
 		r, err := compileRule(source, name)
@@ -65,9 +65,9 @@ func New(config Config) (*Middleware, error) {
 		if names[name] {
 			return nil, fmt.Errorf("httplimit: two rules are called %q", name)
 		}
-		r.index, names[name], m.rules = i, true, append(m.rules, r)
+		r.index, names[name], matchers[i], m.rules = i, true, r.matcher, append(m.rules, r)
 	}
-	m.index = newRuleIndex(m.rules)
+	m.index = newMatchSet(matchers)
 	if config.Store == nil {
 		config.Store = weir.NewMemory(weir.MemoryOptions{})
 	}

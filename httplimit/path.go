@@ -17,9 +17,23 @@ type requestPath struct {
 	count     int
 	// unambiguous means that all servers agree on the path, apart from its case.
 	unambiguous bool
+	written     [1]string
 }
 
-var pathParameters = regexp.MustCompile(`;[^/]*`)
+// readings returns the texts that patterns are tried on. An ambiguous path has no strict one.
+func (p *requestPath) readings(u *url.URL, strict bool) []string {
+	if p.count == 0 {
+		p.read(u)
+	}
+	switch {
+	case !strict:
+		return p.spellings[:p.count]
+	case p.unambiguous:
+		p.written[0] = u.Path
+		return p.written[:]
+	}
+	return nil
+}
 
 func (p *requestPath) read(u *url.URL) {
 	if p.unambiguous = isPlainPath(u.Path) && u.RawPath == ""; p.unambiguous {
@@ -39,8 +53,16 @@ func (p *requestPath) read(u *url.URL) {
 
 // fold removes every difference but dot segments.
 func fold(text string) string {
-	text = pathParameters.ReplaceAllString(strings.ToLower(text), "")
-	return "/" + strings.Join(strings.FieldsFunc(text, func(r rune) bool { return r == '/' || r == '\\' }), "/")
+	var parts []string
+	for segment := range strings.SplitSeq(strings.ToLower(text), "/") {
+		segment, _, _ = strings.Cut(segment, ";")
+		for part := range strings.SplitSeq(segment, `\`) {
+			if part != "" {
+				parts = append(parts, part)
+			}
+		}
+	}
+	return "/" + strings.Join(parts, "/")
 }
 
 func isPlainPath(text string) bool {
@@ -72,19 +94,13 @@ func trimSlash(text string) string {
 }
 
 type pathPattern struct {
-	// literal is the pattern up to its first wildcard.
-	literal string
-	kind    patternKind
-	rest    *regexp.Regexp
+	segments []glob
+	// subtree lets more segments follow.
+	subtree bool
 }
 
-type patternKind uint8
-
-const (
-	exactPath patternKind = iota
-	subtree
-	wildcards
-)
+// A glob is one segment's pattern, split at its wildcards.
+type glob []string
 
 var namedSegment = regexp.MustCompile(`\{[^/{}]*\}`)
 
@@ -107,33 +123,43 @@ func compilePath(text string, strict bool) (pathPattern, error) {
 	if !strict {
 		text = trimSlash(strings.ToLower(text))
 	}
-	first := strings.IndexAny(text, "*{")
-	if first < 0 {
-		return pathPattern{literal: text}, nil
+	pattern := pathPattern{subtree: strings.HasSuffix(text, "*")}
+	for rest := namedSegment.ReplaceAllString(strings.TrimSuffix(text, "/*"), "*"); rest != ""; {
+		var segment string
+		segment, rest = cutSegment(rest)
+		pattern.segments = append(pattern.segments, strings.Split(segment, "*"))
 	}
-	body, isSubtree := strings.CutSuffix(text, "/*")
-	if isSubtree && first > len(body) {
-		return pathPattern{literal: body, kind: subtree}, nil
+	return pattern, nil
+}
+
+// cutSegment takes a path that starts with a slash. So does the rest, unless it is empty.
+func cutSegment(text string) (segment, rest string) {
+	if end := strings.IndexByte(text[1:], '/'); end >= 0 {
+		return text[1 : end+1], text[end+1:]
 	}
-	tail := ""
-	if isSubtree {
-		tail = "(/.*)?"
-	} else if prefix, open := strings.CutSuffix(body, "*"); open {
-		body, tail = prefix, ".*"
-	}
-	expression := strings.ReplaceAll(regexp.QuoteMeta(namedSegment.ReplaceAllString(body[first:], "*")), `\*`, "[^/]*")
-	rest, err := regexp.Compile("(?s)^" + expression + tail + "$")
-	return pathPattern{literal: text[:first], kind: wildcards, rest: rest}, err
+	return text[1:], ""
 }
 
 func (p *pathPattern) matches(text string) bool {
-	rest, ok := strings.CutPrefix(text, p.literal)
-	switch {
-	case !ok:
-		return false
-	case p.kind == wildcards:
-		return p.rest.MatchString(rest)
-	default:
-		return rest == "" || (p.kind == subtree && rest[0] == '/')
+	for _, wanted := range p.segments {
+		if text == "" {
+			return false
+		}
+		var segment string
+		if segment, text = cutSegment(text); !wanted.matches(segment) {
+			return false
+		}
 	}
+	return text == "" || p.subtree
+}
+
+func (g glob) matches(segment string) bool {
+	if len(g) == 1 {
+		return segment == g[0]
+	}
+	rest, found := strings.CutPrefix(segment, g[0])
+	for i := 1; found && i < len(g)-1; i++ {
+		_, rest, found = strings.Cut(rest, g[i])
+	}
+	return found && strings.HasSuffix(rest, g[len(g)-1])
 }

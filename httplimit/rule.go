@@ -23,8 +23,8 @@ type rule struct {
 	index       int
 	named       bool
 	matcher     *Matcher
-	exemptions  exemptions
-	costs       []*Matcher // beside Rule.Costs
+	exemptions  matchSet
+	costs       matchSet // beside Rule.Costs
 	plans       map[string]*policy
 	defaultPlan *policy
 	// strikes counts refusals, and ban is spent for as long as a ban lasts.
@@ -59,13 +59,13 @@ func compileRule(source Rule, defaultName string) (r *rule, err error) {
 	if r.exemptions, err = compileExemptions(r.Exempt); err != nil {
 		return nil, err
 	}
-	for _, cost := range r.Costs {
-		matcher, err := cost.Match.Loose()
-		if err != nil {
+	costs := make([]*Matcher, len(r.Costs))
+	for i, cost := range r.Costs {
+		if costs[i], err = cost.Match.Loose(); err != nil {
 			return nil, err
 		}
-		r.costs = append(r.costs, matcher)
 	}
+	r.costs = newMatchSet(costs)
 	if err := r.compilePlans(); err != nil {
 		return nil, err
 	}
@@ -178,11 +178,13 @@ func (r *rule) policyFor(v *visit, id identity) *policy {
 }
 
 func (r *rule) costOf(v *visit) int64 {
+	if len(r.Costs) == 0 {
+		return r.Cost
+	}
 	var highest int64
-	for i, matcher := range r.costs {
-		if r.Costs[i].Cost > highest && matcher.matches(v.request, &v.path) {
-			highest = r.Costs[i].Cost
-		}
+	var buffer [minIndexed]int
+	for _, i := range r.costs.matching(v.request, &v.path, buffer[:]) {
+		highest = max(highest, r.Costs[i].Cost)
 	}
 	return cmp.Or(highest, r.Cost)
 }

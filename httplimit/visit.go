@@ -13,7 +13,7 @@ import (
 // that outlives the request may keep one.
 type visit struct {
 	middleware *Middleware
-	candidates []int
+	matched    []int
 	texts      texts
 	// policies[i] is what checks[i] belongs to. A ban's check has OpPeek.
 	checks   []weir.Check
@@ -79,11 +79,12 @@ func (v *visit) gather() standing {
 			return standing
 		}
 	}
-	if m.exemptions.cover(r, &v.path) {
+	if m.exemptions.matchesAny(r, &v.path) {
 		return allowed
 	}
-	for _, i := range m.index.candidates(v) {
-		if rule := m.rules[i]; rule.matcher.matches(r, &v.path) && !rule.exemptions.cover(r, &v.path) {
+	v.matched = m.index.matching(r, &v.path, v.matched)
+	for _, i := range v.matched {
+		if rule := m.rules[i]; !rule.exemptions.matchesAny(r, &v.path) {
 			v.add(rule)
 		}
 	}

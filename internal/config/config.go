@@ -62,7 +62,8 @@ func Defaults() *File {
 
 // Clients returns the way to find a request's client.
 func (f *File) Clients() httplimit.Clients {
-	return httplimit.Clients{TrustedProxies: f.TrustedProxies, Header: f.ClientHeader, IPv4Bits: f.IPv4Prefix, IPv6Bits: f.IPv6Prefix}
+	clients := httplimit.Clients{TrustedProxies: f.TrustedProxies, Header: f.ClientHeader, IPv4Bits: f.IPv4Prefix, IPv6Bits: f.IPv6Prefix}
+	return clients.Indexed()
 }
 
 // Validate returns the first fault, with its line.
