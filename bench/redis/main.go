@@ -29,6 +29,7 @@ var (
 	ctx    = context.Background()
 	length = flag.Duration("length", time.Second, "of one measurement")
 	rounds = flag.Int("rounds", 5, "to take the median of")
+	only   = flag.Int("callers", 0, "run only the rows with this many callers")
 )
 
 type work struct{ callers, keys, rules int }
@@ -39,7 +40,9 @@ func main() {
 		server := testenv.StartRedis(r)
 		rig.Header("Callers", "Keys", "Rules", "Weir", "redis_rate", "ulule", "Weir / best peer")
 		for _, w := range []work{{1, 10_000, 1}, {64, 10_000, 1}, {256, 10_000, 1}, {64, 1, 1}, {64, 10_000, 3}} {
-			r.Scope(func() { compare(r, server, w) })
+			if *only == 0 || *only == w.callers {
+				r.Scope(func() { compare(r, server, w) })
+			}
 		}
 	})
 }
