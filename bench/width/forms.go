@@ -57,7 +57,7 @@ func formPages(b *bench, texts, options int) {
 	s = b.newSite(formConfig(texts, options, "opens: "+opens+"\n    stagger: {by: wilaya, days: 5}"))
 	s.Restart(b)
 	s.get(linear, "the page that asks for a group", http.StatusOK, "/apply", asBrowser...)
-	s.get(linear, "the page that gives a group's date", http.StatusOK, "/apply?group=09", asBrowser...)
+	s.get(linear, "the page that gives a group's date", http.StatusOK, fmt.Sprintf("/apply?group=%02d", options-1), asBrowser...)
 }
 
 func (b *bench) newPostgres() string { return testenv.StartPostgres(b).NewDatabase(b) }

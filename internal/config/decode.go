@@ -9,6 +9,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 	"github.com/goccy/go-yaml/ast"
@@ -195,13 +196,19 @@ func setSource(into reflect.Value, source Source) {
 	}
 }
 
+var knownFields sync.Map
+
 func fieldsOf(t reflect.Type) map[string][]int {
+	if fields, known := knownFields.Load(t); known {
+		return fields.(map[string][]int)
+	}
 	fields := map[string][]int{}
 	for _, field := range reflect.VisibleFields(t) {
 		if name := field.Tag.Get("yaml"); name != "" {
 			fields[name] = field.Index
 		}
 	}
+	knownFields.Store(t, fields)
 	return fields
 }
 

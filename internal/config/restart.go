@@ -4,6 +4,7 @@ import (
 	"maps"
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/goccy/go-yaml/ast"
 )
@@ -19,13 +20,30 @@ func (f *File) NeedsRestartFor(next *File) (fields []string) {
 	return fields
 }
 
-// sectionsOf returns the text of each top-level field, without comments.
+// sectionsOf returns an outline of each top-level field, without comments.
 func sectionsOf(root ast.Node) map[string]string {
 	sections := map[string]string{}
 	if mapping, ok := root.(*ast.MappingNode); ok {
 		for _, entry := range mapping.Values {
-			sections[fieldName(entry.Key.GetToken().Value)] = entry.Value.String()
+			var text strings.Builder
+			ast.Walk(outline{text: &text}, entry.Value)
+			sections[fieldName(entry.Key.GetToken().Value)] = text.String()
 		}
 	}
 	return sections
+}
+
+// outline lists nodes with their depths. A node's own String pads each value to its
+// column, which makes a long line quadratic.
+type outline struct {
+	text  *strings.Builder
+	depth byte
+}
+
+func (o outline) Visit(node ast.Node) ast.Visitor {
+	if node != nil && node.GetToken() != nil {
+		o.text.WriteString(node.GetToken().Value)
+		o.text.Write([]byte{0, o.depth})
+	}
+	return outline{o.text, o.depth + 1}
 }

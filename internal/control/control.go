@@ -150,26 +150,49 @@ type Rule struct {
 	ShadowNow bool
 }
 
-// State returns the middleware in force, its rules, and the bans by their end.
-func (l *Limits) State() (middleware *httplimit.Middleware, rules []Rule, bans []Ban) {
+// Middleware returns the one in force.
+func (l *Limits) Middleware() *httplimit.Middleware {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	for _, rule := range l.configured.Rules {
-		shadow, changed := l.changes.shadow[rule.Name]
-		rules = append(rules, Rule{rule, shadow || (!changed && rule.Shadow)})
+	return l.middleware
+}
+
+// Rules returns the rules in the file's order.
+func (l *Limits) Rules() []Rule {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	rules := make([]Rule, len(l.configured.Rules))
+	for i := range rules {
+		rules[i] = l.ruleAt(i)
 	}
-	bans = slices.AppendSeq([]Ban{}, maps.Values(l.changes.bans))
-	slices.SortFunc(bans, func(a, b Ban) int { return a.Until.Compare(b.Until) })
-	return l.middleware, rules, bans
+	return rules
 }
 
 // Rule finds a rule by name.
 func (l *Limits) Rule(name string) (Rule, error) {
-	_, rules, _ := l.State()
-	if i := slices.IndexFunc(rules, func(r Rule) bool { return r.Name == name }); i >= 0 {
-		return rules[i], nil
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for i := range l.configured.Rules {
+		if l.configured.Rules[i].Name == name {
+			return l.ruleAt(i), nil
+		}
 	}
 	return Rule{}, httplimit.ErrNoSuchRule
+}
+
+func (l *Limits) ruleAt(i int) Rule {
+	rule := l.configured.Rules[i]
+	shadow, changed := l.changes.shadow[rule.Name]
+	return Rule{rule, shadow || (!changed && rule.Shadow)}
+}
+
+// Bans returns the bans by their end.
+func (l *Limits) Bans() []Ban {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	bans := slices.AppendSeq([]Ban{}, maps.Values(l.changes.bans))
+	slices.SortFunc(bans, func(a, b Ban) int { return a.Until.Compare(b.Until) })
+	return bans
 }
 
 // SetShadow overrides the file. Switching back to what the file says ends the override.
@@ -186,7 +209,7 @@ func (l *Limits) SetShadow(ctx context.Context, name string, shadow bool) error 
 
 // Ban adds a ban, which needs no ID. It replaces any other of the same client.
 func (l *Limits) Ban(ctx context.Context, ban Ban) (Ban, error) {
-	_, _, bans := l.State()
+	bans := l.Bans()
 	if len(bans) >= maxBans {
 		return ban, ErrTooManyBans
 	}
@@ -202,7 +225,7 @@ func (l *Limits) Lift(ctx context.Context, id string) error {
 	if err := l.Refresh(ctx); err != nil {
 		return err
 	}
-	if _, _, bans := l.State(); !slices.ContainsFunc(bans, func(b Ban) bool { return b.ID == id }) {
+	if !slices.ContainsFunc(l.Bans(), func(b Ban) bool { return b.ID == id }) {
 		return ErrNoSuchBan
 	}
 	return l.refreshAfter(ctx, l.board.Put(ctx, banSection, id, nil))

@@ -44,8 +44,7 @@ func (d *Dashboard) resolve(w who) (rule control.Rule, key string, err error) {
 		}
 		return rule, string(opened), nil
 	}
-	middleware, _, _ := d.Limits.State()
-	if key, err = middleware.KeyOf(w.Rule, strings.TrimSpace(w.Client)); err != nil {
+	if key, err = d.Limits.Middleware().KeyOf(w.Rule, strings.TrimSpace(w.Client)); err != nil {
 		return rule, "", admin.Mistake("%s", strings.TrimPrefix(err.Error(), "httplimit: "))
 	}
 	return rule, key, nil
@@ -93,8 +92,7 @@ func (d *Dashboard) lookUp(r *http.Request, w who) (clientReport, error) {
 		return clientReport{}, err
 	}
 	noteClient(r, rule, key)
-	middleware, _, _ := d.Limits.State()
-	standings, err := middleware.Peek(r.Context(), rule.Name, key)
+	standings, err := d.Limits.Middleware().Peek(r.Context(), rule.Name, key)
 	report := clientReport{Client: rule.Key.Describe(key)}
 	for _, s := range standings {
 		report.Standings = append(report.Standings, standing{
@@ -110,8 +108,7 @@ func (d *Dashboard) reset(r *http.Request, w who) (clientReport, error) {
 	if err != nil {
 		return clientReport{}, err
 	}
-	middleware, _, _ := d.Limits.State()
-	if err := middleware.Reset(r.Context(), rule.Name, key); err != nil {
+	if err := d.Limits.Middleware().Reset(r.Context(), rule.Name, key); err != nil {
 		return clientReport{}, withStatus(err)
 	}
 	return d.lookUp(r, w)

@@ -105,10 +105,9 @@ func (d *Dashboard) overview(r *http.Request, _ admin.Nothing) (overview, error)
 		return overview{}, admin.Mistake(`"after" must be the "at" of a point`)
 	}
 	view := d.Monitor.View(after)
-	_, rules, bans := d.Limits.State()
-	o := overview{Features: d.Features, Nodes: append([]watch.Node{}, view.Nodes...), Points: view.Points, Rules: []ruleReport{}, Heavy: []heavyReport{}, Bans: bans}
+	o := overview{Features: d.Features, Nodes: append([]watch.Node{}, view.Nodes...), Points: view.Points, Rules: []ruleReport{}, Heavy: []heavyReport{}, Bans: d.Limits.Bans()}
 	keys := map[string]httplimit.Key{}
-	for _, rule := range rules {
+	for _, rule := range d.Limits.Rules() {
 		crowd, inFile := view.Crowds[rule.Name], rule.Shadow
 		rule.Shadow, keys[rule.Name] = false, rule.Key
 		o.Rules = append(o.Rules, ruleReport{

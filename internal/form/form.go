@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/singleflight"
@@ -25,6 +26,8 @@ import (
 
 // receiptsPath is followed by a form's name. Nothing under it queues.
 const receiptsPath = "/_weir/forms/"
+
+const pageType = "text/html; charset=utf-8"
 
 // A Definition is a form as its operator described it.
 type Definition struct {
@@ -60,6 +63,7 @@ type Form struct {
 	services Services
 	register *registry.Register
 	pages    map[page.Language]*page.Static
+	notices  sync.Map // a *page.Static for each notice
 	maxBody  int64
 
 	perAddress, perID, lookups *weir.Limiter
@@ -92,7 +96,7 @@ func New(definition Definition, register *registry.Register, services Services) 
 		if err != nil {
 			return nil, err
 		}
-		f.pages[language] = page.NewStatic("text/html; charset=utf-8", body)
+		f.pages[language] = page.NewStatic(pageType, body)
 	}
 	var err error
 	if f.perAddress, err = f.limiter("address", f.PerAddress); err != nil {

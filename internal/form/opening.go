@@ -135,22 +135,49 @@ func (f *Form) screenVisit(w http.ResponseWriter, r *http.Request, now time.Time
 		return
 	}
 	s := speaker{f.services.Site.Language(w, r)}
-	view := openingView{speaker: s, Title: f.title(s), LookUp: f.receiptPath("") + s.query(), Times: f.times(s), Path: f.Path, Language: string(s.language)}
+	n := notice{speaker: s, ask: ask}
 	switch {
 	case closed:
-		view.Message = s.Say("closed")
-	case ask && group == "":
-	default:
-		view.Message = s.sayWith("notYet", showTime(window.Opens))
+		n.message = s.Say("closed")
+	case !ask || group != "":
+		n.message = s.sayWith("notYet", showTime(window.Opens))
 	}
-	if ask {
-		view.Ask = groupControl(s, f.Schedule.By, group)
+	if group != "" {
+		f.services.Site.Send(w, http.StatusOK, f.openingPage(n, group))
+		return
+	}
+	// The whole crowd gets one of these few pages, with no room in front of it.
+	kept, found := f.notices.Load(n)
+	if !found {
+		body, err := f.services.Site.Render(f.openingPage(n, ""))
+		if err != nil {
+			problem.Write(w, r, http.StatusInternalServerError, "The page's template failed.")
+			return
+		}
+		kept, _ = f.notices.LoadOrStore(n, page.NewStatic(pageType, body))
+	}
+	page.Protect(w.Header())
+	kept.(*page.Static).Serve(w, r, "no-store")
+}
+
+// A notice is what a visitor is told when it is not their time.
+type notice struct {
+	speaker
+	message string
+	ask     bool
+}
+
+func (f *Form) openingPage(n notice, typedGroup string) page.Document {
+	s := n.speaker
+	view := openingView{speaker: s, Title: f.title(s), Message: n.message, LookUp: f.receiptPath("") + s.query(), Times: f.times(s), Path: f.Path, Language: string(s.language)}
+	if n.ask {
+		view.Ask = groupControl(s, f.Schedule.By, typedGroup)
 	}
 	shown := document(s, "opening", view.Title, f.Path, view)
-	if group, ok := f.readGroup(group); ok {
+	if group, ok := f.readGroup(typedGroup); ok {
 		shown.LanguageURL = languageURL(f.Path, "&"+groupQuery+"="+url.QueryEscape(group))
 	}
-	f.services.Site.Send(w, http.StatusOK, shown)
+	return shown
 }
 
 func (f *Form) readGroup(typed string) (string, bool) {

@@ -71,6 +71,19 @@ type control struct {
 
 type choice struct{ Value, Label string }
 
+// OptionTags is far quicker than a loop in the template.
+func (c control) OptionTags() template.HTML {
+	var tags strings.Builder
+	for _, choice := range c.Choices {
+		selected := ""
+		if choice.Value == c.Value {
+			selected = " selected"
+		}
+		tags.WriteString(`<option value="` + template.HTMLEscapeString(choice.Value) + `"` + selected + ">" + template.HTMLEscapeString(choice.Label) + "</option>")
+	}
+	return template.HTML(tags.String())
+}
+
 type receiptView struct {
 	speaker
 	registry.Outcome

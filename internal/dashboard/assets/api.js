@@ -64,8 +64,11 @@ export function atMostEvery(seconds, work) {
   let due = 0;
   return async (force = false) => {
     if (force || Date.now() >= due) {
-      due = Date.now() + seconds * 1000;
+      const start = Date.now();
+      due = start + seconds * 1000;
       await work();
+      // Counting millions of rows takes seconds: leave the database 49 parts in 50.
+      due = Math.max(due, start + Math.min(50 * (Date.now() - start), 300_000));
     }
   };
 }

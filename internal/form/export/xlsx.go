@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/klauspost/compress/flate"
 	"github.com/xuri/excelize/v2"
 
 	"github.com/weir/weir/internal/form/registry"
@@ -49,8 +50,15 @@ func (w workbook) write(out io.Writer, form *registry.Form, records Records) err
 		return err
 	}
 	// The library would first gather the whole archive in memory.
-	file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return zip.NewWriter(out) })
+	file.SetZipWriter(func(io.Writer) excelize.ZipWriter { return newArchive(out) })
 	return file.Write(io.Discard)
+}
+
+// newArchive compresses several times faster than the default, for a slightly larger file.
+func newArchive(out io.Writer) *zip.Writer {
+	archive := zip.NewWriter(out)
+	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.DefaultCompression) })
+	return archive
 }
 
 func startSheet(file *excelize.File, form *registry.Form, number int) (*excelize.StreamWriter, error) {

@@ -20,7 +20,7 @@ type Option struct {
 type Options struct {
 	List []Option
 
-	byValue map[string]string
+	byValue map[string]int    // a place in List
 	byAlias map[string]string // "" where an alias fits several options
 }
 
@@ -36,9 +36,9 @@ func (o *Options) Add(option Option) error {
 	case len(o.List) == maxOptions:
 		return fmt.Errorf("there are more than %d options; use a text or digits field", maxOptions)
 	case o.byValue == nil:
-		o.byValue, o.byAlias = map[string]string{}, map[string]string{}
+		o.byValue, o.byAlias = map[string]int{}, map[string]string{}
 	}
-	o.byValue[key] = option.Value
+	o.byValue[key] = len(o.List)
 	o.addAlias(key, option.Value)
 	labels := Words{}
 	for language, label := range option.Labels {
@@ -61,10 +61,8 @@ func (o *Options) addAlias(key, value string) {
 
 // Label returns a value's label in a language or, if it has none, the value.
 func (o *Options) Label(value, language string) string {
-	for _, option := range o.List {
-		if option.Value == value {
-			return cmp.Or(option.Labels.In(language), value)
-		}
+	if i, found := o.byValue[fold(value)]; found {
+		return cmp.Or(o.List[i].Labels.In(language), value)
 	}
 	return value
 }
@@ -72,8 +70,8 @@ func (o *Options) Label(value, language string) string {
 // read takes a value or, where only one option fits, a label or "1" for "01".
 func (o *Options) read(text string) (string, *Fault) {
 	key := fold(text)
-	if value, found := o.byValue[key]; found {
-		return value, nil
+	if i, found := o.byValue[key]; found {
+		return o.List[i].Value, nil
 	}
 	if value := o.byAlias[withoutLeadingZeros(key)]; value != "" {
 		return value, nil
