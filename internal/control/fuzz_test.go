@@ -28,7 +28,7 @@ func FuzzStoredChanges(f *testing.F) {
 			t.Fatal(err)
 		}
 		err := limits.Refresh(t.Context())
-		middleware, rules, _ := limits.State()
+		middleware, rules := limits.Middleware(), limits.Rules()
 		w := httptest.NewRecorder()
 		middleware.Wrap(http.NotFoundHandler()).ServeHTTP(w, httptest.NewRequest(http.MethodGet, "/", nil))
 		if w.Code == http.StatusNotFound && !rules[0].ShadowNow {
