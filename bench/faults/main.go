@@ -5,6 +5,7 @@ package main
 import (
 	"flag"
 	"fmt"
+	"log"
 	"os"
 	"slices"
 	"strings"
@@ -17,7 +18,7 @@ import (
 )
 
 func main() {
-	var plan faults.Plan
+	plan := faults.Plan{Logf: log.Printf}
 	oneNode := flag.Bool("one", false, "one node on SQLite, in place of the fleet")
 	only := flag.String("only", "", "strike only with the faults whose names hold this")
 	logs := flag.Bool("logs", false, "print the logs afterwards")

@@ -5,6 +5,7 @@ package faults
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ type Plan struct {
 	Over          time.Duration
 	// Outage is how long each fault lasts once it is felt, and Calm the time before the next.
 	Outage, Calm time.Duration
+	// Logf is told how the run is going.
+	Logf func(format string, args ...any)
 }
 
 // A Fault is something that goes wrong. Mend does only what a supervisor or an
@@ -58,13 +61,19 @@ type Report struct {
 func (s *Site) Run(faults ...Fault) Report {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
+	var rehearsing sync.WaitGroup
+	defer rehearsing.Wait()
 	defer cancel()
 	var progress atomic.Pointer[crowd.Progress]
 	progress.Store(&crowd.Progress{})
 	mended, ended := make(chan struct{}), make(chan error, 1)
 
 	o := s.crowd()
-	o.Progress = func(p crowd.Progress) { progress.Store(&p) }
+	o.Progress = func(p crowd.Progress) {
+		if before := progress.Swap(&p); int(p.Seconds)/10 > int(before.Seconds)/10 {
+			s.plan.Logf("%+v", p)
+		}
+	}
 	o.RealRows = func(visit func(reference, subject string)) error {
 		select {
 		case <-mended:
@@ -75,11 +84,11 @@ func (s *Site) Run(faults ...Fault) Report {
 	}
 	var report Report
 	start, promisedUntil := time.Now(), crowd.MaxTime
-	go func() {
+	rehearsing.Go(func() {
 		var err error
 		report.Result, err = rehearse.Run(ctx, o)
 		ended <- err
-	}()
+	})
 	s.await("someone has registered", func() bool { return progress.Load().Served > 0 || len(ended) > 0 })
 
 	for _, fault := range faults {
@@ -91,11 +100,13 @@ func (s *Site) Run(faults ...Fault) Report {
 		}
 		recovery.Serving, recovery.Working = s.suffer(fault)
 		report.Recoveries = append(report.Recoveries, recovery)
+		s.plan.Logf("%+v", recovery)
 	}
 	close(mended)
 	if err := <-ended; err != nil {
 		s.t.Fatalf("%v", err)
 	}
+	s.plan.Logf("the crowd has gone: %+v, %+v; waiting for the steps", report.Audit, report.Places)
 	report.Steps = s.auditSteps(ctx)
 	report.judge(promisedUntil)
 	return report

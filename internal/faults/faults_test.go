@@ -14,14 +14,14 @@ import (
 
 func TestFleet(t *testing.T) {
 	t.Parallel()
-	keepsEveryPromise(t, Fleet(t, Plan{People: 600, Admit: 25, Over: 15 * time.Second, Outage: time.Second / 2}))
+	keepsEveryPromise(t, Fleet(t, Plan{People: 600, Admit: 25, Over: 15 * time.Second, Outage: time.Second / 2, Logf: t.Logf}))
 }
 
 func TestOneNode(t *testing.T) {
 	t.Parallel()
 	t.Run("every fault", func(t *testing.T) {
 		// SQLite is many times slower under the race detector, so the backlog is kept small.
-		keepsEveryPromise(t, OneNode(t, Plan{People: 100, Admit: 5, Over: 10 * time.Second, Outage: time.Second / 2}))
+		keepsEveryPromise(t, OneNode(t, Plan{People: 100, Admit: 5, Over: 10 * time.Second, Outage: time.Second / 2, Logf: t.Logf}))
 	})
 	t.Run("the checks can fail", testTheChecksCanFail)
 }
@@ -31,9 +31,6 @@ func keepsEveryPromise(t *testing.T, site *Site) {
 		t.Log("The full disks are left out: mounting one takes root.")
 	}
 	report := site.Run(site.Faults...)
-	for _, recovery := range report.Recoveries {
-		t.Logf("%+v", recovery)
-	}
 	if len(report.Broken) > 0 || report.Steps.Finished != report.People {
 		t.Errorf("%q\n%+v %+v\n%s", report.Broken, report.Steps, report.Causes, site.Logs())
 	}
@@ -41,7 +38,7 @@ func keepsEveryPromise(t *testing.T, site *Site) {
 
 // Each kind of damage is done behind Weir's back, while most people are still in line.
 func testTheChecksCanFail(t *testing.T) {
-	site := OneNode(t, Plan{People: 60, Admit: 1, Over: time.Second})
+	site := OneNode(t, Plan{People: 60, Admit: 1, Over: time.Second, Logf: t.Logf})
 	node := site.Nodes[0]
 	damage := func() {
 		var done []string
