@@ -18,9 +18,9 @@ import (
 // webhook never fails, so one attempt must do.
 const config = `
 trusted_proxies: [127.0.0.1]
-limits: [{name: site, rate: 60000/1m}]
+limits: [{name: site, rate: 3000/1m}]
 challenge: {difficulty: 0.001}
-rooms: [{name: launch, match: /apply, admit: %d/1s, join: 100000/1m}]
+rooms: [{name: launch, match: /apply, admit: %d/1s}]
 forms:
   - name: housing
     path: /apply
@@ -29,7 +29,6 @@ forms:
     steps: &steps [{webhook: {url: %q, secret: for-tests}, concurrency: 64, attempts: 1}]
   - name: probe
     challenge: false
-    limits: {per_address: 100000/1m}
     fields: [{name: serial, type: digits}]
     steps: *steps
 `
