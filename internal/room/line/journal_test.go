@@ -242,7 +242,10 @@ func TestTheLineOutlivesRedis(t *testing.T) {
 	// Redis comes back with an old copy, and later with nothing.
 	for round, lose := range []func(){func() { c.Restart(t) }, func() { c.client.FlushAll(t.Context()) }} {
 		lose()
-		c.addNode()
+		// A node that starts before the others have restored the line voids no ticket.
+		if got := c.addNode().Visit(waiting.Ticket, time.Time{}); got.Phase == Void {
+			t.Errorf("round %d, on a new node: %+v", round, got)
+		}
 		c.await(t, func(s Status) bool { return s.Line == waiting.Ticket.Line && s.Inside == 3 })
 		for _, l := range c.nodes {
 			expectVisit(t, l, inside.Ticket, Inside, 0)

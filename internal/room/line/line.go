@@ -34,6 +34,7 @@ type Line struct {
 
 	mu    sync.RWMutex
 	state *state
+	found uint32 // the line's id when it was last loaded
 
 	laterMu sync.Mutex
 	later   map[Ticket]op // sent with the next tick; at most one for each seat
@@ -169,7 +170,7 @@ func (l *Line) Visit(ticket Ticket, admitted time.Time) Standing {
 	if settled {
 		return standing
 	}
-	if answer, done := l.do(ticket.command(opKnock)); done {
+	if answer, done := l.do(ticket.command(opKnock)); done && (answer.Phase != Void || !l.mayBeRestored(ticket)) {
 		return answer
 	}
 	if admitted.Unix() >= lastHeard/1000-maxSkew && time.Since(admitted) < l.rules.MaxSession {

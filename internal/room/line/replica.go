@@ -120,8 +120,16 @@ func (l *Line) load() error {
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.state, l.loaded = stored, true
+	l.state, l.found, l.loaded = stored, stored.ID, true
 	return nil
+}
+
+// mayBeRestored reports whether a ticket is of another line, while this one is so new
+// that it may stand in for a lost one, which a node that kept running will put back.
+func (l *Line) mayBeRestored(ticket Ticket) bool {
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	return ticket.Line != l.state.ID && l.state.ID == l.found && l.state.Clock < maxStep+2*settleTime
 }
 
 func (l *Line) compact() {
