@@ -38,7 +38,9 @@ var writerPragmas = []string{
 // OpenSQLite opens or creates a database that only its owner can read, and migrates it.
 func OpenSQLite(ctx context.Context, path string) (*DB, error) {
 	db, err := openSQLite(ctx, path)
-	if err != nil {
+	if fault, ok := errors.AsType[*sqlite.Error](err); ok && fault.Code()&primaryCode == sqlite3.SQLITE_IOERR {
+		return nil, fmt.Errorf("%s: %w; check that the disk is not full", path, err)
+	} else if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return db, nil
