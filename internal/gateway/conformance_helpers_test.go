@@ -15,11 +15,15 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-// onBothPaths runs a test against a plain upstream, which takes the direct path, and
-// against the same upstream under TLS, which takes http.Transport.
-func onBothPaths(t *testing.T, config string, test func(*testing.T, proxied)) {
+// A plain upstream takes the direct path, and the others http.Transport.
+var (
+	http1Upstreams = []string{"http", "https"}
+	allUpstreams   = []string{"http", "https", "h2c"}
+)
+
+func onEach(t *testing.T, schemes []string, config string, test func(*testing.T, proxied)) {
 	t.Parallel()
-	for _, scheme := range []string{"http", "https"} {
+	for _, scheme := range schemes {
 		t.Run(scheme, func(t *testing.T) {
 			t.Parallel()
 			test(t, startProxied(t, scheme, config))
@@ -46,11 +50,13 @@ type proxied struct {
 }
 
 func (p proxied) serve(t *testing.T, handler http.HandlerFunc) {
-	server := &http.Server{Handler: handler, ConnState: func(_ net.Conn, state http.ConnState) {
+	server := &http.Server{Handler: handler, Protocols: new(http.Protocols), ConnState: func(_ net.Conn, state http.ConnState) {
 		if state == http.StateNew {
 			p.accepted.Add(1)
 		}
 	}}
+	server.Protocols.SetHTTP1(true)
+	server.Protocols.SetUnencryptedHTTP2(true)
 	t.Cleanup(func() { _ = server.Close() })
 	go func() { _ = server.Serve(p.listener) }()
 }

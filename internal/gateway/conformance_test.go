@@ -18,11 +18,13 @@ import (
 // What any proxy must do, checked on each way to the upstream.
 
 func TestRequestsArriveAsSent(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, allUpstreams, "", func(t *testing.T, p proxied) {
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			w.Header()["Content-Type"] = nil
-			w.Header()["Connection"], w.Header()["Hop"], w.Header()["Set-Cookie"] = []string{"Hop"}, []string{"1"}, []string{"a=1", "b=2"}
+			if w.Header()["Set-Cookie"] = []string{"a=1", "b=2"}; r.ProtoMajor == 1 {
+				w.Header()["Connection"], w.Header()["Hop"] = []string{"Hop"}, []string{"1"}
+			}
 			delete(r.Header, "Accept-Encoding")
 			delete(r.Header, "X-Forwarded-Host")
 			fmt.Fprint(w, r.Method, " ", r.Host, " ", r.RequestURI, " ", string(body), " ", r.Header)
@@ -47,7 +49,7 @@ func TestRequestsArriveAsSent(t *testing.T) {
 }
 
 func TestBodiesOfEverySizeAndFramingPassWhole(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, allUpstreams, "", func(t *testing.T, p proxied) {
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			body, _ := io.ReadAll(r.Body)
 			if r.URL.Path == "/sized" {
@@ -76,7 +78,7 @@ func TestBodiesOfEverySizeAndFramingPassWhole(t *testing.T) {
 }
 
 func TestRepliesWithoutBodiesKeepTheirLengthAndTheirConnection(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, allUpstreams, "", func(t *testing.T, p proxied) {
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			switch r.URL.Path {
 			case "/sized":
@@ -101,7 +103,7 @@ func TestRepliesWithoutBodiesKeepTheirLengthAndTheirConnection(t *testing.T) {
 }
 
 func TestInterimRepliesAndTrailersPassAndOurFieldsComeOnce(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, allUpstreams, "", func(t *testing.T, p proxied) {
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/hints" {
 				w.Header().Set("Link", "</a.css>")
@@ -131,7 +133,7 @@ func TestInterimRepliesAndTrailersPassAndOurFieldsComeOnce(t *testing.T) {
 }
 
 func TestStreamsFlowAtOnceAndWorkEndsWhenTheClientLeaves(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, allUpstreams, "", func(t *testing.T, p proxied) {
 		started, next, cancelled := make(chan bool, 1), make(chan string), make(chan bool)
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			_, _ = io.Copy(io.Discard, r.Body)
@@ -169,7 +171,7 @@ func TestStreamsFlowAtOnceAndWorkEndsWhenTheClientLeaves(t *testing.T) {
 }
 
 func TestPipelinedRequestsAreAnsweredInOrder(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, http1Upstreams, "", func(t *testing.T, p proxied) {
 		_, step := p.script(map[string]string{"/1": "WAITHTTP/1.1 201 \r\nContent-Length: 0\r\n\r\n", "/2": "HTTP/1.1 202 \r\nContent-Length: 0\r\n\r\n"})
 		conn := dialRaw(t, p.Addr, "GET /1 HTTP/1.1\r\nHost: a\r\n\r\nGET /2 HTTP/1.1\r\nHost: a\r\n\r\nGET /2 HT")
 		_, _ = io.WriteString(conn, "TP/1.1\r\nHost: a\r\n\r\n")
@@ -180,7 +182,7 @@ func TestPipelinedRequestsAreAnsweredInOrder(t *testing.T) {
 }
 
 func TestUpgradesCarryEarlyBytesAndHalfCloses(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, http1Upstreams, "", func(t *testing.T, p proxied) {
 		p.serve(t, func(w http.ResponseWriter, r *http.Request) {
 			if r.URL.Path == "/declines" {
 				return
@@ -206,7 +208,7 @@ func TestUpgradesCarryEarlyBytesAndHalfCloses(t *testing.T) {
 const okReply = "HTTP/1.1 200 OK\r\nContent-Length: 2\r\n\r\nok"
 
 func TestUnrulyUpstreamsNeverMixUpReplies(t *testing.T) {
-	onBothPaths(t, "response_timeout: 3s", func(t *testing.T, p proxied) {
+	onEach(t, http1Upstreams, "response_timeout: 3s", func(t *testing.T, p proxied) {
 		p.script(map[string]string{
 			"/": okReply, "/closes": okReply + "CLOSE", "/unsized": "HTTP/1.1 200 OK\r\n\r\nokCLOSE", "/old": "HTTP/1.0 200 OK\r\nContent-Length: 2\r\n\r\nokCLOSE",
 			"/cut": "HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n2\r\nok\r\nCLOSE", "/short": "HTTP/1.1 200 OK\r\nContent-Length: 3\r\n\r\nokCLOSE",
@@ -244,7 +246,7 @@ func TestSpoiltPooledConnectionsAreNotUsed(t *testing.T) {
 }
 
 func TestOnlySafeRequestsAreSentAgain(t *testing.T) {
-	onBothPaths(t, "", func(t *testing.T, p proxied) {
+	onEach(t, http1Upstreams, "", func(t *testing.T, p proxied) {
 		requests, _ := p.script(map[string]string{"/": okReply, "/dies": "CLOSE"})
 		for _, c := range []struct {
 			method, body string

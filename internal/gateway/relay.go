@@ -105,7 +105,10 @@ func copyBody(w http.ResponseWriter, response *http.Response, stream bool) error
 		if stream && !knowsWhenItWaits {
 			flush(w)
 		}
-		n, err = response.Body.Read(buffer)
+		// HTTP/2 refuses even an empty write after a status that allows no body.
+		if n, err = response.Body.Read(buffer); n == 0 {
+			return 0, err
+		}
 		_, writeErr := w.Write(buffer[:n])
 		return n, cmp.Or(writeErr, err)
 	}
