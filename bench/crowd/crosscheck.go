@@ -42,8 +42,8 @@ func crossCheck(r *rig.Run) {
 			simulated, err := simulate.Run(context.Background(), model)
 			r.Check(err)
 			if model.With != nil {
-				real.URL = testenv.StartWeir(r, fmt.Sprintf("upstream: %s\ntrusted_proxies: [127.0.0.1]\nlimits: [{name: page, match: {path: /}, rate: %v}]\nrooms: [{name: launch, admit: %s, burst: %d}]",
-					server.URL, model.Limit, simulated.Advice.Admit, simulated.Advice.Burst)).URL
+				real.URL = testenv.StartWeir(r, fmt.Sprintf("upstream: %s\ntrusted_proxies: [127.0.0.1]\nlimits: [{name: page, match: {path: /}, rate: %v}]\nrooms: [{name: launch, admit: %s}]",
+					server.URL, model.Limit, simulated.Advice.Admit)).URL
 			}
 			rehearsed, err := rehearse.Run(context.Background(), real)
 			r.Check(err)

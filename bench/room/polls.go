@@ -55,8 +55,8 @@ func simulate(perSecond int64, early bool, leaving float64) (polls []int, admitt
 	polls = make([]int, ticks/ticksPerSecond)
 	due := map[int][]line.Ticket{}
 	hear := func(standing line.Standing) {
-		if standing.Poll > 0 {
-			at := tick + int(standing.Poll/line.TickEvery)
+		if standing.Poll > 0 && !standing.Booked {
+			at := tick + int((standing.Poll+line.TickEvery-1)/line.TickEvery)
 			due[at] = append(due[at], standing.Ticket)
 		}
 	}

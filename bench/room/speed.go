@@ -12,6 +12,7 @@ import (
 
 const (
 	launch        = "trusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: 600/1m, capacity: 5000}]"
+	forCarriers   = "trusted_proxies: [127.0.0.1]\nrooms: [{name: carriers, admit: 600/1m, join: 200000/1s}]"
 	address       = "X-Forwarded-For: 10.100.100.100"
 	waitingMetric = `weir_room_waiting{room="launch"}`
 
@@ -27,7 +28,7 @@ end`
 // speed compares joins and polls with the gateway's refusals, like for like: a
 // page against a page, and JSON against JSON, all as if through a proxy.
 func speed(r *rig.Run) {
-	rig.Header("Store", "Reply", "Refusals/s", "Joins/s", "Polls/s", "Polls of the shared document/s")
+	rig.Header("Store", "Reply", "Refusals/s", "Joins/s", "Joins/s from one address", "Polls/s", "Polls of the shared document/s")
 	for _, store := range []string{"file", "Redis"} {
 		r.Scope(func() {
 			shared := ""
@@ -35,7 +36,7 @@ func speed(r *rig.Run) {
 				shared = startRedis(r)
 			}
 			gateway := startWeir(r, "trusted_proxies: [127.0.0.1]\nlimits: [{name: all, rate: 1/1h}]"+shared)
-			w := startWeir(r, launch+shared)
+			w, carrier := startWeir(r, launch+shared), startWeir(r, forCarriers+shared)
 			script := testenv.WriteFile(r, w.Dir, "join.lua", eachFromItsOwnAddress)
 			r.Wrk(time.Second, "-s", script, w.URL)
 			response, err := http.Get(w.URL)
@@ -44,22 +45,28 @@ func speed(r *rig.Run) {
 			cookie := "Cookie: weir_room_launch=" + response.Header.Get(room.TicketHeader)
 
 			for _, reply := range [][2]string{{"JSON", "*/*"}, {"page", "text/html"}} {
+				waiting := func() float64 {
+					return w.Metric(r, waitingMetric) + carrier.Metric(r, `weir_room_waiting{room="carriers"}`)
+				}
 				measure := func(joins bool, args ...string) func() float64 {
 					return func() float64 {
-						before := w.Metric(r, waitingMetric)
+						before := waiting()
 						load := r.Wrk(time.Second, append([]string{"-H", "Accept: " + reply[1]}, args...)...)
-						if joined := w.Metric(r, waitingMetric) - before; load.SocketErrors || joins != (joined > 0.9*float64(load.Requests)) {
+						if joined := waiting() - before; load.SocketErrors || joins != (joined > 0.9*float64(load.Requests)) {
 							r.Fatalf("%v: %+v, and %v joined", args, load, joined)
 						}
 						return load.PerSecond
 					}
 				}
-				contenders := []func() float64{measure(false, "-H", address, gateway.URL), measure(true, "-s", script, w.URL), measure(false, "-H", address, "-H", cookie, w.URL)}
+				contenders := []func() float64{
+					measure(false, "-H", address, gateway.URL), measure(true, "-s", script, w.URL),
+					measure(true, "-H", address, carrier.URL), measure(false, "-H", address, "-H", cookie, w.URL),
+				}
 				if reply[0] == "JSON" {
 					contenders = append(contenders, measure(false, "-H", address, w.URL+"/_weir/rooms/launch"))
 				}
 				rates := rig.Medians(5, contenders...)
-				cells := []string{store, reply[0], rig.Thousands(rates[0]), "", "", ""}
+				cells := []string{store, reply[0], rig.Thousands(rates[0]), "", "", "", ""}
 				for i, rate := range rates[1:] {
 					cells[3+i] = fmt.Sprintf("%s (%.0f%%)", rig.Thousands(rate), 100*rate/rates[0])
 				}

@@ -104,7 +104,7 @@ func (c *crowd) visit(ctx context.Context, r *rig.Run) {
 		patience = rand.Float64() * 0.7 * estimate
 	}
 	for ; !in; in = passes("/") {
-		if pause.For(ctx, time.Duration(told.Poll)*time.Second) != nil || time.Since(joined).Seconds() > patience {
+		if pause.For(ctx, time.Duration(told.Poll*float64(time.Second))) != nil || time.Since(joined).Seconds() > patience {
 			return
 		}
 	}

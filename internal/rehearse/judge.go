@@ -68,7 +68,7 @@ func judge(j *job, r response) outcome {
 		}
 	}
 	if standing, found := standingIn(r); found {
-		return outcome{Reply: judgeStanding(j, r, standing)}
+		return outcome{Reply: judgeStanding(j, standing)}
 	}
 	cause := func() string { return "HTTP " + strconv.Itoa(r.StatusCode) }
 	switch status := r.StatusCode; {
@@ -116,7 +116,7 @@ func standingIn(r response) (string, bool) {
 	return string(standing), found
 }
 
-func judgeStanding(j *job, r response, text string) crowd.Reply {
+func judgeStanding(j *job, text string) crowd.Reply {
 	var standing line.Standing
 	gjson.Parse(text).ForEach(func(name, value gjson.Result) bool {
 		switch name.Str {
@@ -126,6 +126,12 @@ func judgeStanding(j *job, r response, text string) crowd.Reply {
 			standing.Phase = line.Phase(value.Str)
 		case "position":
 			standing.Position = value.Uint()
+		case "wait_seconds":
+			standing.Wait = readSeconds(value)
+		case "poll_seconds":
+			standing.Poll = readSeconds(value)
+		case "booked":
+			standing.Booked = value.Bool()
 		case "line":
 			j.line = uint32(value.Uint())
 		case "place":
@@ -136,12 +142,14 @@ func judgeStanding(j *job, r response, text string) crowd.Reply {
 	if j.Step == crowd.Poll {
 		j.solution = ""
 	}
-	reply := crowd.Reply{Verdict: crowd.Wait, After: cmp.Or(retryAfter(r), time.Second)}
+	reply := crowd.Reply{Verdict: crowd.Wait, After: cmp.Or(standing.Poll, time.Second)}
 	switch {
 	case j.room == (unique.Handle[string]{}):
 		return crowd.Reply{Verdict: crowd.Failed, Cause: "a reply that is not the room's"}
 	case standing.Phase == line.Inside:
 		return crowd.Reply{}
+	case standing.Booked && j.Step == crowd.Poll:
+		return crowd.Reply{After: standing.Poll}
 	case standing.Phase == line.Closed:
 		return crowd.Reply{Verdict: crowd.Final, Cause: "the room is closed"}
 	case standing.Phase == "challenge":
@@ -164,10 +172,18 @@ func judgeStatus(j *job, body []byte) crowd.Reply {
 		return crowd.Reply{}
 	}
 	status := line.Status{Phase: shared.State, Serving: shared.Serving, Called: shared.Called, Speed: shared.Speed}
-	if standing, far := status.Estimate(uint64(j.place)); far {
+	switch standing, known := status.Estimate(uint64(j.place)); {
+	case !known:
+		return crowd.Reply{}
+	case standing.IsFar():
 		return crowd.Reply{Verdict: crowd.Far, After: standing.Poll}
+	default:
+		return crowd.Reply{Verdict: crowd.Wait, After: standing.Poll}
 	}
-	return crowd.Reply{}
+}
+
+func readSeconds(value gjson.Result) time.Duration {
+	return time.Duration(min(max(value.Num, 0), crowd.MaxTime.Seconds())*1000+0.5) * time.Millisecond
 }
 
 func retryAfter(r response) time.Duration {

@@ -19,12 +19,13 @@ const (
 	maxInvitation     = 366 * 24 * time.Hour
 )
 
-// PaceOf turns a rate into a pace. Unless burst says otherwise, ten seconds'
-// worth can walk in at once: at least ten people, and at most the rate's count.
+// PaceOf turns a rate into a pace. Unless burst says otherwise, a twentieth of a second's
+// worth can go in at once, which is about what a site works on at once: at least ten
+// people, and at most the rate's count.
 func PaceOf(rate weir.Rate, burst int64) line.Pace {
 	pace := line.Pace{PerSecond: min(float64(rate.Count)/rate.Period.Seconds(), line.MaxCapacity), Burst: float64(burst)}
 	if burst == 0 {
-		pace.Burst = min(max(10*pace.PerSecond, 10), float64(rate.Count))
+		pace.Burst = min(max(pace.PerSecond/20, 10), float64(rate.Count))
 	}
 	return pace
 }

@@ -61,7 +61,7 @@ func (rs *replies) appendPage(out []byte, r *http.Request, v *visit, words wordi
 		case part == "path":
 			out = append(out, html.EscapeString(to)...)
 		case part == "poll":
-			out = strconv.AppendInt(out, seconds(v.Poll), 10)
+			out = strconv.AppendInt(out, v.retryAfter(), 10)
 		case part == "position":
 			out = appendGrouped(out, v.Position, words.language)
 		case part == "wait":

@@ -75,7 +75,7 @@ func (room *Room) turnAway(w http.ResponseWriter, r *http.Request, v *visit, to 
 	room.tokens.give(header, r, v.issued)
 	allowAnyOrigin(header, r)
 	if v.Poll > 0 {
-		header["Retry-After"] = []string{strconv.FormatInt(seconds(v.Poll), 10)}
+		header["Retry-After"] = []string{strconv.FormatInt(v.retryAfter(), 10)}
 	}
 	words := wording{v.Phase, rs.site.Language(w, r)}
 	buffer := buffers.Get().(*[]byte)
@@ -105,7 +105,14 @@ func (v *visit) appendNumbers(out []byte) []byte {
 	}
 	member(`,"position":`, v.Position)
 	member(`,"wait_seconds":`, uint64(seconds(v.Wait)))
-	member(`,"poll_seconds":`, uint64(seconds(v.Poll)))
+	if out = append(out, `,"poll_seconds":`...); v.Poll == 0 {
+		out = append(out, "null"...)
+	} else {
+		out = strconv.AppendFloat(out, float64(v.Poll.Milliseconds())/1000, 'f', -1, 64)
+	}
+	if v.Booked {
+		out = append(out, `,"booked":true`...)
+	}
 	if v.Ticket.Number != 0 {
 		out = strconv.AppendUint(append(out, `,"line":`...), uint64(v.Ticket.Line), 10)
 		member(`,"place":`, v.Place)

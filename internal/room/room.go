@@ -14,6 +14,7 @@ import (
 	"github.com/weir/weir/httplimit"
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/page"
+	"github.com/weir/weir/internal/pause"
 	"github.com/weir/weir/internal/problem"
 	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/sign"
@@ -70,14 +71,16 @@ func New(options Options) (*Room, error) {
 		replies: newReplies(options.Name, options.Site, options.Status),
 	}
 	var err error
-	limiter := func(name string, rate weir.Rate) *weir.Limiter {
+	limiter := func(name string, rate weir.Rate, lease int64) *weir.Limiter {
 		// Whatever other limits do when Redis fails, those inside stay inside.
-		limit := weir.Limit{Name: "room:" + options.Name + ":" + name, Count: rate.Count, Period: rate.Period, OnFailure: weir.FailLocal}
+		limit := weir.Limit{Name: "room:" + options.Name + ":" + name, Count: rate.Count, Period: rate.Period, Lease: lease, OnFailure: weir.FailLocal}
 		limiter, limitErr := weir.New(limit, weir.WithStore(options.Store))
 		err = cmp.Or(err, limitErr)
 		return limiter
 	}
-	room.joins, room.requests, room.submissions = limiter("join", options.Join), limiter("requests", options.Requests), limiter("submissions", options.Submissions)
+	// An address that may take very many tickets, such as a carrier's, takes them from a shared store in blocks.
+	room.joins = limiter("join", options.Join, min(options.Join.Count/1000, 100))
+	room.requests, room.submissions = limiter("requests", options.Requests, 0), limiter("submissions", options.Submissions, 0)
 	if _, local := options.Store.(*weir.Memory); !local && err == nil {
 		room.fewJoins, err = weir.New(weir.Limit{Count: options.Join.Count / 100, Period: options.Join.Period})
 	}
@@ -97,6 +100,14 @@ type visit struct {
 	challenge *challenge.Challenge
 }
 
+// retryAfter is in whole seconds. It is early for a booking, whose rest is then waited out.
+func (v *visit) retryAfter() int64 {
+	if v.Booked {
+		return max(int64(v.Poll/time.Second), 1)
+	}
+	return seconds(v.Poll)
+}
+
 var preflight = weir.Must(httplimit.Match{Preflight: true}.Strict())
 
 func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handler) {
@@ -112,7 +123,7 @@ func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handle
 	if room.acceptInvitation(w, r) {
 		return
 	}
-	v := room.decide(r, room.tokens.newest(r, room.Line))
+	v := room.decide(r, room.tokens.newest(r, room.Line), true)
 	if v.Phase != line.Inside && v.Phase != line.Away {
 		room.turnAway(w, r, &v, returnAddress(r))
 		return
@@ -128,14 +139,18 @@ func (room *Room) guard(w http.ResponseWriter, r *http.Request, next http.Handle
 	room.forward(w, r, next, v)
 }
 
-// decide returns Away only for a submission, which is then owed its grace.
-func (room *Room) decide(r *http.Request, held token) visit {
+// decide returns Away only for a submission, which is then owed its grace. Retry-After
+// cannot name part of a second, so with mayWait that much of a booking is waited out here.
+func (room *Room) decide(r *http.Request, held token, mayWait bool) visit {
 	v := visit{token: held}
 	switch held.kind {
 	case invitation:
 		v.Phase = line.Inside
 	case ticket, pass:
 		v.Standing = room.Line.Visit(held.Ticket, held.admitted())
+	}
+	if mayWait && v.Booked && v.Poll < time.Second && pause.For(r.Context(), v.Poll) == nil {
+		v.Standing = line.Standing{Phase: line.Inside, Ticket: v.Ticket}
 	}
 	if held.kind == none || v.Phase == line.Void || (v.Phase == line.Away && !challenge.IsSubmission(r)) {
 		if v = room.join(r); v.Ticket.Number == 0 {

@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -13,6 +14,43 @@ import (
 	"github.com/weir/weir/internal/room"
 	"github.com/weir/weir/internal/testenv"
 )
+
+// An app knows only Retry-After, in whole seconds, and these all ask at the same instant.
+func TestAppsThatComeTogetherReachTheUpstreamAtThePace(t *testing.T) {
+	t.Parallel()
+	const people, gap = 12, 100 * time.Millisecond
+	s := startSite(t, "admit: 10/1s, burst: 1")
+	s.visitor().expectIn("GET", "/")
+	var tickets []string
+	for len(tickets) < people {
+		if r := send(t, "GET", s.URL, ""); !r.passed() {
+			tickets = append(tickets, r.Header.Get(room.TicketHeader))
+		}
+	}
+	// Long enough for the line to save up admissions for them all.
+	time.Sleep((people + 3) * gap)
+	began := time.Now()
+	var apps sync.WaitGroup
+	for _, ticket := range tickets {
+		apps.Go(func() {
+			for {
+				r := send(t, "GET", s.URL, "", room.TicketHeader, ticket)
+				wait, err := time.ParseDuration(r.Header.Get("Retry-After") + "s")
+				if err != nil {
+					if !r.passed() {
+						t.Errorf("got %v", r)
+					}
+					return
+				}
+				time.Sleep(wait)
+			}
+		})
+	}
+	apps.Wait()
+	if took := time.Since(began); took < (people-2)*gap {
+		t.Errorf("%d went in within %v", people, took)
+	}
+}
 
 func TestOneInOneOut(t *testing.T) {
 	t.Parallel()

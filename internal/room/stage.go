@@ -81,7 +81,7 @@ func (room *Room) serveTurn(w http.ResponseWriter, r *http.Request) {
 	to := localPath(query.Get("to"))
 	v := visit{Standing: line.Standing{Phase: needsCookies}}
 	if held := room.tokens.newest(r, room.Line); held.kind != none || !query.Has("ticket") {
-		v = room.decide(r, held)
+		v = room.decide(r, held, problem.WantsPage(r))
 	}
 	if v.Phase == line.Inside && problem.WantsPage(r) {
 		room.redirect(w, r, v.issued, to)

@@ -18,8 +18,6 @@ const (
 type Advice struct {
 	// Admit is the rate that the server can bear, as weir.yaml takes it.
 	Admit string `json:"admit"`
-	// Burst is how many the room may let in at once.
-	Burst int64 `json:"burst"`
 	// InForce is the admissions a second that the other figures assume.
 	InForce float64 `json:"in_force_per_second"`
 	// RoomCapacity is zero if the room was off.
@@ -48,15 +46,9 @@ func (o *Options) personCost(on Defences) float64 {
 	return cost
 }
 
-// capacityFor returns the capacity that a rate of admission needs. A second's
-// admissions can come together, and a server that slows under that backlog must
-// still keep up, or it never recovers.
+// capacityFor returns the capacity that a rate of admission needs.
 func (o *Options) capacityFor(rate float64, on Defences) float64 {
-	slowdown := 1.0
-	if !on.has(Pooler) {
-		slowdown += (o.Server.Slowdown - 1) * min(rate/float64(max(o.Server.Backlog, 1)), 1)
-	}
-	return rate * o.personCost(on) * slowdown / safeLoad
+	return rate * o.personCost(on) / safeLoad
 }
 
 // leastFor returns the least value up to most for which holds does, by halving.
@@ -74,7 +66,7 @@ func leastFor(most float64, holds func(float64) bool) float64 {
 
 // bearable is written by the second or the minute, whichever loses little to rounding.
 func (o *Options) bearable(on Defences) weir.Rate {
-	rate := leastFor(o.Server.Capacity/o.personCost(on), func(rate float64) bool { return o.capacityFor(rate, on) > o.Server.Capacity })
+	rate := o.Server.Capacity / o.capacityFor(1, on)
 	if rate >= 10 {
 		return weir.Rate{Count: int64(rate), Period: time.Second}
 	}
@@ -96,7 +88,7 @@ func advise(o *Options, night *Night) Advice {
 	for i := range arrivals {
 		arrivals[i] *= float64(o.Size())
 	}
-	a := Advice{Admit: o.bearable(night.Defences).String(), Burst: o.safeBurst(), InForce: perSecond(o.admitFor(night.Defences))}
+	a := Advice{Admit: o.bearable(night.Defences).String(), InForce: perSecond(o.admitFor(night.Defences))}
 	a.RoomCapacity = min(int(math.Ceil(seatMargin*float64(night.MostInside)/100)*100), 1e6)
 	a.LongestWait = longestWait(arrivals, step, a.InForce)
 	enough := leastFor(float64(o.Size())/o.Within.Seconds(), func(rate float64) bool { return longestWait(arrivals, step, rate) <= o.Within.Seconds() })
@@ -113,6 +105,3 @@ func longestWait(arrivals []float64, step, perSecond float64) float64 {
 	}
 	return most / perSecond
 }
-
-// safeBurst is as many as the server can start on at once.
-func (o *Options) safeBurst() int64 { return int64(o.Server.Workers) }

@@ -24,7 +24,7 @@ func assumptions(o *Options, on Defences) []string {
 	}
 	return append(lines,
 		fmt.Sprintf("The limit is %v for each address. The limiter and the line are Weir's own code, with a room's default settings. Weir, the CDN and the network never slow down.", o.Limit),
-		fmt.Sprintf("The advised rate uses %s of the server, after any slowdown from one second's admissions. People far back read a cacheable document: those reads are among the requests, but not in the charts.", report.Percent(safeLoad)),
+		fmt.Sprintf("The advised rate uses %s of the server. People far back read a cacheable document: those reads are among the requests, but not in the charts.", report.Percent(safeLoad)),
 		fmt.Sprintf("Over %d days, %s rush the opening when order matters, and the rest come in their own time, mostly by day. Staggering opens one day for each last digit of the ID. In a lottery %s still rush, and %s wait for the last day.",
 			days, report.Percent(o.Rules.Rush), report.Percent(o.Rules.LotteryRush), report.Percent(o.Rules.LastDay)),
 		"None of this is measured. Give your own figures, and check them with weir rehearse.")
@@ -61,7 +61,7 @@ func (r *Result) Document() report.Document {
 
 func (r *Result) adviceSection() report.Section {
 	a, o := r.Advice, &r.options
-	rows := [][]string{{"Admission rate", fmt.Sprintf("admit: %s, burst: %d, for a server that does %s requests a second", a.Admit, a.Burst, report.Number(o.Server.Capacity))}}
+	rows := [][]string{{"Admission rate", fmt.Sprintf("admit: %s, for a server that does %s requests a second", a.Admit, report.Number(o.Server.Capacity))}}
 	if a.RoomCapacity > 0 {
 		rows = append(rows, []string{"Room capacity", fmt.Sprintf("capacity: %d; at most %s were inside at once", a.RoomCapacity, report.Count(r.MostInside))})
 	}

@@ -95,7 +95,7 @@ type Options struct {
 
 	// Admit is the room's rate. If it has no period, the advised one is used.
 	Admit        weir.Rate `yaml:"admit"`
-	Burst        int64     `yaml:"burst"`         // zero for the advised one
+	Burst        int64     `yaml:"burst"`         // zero for a room's default
 	RoomCapacity int       `yaml:"room_capacity"` // zero for no bound
 	// Limit is what one address may ask of the page and the form.
 	Limit   weir.Rate     `yaml:"limit"`
@@ -184,7 +184,7 @@ func (o *Options) validate() error {
 	case o.RoomCapacity < 0 || o.RoomCapacity > 1e6:
 		return errors.New("room_capacity must be from 1 to 1,000,000, or 0 for no bound")
 	case o.Burst < 0 || o.Burst > 1e6:
-		return errors.New("burst must be from 1 to 1,000,000, or 0 for the advised one")
+		return errors.New("burst must be from 1 to 1,000,000, or 0 for a room's default")
 	case o.Admit.Period != 0 && o.Admit.Count == 0:
 		return errors.New("admit must be above 0")
 	case o.Rules.LotteryRush+o.Rules.LastDay > 1:

@@ -1,7 +1,6 @@
 package simulate
 
 import (
-	"cmp"
 	"math/rand/v2"
 	"time"
 
@@ -44,7 +43,7 @@ type parking struct {
 func newWaitingRoom(s *site, admit weir.Rate, store weir.Store) *waitingRoom {
 	defaults := config.DefaultRoom()
 	rules := line.Rules{
-		Admit: room.PaceOf(admit, cmp.Or(s.options.Burst, s.options.safeBurst())), Capacity: s.options.RoomCapacity, MaxWaiting: uint64(defaults.MaxWaiting),
+		Admit: room.PaceOf(admit, s.options.Burst), Capacity: s.options.RoomCapacity, MaxWaiting: uint64(defaults.MaxWaiting),
 		Session: defaults.Session, MaxSession: defaults.MaxSession, Grace: defaults.Grace, Hold: defaults.Hold,
 	}
 	joins := defaults.Join.Limit()
@@ -79,6 +78,8 @@ func (w *waitingRoom) visit(r *crowd.Request) (verdict crowd.Verdict, after time
 	switch {
 	case standing.Phase == line.Inside || standing.Phase == line.Away:
 		return crowd.Done, 0, standing.Ticket.Number
+	case standing.Booked && r.Step == crowd.Poll:
+		verdict = crowd.Done
 	case !keeps || !standing.IsFar() || r.Step == crowd.Page:
 		verdict = crowd.Wait
 	case standing.Place < w.woken:

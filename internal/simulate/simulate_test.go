@@ -39,6 +39,8 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 	}
 	none, roomOnly, withIdempotency := by["No defence"], small(), small()
 	roomOnly.With, withIdempotency.With = Defences{Room}, Defences{Room, Idempotency}
+	poolerOnly := small()
+	poolerOnly.With = Defences{Pooler}
 	for claim, holds := range map[string]bool{
 		"everyone is served once, in order":   all.Served == 6000 && all.Errors == 0 && all.Duplicated == 0 && all.BotsLetIn == 0 && all.Fairness > 0.9,
 		"people far back are counted":         all.StatusReads > 6000,
@@ -49,7 +51,7 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 		"the room prevents errors":            by["Without room"].Errors > 6000 && by["Without room"].Fairness < 0.8,
 		"the limits refuse bots":              sum(by["Without limits"].Series.Refused) < sum(all.Series.Refused)/2,
 		"the challenge stops the other bots":  by["Without challenge"].BotsLetIn > 0,
-		"the pooler allows a higher rate":     by["Without pooler"].AdmitPerSecond < all.AdmitPerSecond,
+		"the pooler helps under a backlog":    run(t, poolerOnly).Served > none.Served,
 		"the advice is safe without a pooler": by["Without pooler"].Errors == 0,
 	} {
 		if !holds {

@@ -9,6 +9,7 @@
  * @property {number | null} position
  * @property {number | null} wait_seconds
  * @property {number | null} poll_seconds
+ * @property {boolean} [booked] they are inside once poll_seconds have passed
  * @property {number} [line] present once there is a ticket
  * @property {number | null} [place]
  * @property {number | null} [first_position]
@@ -25,6 +26,8 @@
 
 // From this far back, the shared document says all there is to know.
 const FAR = 500;
+// Within this many seconds of their turn, visitors ask for themselves.
+const NEAR = 15;
 
 /**
  * Timers stop while a phone sleeps, so waking also looks at the clock.
@@ -63,12 +66,13 @@ async function getJSON(send, url, headers) {
 async function estimate(url, last) {
   // Only a reply has a title: the first poll checks that the ticket comes back.
   if (!last.title || last.state !== "waiting" || !last.place || Number(last.position) < 2 * FAR) return;
+  if (Number(last.wait_seconds) - Number(last.poll_seconds) <= NEAR) return;
   /** @type {Status} */
   const { state, line, serving, called, speed } = await getJSON(fetch, url, {});
   if (state !== "waiting" || line !== last.line || last.place < called + FAR) return;
   const position = last.place - serving;
   const wait = Math.max(position / speed.now, (position - speed.free) / speed.later);
-  const poll = Math.min(0.85 * wait - 3, Math.sqrt(position) / 2.5) * (0.9 + Math.random() / 5);
+  const poll = Math.min(0.85 * wait, Math.sqrt(position) / 2.5) * (0.9 + Math.random() / 5);
   return { ...last, position, wait_seconds: Math.ceil(wait), poll_seconds: Math.max(poll, 2) };
 }
 
@@ -85,6 +89,7 @@ export async function awaitTurn(standing, onWait, origin = "", send = fetch) {
   onWait(standing);
   while (!["inside", "closed", "cookies"].includes(standing.state)) {
     await sleep(pause || 0);
+    if (standing.booked) return { ...standing, state: "inside" };
     try {
       /** @type {Record<string, string>} */
       const headers = { "Accept-Language": document.documentElement.lang };

@@ -65,10 +65,12 @@ func (c *crowd) hear(p *person, standing line.Standing) {
 		p.admitted = c.now()
 		c.admitted = append(c.admitted, p)
 	} else if standing.Poll > 0 {
-		at := c.tick + int(standing.Poll/line.TickEvery)
+		at := c.tick + ticksIn(standing.Poll)
 		c.due[at] = append(c.due[at], p)
 	}
 }
+
+func ticksIn(poll time.Duration) int { return int((poll + line.TickEvery - 1) / line.TickEvery) }
 
 func (c *crowd) run(duration time.Duration) {
 	for range duration / line.TickEvery {
@@ -139,6 +141,76 @@ func TestASteadyLineWithLeavers(t *testing.T) {
 				t.Fail()
 			}
 		})
+	}
+}
+
+// Everyone comes at one instant and polls on whole seconds, which is the worst case.
+func TestPeopleWhoPollTogetherGoInOneByOne(t *testing.T) {
+	const perSecond, burst = 200, 10
+	r := rules(perSecond, 0)
+	r.Admit.Burst = burst
+	v, due := line.NewVirtual(r, 1, start), map[int][]uint64{}
+	var entries []time.Duration
+	polls := 0
+	hear := func(tick int, standing line.Standing) {
+		if standing.Phase == line.Inside || standing.Booked {
+			entries = append(entries, time.Duration(tick)*line.TickEvery+standing.Poll)
+		} else if at := tick + (ticksIn(standing.Poll)+3)/4*4; standing.Ticket.Number%4 != 0 {
+			due[at] = append(due[at], standing.Ticket.Number)
+		}
+	}
+	for range 16_000 {
+		hear(0, v.Join())
+	}
+	for tick := 1; len(due) > 0; tick++ {
+		v.Advance(start.Add(time.Duration(tick) * line.TickEvery))
+		v.Tick()
+		for _, number := range due[tick] {
+			polls++
+			hear(tick, v.Visit(number))
+		}
+		delete(due, tick)
+	}
+	slices.Sort(entries)
+	for i, at := range entries[burst+1:] {
+		if gap := at - entries[burst+i]; gap < time.Second/perSecond-time.Millisecond {
+			t.Fatalf("at %v, two went in %v apart", at, gap)
+		}
+	}
+	rate := float64(len(entries)) / entries[len(entries)-1].Seconds()
+	if each := float64(polls) / float64(len(entries)); len(entries) < 12_000 || rate < 0.93*perSecond || each > 3 {
+		t.Errorf("%d went in, at %.1f a second and %.1f polls each", len(entries), rate, each)
+	}
+}
+
+func TestOnceALineHasGoneNewcomersWalkInAgain(t *testing.T) {
+	const perSecond, arrivalsPerSecond = 1000, 850
+	r := rules(perSecond, 0)
+	r.Admit.Burst = perSecond / 20
+	v, due, random := line.NewVirtual(r, 1, start), map[int][]uint64{}, rand.New(rand.NewPCG(1, 2))
+	hear := func(now int, standing line.Standing) {
+		if at := now + int(standing.Poll.Milliseconds()); standing.Phase == line.Waiting && !standing.Booked {
+			due[at] = append(due[at], standing.Ticket.Number)
+		}
+	}
+	for range 3000 {
+		hear(0, v.Join())
+	}
+	for now := 1; now < 60_000; now++ {
+		if v.Advance(start.Add(time.Duration(now) * time.Millisecond)); now%int(line.TickEvery.Milliseconds()) == 0 {
+			v.Tick()
+		}
+		for _, number := range due[now] {
+			hear(now, v.Visit(number))
+		}
+		for range 10 {
+			if random.Float64() < arrivalsPerSecond/10_000.0 {
+				standing := v.Join()
+				if hear(now, standing); now > 50_000 && standing.Phase != line.Inside {
+					t.Fatalf("after %d ms: %+v", now, standing)
+				}
+			}
+		}
 	}
 }
 
@@ -327,6 +399,7 @@ func TestThePaceFollowsStrainAndOverrides(t *testing.T) {
 	expectPace(10)
 
 	_ = c.SetPace(line.Pace{})
+	c.run(4 * time.Second) // those who were booked still go in
 	before = len(c.admitted)
 	c.run(time.Minute)
 	if len(c.admitted) > before || c.Status().Phase != line.Paused {

@@ -31,7 +31,9 @@ func (s *state) refusal() (Phase, bool) {
 	return Full, s.waiting() >= s.Rules.MaxWaiting
 }
 
-func (s *state) hasRoom() bool { return s.Called == s.Issued && len(s.Door) < s.available() }
+func (s *state) hasRoom() bool {
+	return s.Called == s.Issued && len(s.Door) < s.available() && s.Owed+1 <= s.pace().Burst
+}
 
 // join gives a number, and lets its holder straight in if nobody is in the way.
 func (s *state) join() Standing {
@@ -65,10 +67,15 @@ func (s *state) knock(number uint64) Standing {
 		return standing
 	}
 	rank, present := s.rank(standing.Place)
+	if !present {
+		s.Flow.Returned++
+	}
 	switch {
 	case rank < s.available():
 		if present {
-			s.Door = slices.Delete(s.Door, rank, rank+1)
+			// Far fewer are ahead than behind.
+			copy(s.Door[1:], s.Door[:rank])
+			s.Door = s.Door[1:]
 		}
 		s.admit(number, standing.Place)
 		return s.standing(number)
@@ -97,9 +104,7 @@ func (s *state) call() {
 		return
 	}
 	speed := s.speed()
-	patience := func(position int) time.Duration {
-		return pollAfter(uint64(position), speed.wait(uint64(position))) + lateness
-	}
+	patience := func(position int) time.Duration { return max(s.pollFor(uint64(position), speed), frontPoll) + lateness }
 	absent := over(s.Flow.Absent, patience(len(s.Door)))
 	want := 2 + s.available() + int(min(speed.Later*lookahead.Seconds(), maxCalls)) + int(2*absent)
 	for len(s.Door) < min(want, maxCalls) && s.Called < s.Drawn {

@@ -6,12 +6,19 @@ import (
 )
 
 const (
-	minPoll = 2 * time.Second
+	// minPoll is for those whose turn is overdue, and frontPoll for those at the front of a line that is slow or still.
+	minPoll   = 500 * time.Millisecond
+	frontPoll = 2 * time.Second
+	// nearWait is short enough for the estimate to be trusted to the end.
+	nearWait = 15 * time.Second
+	// pollMargin is how long after their turn someone asks, so that they seldom ask twice.
+	pollMargin = 500 * time.Millisecond
 	// idlePoll is for those who can learn nothing new for a while.
 	idlePoll = 30 * time.Second
 	// drawNews is how many people a second come to learn their place after a shuffle.
 	drawNews = 3000
 
+	learningTime = 10 * time.Second
 	flowMemory   = 2 * time.Minute
 	recentMemory = 5 * time.Second
 	// flowPrior is how many people are assumed to have come when called, so that
@@ -27,6 +34,7 @@ type flow struct {
 	Serving          uint64
 	Passed, Admitted float64
 	Absent, Joined   float64 // recently
+	Returned         float64 // recently, after being passed over
 	Stay             float64 // mean seconds inside
 	Stays            int
 }
@@ -38,6 +46,7 @@ func (f *flow) observe(serving uint64, elapsed time.Duration) {
 	f.Passed = fade(f.Passed+float64(int64(serving-f.Serving)), flowMemory)
 	f.Admitted = fade(f.Admitted, flowMemory)
 	f.Absent, f.Joined = fade(f.Absent, recentMemory), fade(f.Joined, recentMemory)
+	f.Returned = fade(f.Returned, recentMemory)
 	f.Serving = serving
 }
 
@@ -64,7 +73,7 @@ type Speed struct {
 func (s *state) speed() Speed {
 	perEntry := min(max((s.Flow.Passed+flowPrior)/(s.Flow.Admitted+flowPrior), 1), maxPerEntry)
 	stay := (float64(s.Flow.Stay*float64(s.Flow.Stays)) + s.Rules.Session.Seconds()) / float64(s.Flow.Stays+1)
-	stay += minPoll.Seconds() / 2 // a free seat waits for its taker's next poll
+	stay += minPoll.Seconds() // a free seat waits for its taker's next poll
 	pace := s.pace().PerSecond
 	return Speed{
 		Now:   pace * perEntry,
@@ -82,20 +91,33 @@ func (v Speed) wait(position uint64) time.Duration {
 	return time.Duration(min(seconds, maxWait.Seconds()) * float64(time.Second))
 }
 
-// pollAfter grows with the root of the position, so n people send 5√n polls a
-// second: 5,900 for 1.4 million. It brings them back a little before their turn,
-// so that the absent are known by then.
-func pollAfter(position uint64, wait time.Duration) time.Duration {
-	seconds := wait.Seconds()
-	if wait > lookahead {
-		seconds = float64(0.85*seconds) - lateness.Seconds()
+// pollFor times the last poll to the person's own turn. Nobody knows when a seat
+// will free, so those who wait for one close in on it by halves.
+func (s *state) pollFor(position uint64, speed Speed) time.Duration {
+	wait := speed.wait(position)
+	if wait > lookahead/2 && s.Flow.Passed < speed.Later*learningTime.Seconds() {
+		// Until it is known how many leave, the estimate may be far too long.
+		return pollAfter(position, wait*2/3)
+	} else if wait > nearWait {
+		return pollAfter(position, wait)
 	}
-	seconds = min(seconds, math.Sqrt(float64(position))/2.5)
+	// People who come back go ahead, as most do while a shuffled crowd learns its places.
+	share := max(1-over(s.Flow.Returned, time.Second)/s.pace().PerSecond, 0.3)
+	forPace := (float64(position)-s.Tokens)/(speed.Now*share) + pollMargin.Seconds()
+	forSeat := (float64(position) - speed.Free) / speed.Later / 2
+	poll := time.Duration(max(forPace, forSeat)*1000) * time.Millisecond
+	return min(max(poll, minPoll), pollAfter(position, maxWait))
+}
+
+// pollAfter grows with the root of the position, so n people send 5√n polls a
+// second: 5,900 for 1.4 million. It brings them back well before their turn.
+func pollAfter(position uint64, wait time.Duration) time.Duration {
+	seconds := min(0.85*wait.Seconds(), math.Sqrt(float64(position))/2.5)
 	// Long sleeps vary by a tenth, or a crowd that came together would poll together.
 	if seconds > idlePoll.Seconds() {
 		seconds *= 0.9 + float64(scatter(position)/5)
 	}
-	return max(time.Duration(math.Round(seconds))*time.Second, minPoll)
+	return max(time.Duration(math.Round(seconds))*time.Second, frontPoll)
 }
 
 // scatter spreads consecutive numbers evenly over [0, 1).

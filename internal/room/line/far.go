@@ -5,7 +5,10 @@ package line
 const Far = 500
 
 // IsFar reports whether someone just told their position should turn to the Status.
-func (s Standing) IsFar() bool { return s.Phase == Waiting && s.Position >= 2*Far }
+// It is of no use to those who will by then be near their turn.
+func (s Standing) IsFar() bool {
+	return s.Phase == Waiting && s.Position >= 2*Far && s.Wait-s.Poll > nearWait
+}
 
 // Estimate is what the page's script works out for a place far back. It returns
 // false when the person must ask for themselves.

@@ -157,7 +157,7 @@ func (l *Line) Join() Standing {
 func delayed(last Standing) Standing {
 	last.Phase, last.Wait = Delayed, 0
 	if last.Poll == 0 {
-		last.Poll = minPoll + time.Duration(randomUint64()%30)*time.Second
+		last.Poll = frontPoll + time.Duration(randomUint64()%30)*time.Second
 	}
 	return last
 }
@@ -197,6 +197,9 @@ func (l *Line) look(ticket Ticket) (standing Standing, settled bool, lastHeard i
 		if s.needsTouch(s.Seats[ticket.Number]) {
 			l.doLater(ticket, opTouch)
 		}
+	case standing.Booked:
+		// This copy's clock may be behind.
+		return standing, standing.Poll > 2*time.Second && !l.down.Load(), s.Wall
 	case standing.called:
 		// Refreshing many times a second does not fill the journal.
 		ahead, present := s.rank(standing.Place)

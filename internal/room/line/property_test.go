@@ -61,7 +61,7 @@ func TestOrderAndCapacity(t *testing.T) {
 		}
 
 		var tickets []Ticket
-		var entries []int64              // when each admission happened
+		var entries []int64              // when each person could first go in
 		expected := map[uint64]int64{}   // by place: until when its holder is surely present
 		places := map[uint64]uint64{}    // by number
 		entered := map[uint64]struct{}{} // by number
@@ -94,7 +94,7 @@ func TestOrderAndCapacity(t *testing.T) {
 			if overtaken >= available {
 				t.Fatalf("place %d took one of %d admissions from %d people ahead", place, available, overtaken)
 			}
-			entered[number], entries = struct{}{}, append(entries, log.wall)
+			entered[number], entries = struct{}{}, append(entries, log.wall+answer.Poll.Milliseconds())
 			return answer
 		}
 		visit := func(ticket Ticket) {
@@ -144,7 +144,8 @@ func TestOrderAndCapacity(t *testing.T) {
 			},
 		})
 
-		depth := max(rules.Admit.Burst, rules.Admit.PerSecond*reserve.Seconds())
+		// A booking is rounded down to a millisecond.
+		depth := rules.Admit.Burst + rules.Admit.PerSecond/1000
 		for i, from := range entries {
 			for j, to := range entries[i:] {
 				if from < rules.Opens || float64(j+1) > depth+rules.Admit.PerSecond*float64(to-from)/1000+1e-6 {

@@ -22,19 +22,24 @@ type seat struct {
 	Mode         seatMode
 }
 
+// admit books the seat for the next instant that the pace allows, so that people
+// who poll together still go in one by one.
 func (s *state) admit(number, place uint64) {
 	s.Tokens--
+	s.Owed++
+	pace := s.pace()
+	since := s.Clock + time.Duration(max(s.Owed-pace.Burst, 0)/pace.PerSecond*1000)*time.Millisecond
 	s.Used[place/64] |= 1 << (place % 64)
 	s.Furthest = max(s.Furthest, place)
 	s.Inside++
 	s.Admitted++
 	s.Flow.Admitted++
-	s.setSeat(number, seat{Since: s.Clock, Until: s.sessionEnd(s.Clock)})
+	s.setSeat(number, seat{Since: since, Until: s.sessionEnd(since)})
 }
 
 // sessionEnd adds a twentieth, so that only the odd request has to extend a session.
 func (s *state) sessionEnd(since time.Duration) time.Duration {
-	return min(s.Clock+s.Rules.Session+s.Rules.Session/20, since+s.Rules.MaxSession)
+	return min(max(s.Clock, since)+s.Rules.Session+s.Rules.Session/20, since+s.Rules.MaxSession)
 }
 
 func (s *state) needsTouch(held seat) bool {

@@ -36,6 +36,8 @@ type Standing struct {
 	Wait time.Duration
 	// Poll is when to ask again.
 	Poll time.Duration
+	// Booked means that they have a seat, and are Inside once Poll has passed.
+	Booked bool
 
 	called bool // they should knock
 }
@@ -83,6 +85,8 @@ func (s *state) standing(number uint64) Standing {
 		standing.Position = standing.Place - s.serving()
 	} else if held, seated := s.Seats[number]; seated && held.Mode == away {
 		return Standing{Phase: Away, Ticket: standing.Ticket}
+	} else if early := held.Since - s.Clock; seated && early > 0 {
+		return Standing{Phase: Waiting, Ticket: standing.Ticket, Place: standing.Place, Position: 1, Wait: early, Poll: early, Booked: true}
 	} else if seated {
 		return Standing{Phase: Inside, Ticket: standing.Ticket}
 	} else if s.spent(standing.Place) {
@@ -98,8 +102,8 @@ func (s *state) standing(number uint64) Standing {
 		standing.Wait = s.untilOpening()
 		standing.Poll = pollAfter(standing.Position, maxWait)
 	case Waiting:
-		standing.Wait = s.speed().wait(standing.Position)
-		standing.Poll = pollAfter(standing.Position, standing.Wait)
+		speed := s.speed()
+		standing.Wait, standing.Poll = speed.wait(standing.Position), s.pollFor(standing.Position, speed)
 	default:
 		standing.Poll = pollAfter(standing.Position, maxWait)
 	}
@@ -118,7 +122,7 @@ func (s *state) undrawn(standing Standing) Standing {
 		// On average they will land in the middle of their round.
 		ahead, speed := s.Drawn-s.serving(), s.speed()
 		standing.Phase, standing.Wait = Drawing, speed.wait(ahead+crowd/2+1)
-		standing.Poll = max(s.pollForDraw(standing.Ticket.Number, speed.wait(ahead)), time.Duration(crowd/drawNews)*time.Second/2, minPoll)
+		standing.Poll = max(s.pollForDraw(standing.Ticket.Number, speed.wait(ahead)), time.Duration(crowd/drawNews)*time.Second/2, frontPoll)
 	default:
 		standing.Poll = pollAfter(s.waiting(), maxWait)
 	}

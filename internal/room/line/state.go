@@ -31,7 +31,7 @@ const (
 	// the line is down or unreachable.
 	maxStep = 2 * time.Second
 	// reserve is how much of the pace may be saved up for people who have been
-	// called but have not polled yet.
+	// called but have not polled yet, and so how far ahead an entry can be booked.
 	reserve = 4 * time.Second
 
 	strainGap    = 4 * time.Second
@@ -77,7 +77,10 @@ type state struct {
 	SweepAt  time.Duration
 	Admitted uint64
 
+	// Tokens say who may take a seat, and Owed when they may sit down: it counts
+	// the entries that the pace has yet to cover.
 	Tokens     float64
+	Owed       float64
 	Held       float64 // the part of the pace that strain is holding back
 	StrainedAt time.Duration
 
@@ -97,11 +100,16 @@ func (s *state) advance(wall int64) {
 	s.Wall = wall
 	s.Clock += step
 	pace := s.pace()
+	earned, deepest := float64(pace.PerSecond*step.Seconds()), pace.Burst+float64(pace.PerSecond*reserve.Seconds())
 	depth := pace.Burst
-	if s.waiting() > 0 {
-		depth = max(depth, pace.PerSecond*reserve.Seconds())
+	if s.waiting() > 0 && s.phase() == Waiting {
+		depth = deepest
 	}
-	s.Tokens = min(s.Tokens+float64(pace.PerSecond*step.Seconds()), depth)
+	s.Tokens, s.Owed = min(s.Tokens+earned, depth), min(max(s.Owed-earned, 0), deepest)
+	if s.waiting() > uint64(s.available()) {
+		// The burst is for a quiet site. One that has a line is near its limit already.
+		s.Owed = max(s.Owed, pace.Burst-1)
+	}
 }
 
 func (s *state) pace() Pace {
@@ -119,12 +127,14 @@ func (s *state) capacity() int {
 	return s.Rules.Capacity
 }
 
-// available is how many could go in now.
+// available is how many could take a seat now.
 func (s *state) available() int {
 	if s.phase() != Waiting {
 		return 0
 	}
-	return max(min(int(s.Tokens), s.capacity()-s.Inside), 0)
+	pace := s.pace()
+	bookable := pace.Burst + float64(pace.PerSecond*reserve.Seconds()) - s.Owed
+	return max(min(int(s.Tokens), int(bookable), s.capacity()-s.Inside), 0)
 }
 
 // serving is how many places have gone by.
@@ -180,6 +190,6 @@ func (s *state) strain() {
 func (s *state) reset(id uint32, seed uint64) {
 	fresh := newState(id, seed)
 	fresh.Steps, fresh.Wall, fresh.Rules, fresh.Paused, fresh.Override = s.Steps, s.Wall, s.Rules, s.Paused, s.Override
-	fresh.Tokens = min(s.Tokens, s.pace().Burst)
+	fresh.Tokens, fresh.Owed = min(s.Tokens, s.pace().Burst), min(s.Owed, s.pace().Burst)
 	*s = *fresh
 }

@@ -17,7 +17,7 @@ func TestAVirtualLineAnswersAsTheRealOne(t *testing.T) {
 		if want.Phase == line.Inside {
 			real.End(want.Ticket)
 			virtual.End(want.Ticket.Number)
-		} else if at := real.tick + int(want.Poll/line.TickEvery); want.Ticket.Number%7 != 0 {
+		} else if at := real.tick + ticksIn(want.Poll); want.Ticket.Number%7 != 0 {
 			due[at] = append(due[at], want.Ticket)
 		}
 	}
