@@ -19,7 +19,7 @@ import (
 )
 
 var (
-	only   = flag.String("only", "vegeta,night,crosscheck,memory", "the parts to run; whole takes 13 minutes more")
+	only   = flag.String("only", "vegeta,night,crosscheck,memory", "the parts to run; there are also compare (2 minutes) and whole (13 minutes)")
 	rounds = flag.Int("rounds", 3, "rounds of each timed comparison")
 )
 
@@ -30,7 +30,7 @@ func main() {
 		return
 	}
 	rig.Main(func(r *rig.Run) {
-		parts := map[string]func(*rig.Run){"vegeta": againstVegeta, "night": night, "crosscheck": crossCheck, "memory": memory, "whole": wholeNight}
+		parts := map[string]func(*rig.Run){"vegeta": againstVegeta, "night": night, "crosscheck": crossCheck, "memory": memory, "compare": compare, "whole": wholeNight}
 		for name := range strings.SplitSeq(*only, ",") {
 			if parts[name] == nil {
 				r.Fatalf("there is no part %q", name)
@@ -79,7 +79,7 @@ func night(r *rig.Run) {
 
 // memory brings everyone faster than they can be let in, so that nearly all hold a ticket at once.
 func memory(r *rig.Run) {
-	site := startSite(r, 1000)
+	site := testenv.StartWeir(r, siteConfig(1000))
 	result, used := measure[rehearse.Result](r, testenv.WeirBinary(r), "rehearse", site.URL+"/apply", "-c", site.ConfigPath(), "--json", "-",
 		"--people", "1400000", "--over", "80s", "--curve", "even", "--patience", "1m", "--give-up", "1h", "--time-limit", "100s")
 	rig.Header("people arrived", "tickets in line", "registered", "lost", "requests", "generator behind", "its CPU", "its peak memory")

@@ -1,43 +1,141 @@
 package main
 
 import (
+	"context"
 	"flag"
 	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
+	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/rehearse"
 	"github.com/weir/weir/internal/report"
 	"github.com/weir/weir/internal/testenv"
 )
 
-var wholeAdmit = flag.Int("admit", 2500, "people a second, for the part called whole")
+var (
+	setUp      = flag.String("setup", "sqlite", "whole: sqlite, or fleet for two nodes with Redis, PgBouncer and PostgreSQL")
+	people     = flag.Int("people", 1_400_000, "whole: the size of the crowd")
+	over       = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
+	within     = flag.Duration("within", 15*time.Minute, "whole: everyone must hold a reference within this time")
+	admit      = flag.Int("admit", 2700, "whole: people let in a second")
+	difficulty = flag.Float64("difficulty", 0.0001, "whole: the challenge's difficulty, where the default is 1")
+)
 
-// startSite serves a room, the challenge and a form on SQLite.
-func startSite(r *rig.Run, admitPerSecond int) *testenv.Weir {
-	return testenv.StartWeir(r, fmt.Sprintf(`
+const mostMegabytes = 512
+
+func siteConfig(admitPerSecond int) string {
+	return fmt.Sprintf(`
 trusted_proxies: [127.0.0.1]
 rooms: [{name: launch, admit: %d/1s}]
+challenge: {difficulty: %f}
 forms:
   - name: housing
     path: /apply
     unique: national_id
     fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}, {name: full_name, type: text}]
-`, admitPerSecond))
+`, admitPerSecond, *difficulty)
 }
 
-// wholeNight sends everyone within five minutes, and follows them to their references.
+// wholeNight follows everyone to their reference, and fails unless every check holds.
 func wholeNight(r *rig.Run) {
-	site := startSite(r, *wholeAdmit)
-	result, used := measure[rehearse.Result](r, testenv.WeirBinary(r), "rehearse", site.URL+"/apply", "-c", site.ConfigPath(), "--json", "-",
-		"--people", "1400000", "--over", "5m", "--give-up", "1h", "--time-limit", "15m")
+	var nodes []*testenv.Weir
+	var fleet *testenv.Fleet
+	switch *setUp {
+	case "sqlite":
+		nodes = append(nodes, testenv.StartWeir(r, siteConfig(*admit)))
+	case "fleet":
+		postgres := testenv.StartPostgres(r, "shared_buffers=1GB", "max_wal_size=4GB")
+		fleet = testenv.StartFleetOn(r, testenv.StartRedis(r, "--appendonly", "yes"), postgres, siteConfig(*admit))
+		nodes = fleet.Nodes
+	default:
+		r.Fatalf("-setup is sqlite or fleet")
+	}
+	command := []string{testenv.WeirBinary(r), "rehearse", nodes[0].URL + "/apply", "-c", nodes[0].ConfigPath(), "--json", "-", "--solve", "--keep",
+		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h", "--time-limit", within.String()}
+	for _, node := range nodes[1:] {
+		command = append(command, "--node", node.Addr)
+	}
+	result, used := measure[rehearse.Result](r, command...)
 	if result.Audit == nil {
 		r.Fatalf("no form was sent")
 	}
-	rig.Header("served", "last after", "lost", "duplicated", "errors", "requests", "fairness", "generator behind", "Weir's peak memory", "the generator's")
-	rig.Row(report.Count(result.Served), report.Seconds(result.Seconds), report.Count(result.Lost), report.Count(result.Duplicated), report.Count(result.Errors),
-		report.Count(result.Generator.Sent), fmt.Sprintf("%.3f", result.Fairness), fmt.Sprint(result.Generator.Behind),
-		fmt.Sprintf("%.0f MB", rig.PeakMegabytes(site.PID())), fmt.Sprint(used.megabytes, " MB"))
+	fmt.Printf("%s people arrive within %s at a room that admits %s a second. Each challenge is solved by the generator and verified in full, at a low difficulty: %v, where the default is 1.\n",
+		report.Count(result.People), report.Span(*over), report.Count(*admit), *difficulty)
+	describeNight(&result)
+	describeCosts(&result, used, nodes, fleet)
+	checkNight(r, &result, readStored(r, nodes[0], fleet), nodes)
+}
+
+func describeNight(result *rehearse.Result) {
+	g := result.Generator
+	rig.Header("requests", "in the busiest second", "challenges solved", "order fairness", "median wait", "latency, 99th percentile", "generator behind")
+	rig.Row(report.Count(g.Sent), report.Number(slices.Max(result.Series.Requests)), report.Count(g.Solutions), fmt.Sprintf("%.3f", result.Fairness),
+		report.Seconds(result.Wait.Median), report.Seconds(result.Latency.P99), fmt.Sprint(g.Behind))
 	for _, cause := range result.Causes {
-		fmt.Printf("%+v\n", cause)
+		fmt.Printf("%s: %s\n", cause.Cause, report.Count(cause.Count))
+	}
+	for _, warning := range result.Warnings {
+		fmt.Println(warning)
+	}
+}
+
+func describeCosts(result *rehearse.Result, generator usage, nodes []*testenv.Weir, fleet *testenv.Fleet) {
+	rig.Header("process", "CPU", "for each person served", "peak memory")
+	row := func(name string, cpu time.Duration, memory string) {
+		rig.Row(name, report.Seconds(cpu.Seconds()), fmt.Sprint(cpu.Microseconds()/int64(max(result.Served, 1)), " µs"), memory)
+	}
+	server := func(name string, pid int) { row(name, rig.CPU(pid), fmt.Sprintf("%.0f MB", rig.PeakMegabytes(pid))) }
+	row("the generator", generator.cpu, fmt.Sprint(generator.megabytes, " MB"))
+	for i, node := range nodes {
+		server(fmt.Sprint("Weir ", i+1), node.PID())
+	}
+	if fleet != nil {
+		server("Redis", fleet.Redis.PID())
+		server("PgBouncer", fleet.PgBouncer.PID())
+		row("PostgreSQL", rig.CPU(fleet.Postgres.PID()), "")
+	}
+}
+
+// stored is what the database itself says.
+type stored struct{ rows, people, bytes int }
+
+func readStored(r *rig.Run, node *testenv.Weir, fleet *testenv.Fleet) (s stored) {
+	ctx := context.Background()
+	open, where, size := database.OpenSQLite, filepath.Join(node.Dir, "weir-data", "weir.db"), "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+	if fleet != nil {
+		open, where, size = database.OpenPostgres, fleet.DatabaseURL, "SELECT pg_total_relation_size('weir_registrations')"
+	}
+	db, err := open(ctx, where)
+	r.Check(err)
+	defer db.Close()
+	r.Check(db.Reader.QueryRowContext(ctx, "SELECT count(*), count(DISTINCT subject), ("+size+") FROM weir_registrations").Scan(&s.rows, &s.people, &s.bytes))
+	return s
+}
+
+func checkNight(r *rig.Run, result *rehearse.Result, db stored, nodes []*testenv.Weir) {
+	rig.Header("check", "found", "holds")
+	var missed []string
+	check := func(name string, holds bool, format string, figures ...any) {
+		rig.Row(name, fmt.Sprintf(format, figures...), fmt.Sprint(holds))
+		if !holds {
+			missed = append(missed, name)
+		}
+	}
+	check("everyone holds a reference within "+report.Span(*within), result.Served == *people && result.Seconds <= within.Seconds(),
+		"%s in %s", report.Count(result.Served), report.Span(time.Duration(result.Seconds)*time.Second))
+	check("the database has one row for each", db.rows == *people && db.people == *people, "%s rows, %s IDs, %d MB", report.Count(db.rows), report.Count(db.people), db.bytes/1e6)
+	check("no reference is lost or doubled", result.Lost+result.Duplicated == 0, "%d lost, %d doubled", result.Lost, result.Duplicated)
+	check("no 5xx other than the room's own", result.Generator.ServerErrors == 0, "%d", result.Generator.ServerErrors)
+	for i, node := range nodes {
+		peak := rig.PeakMegabytes(node.PID())
+		check(fmt.Sprintf("Weir %d is running, and stayed under %d MB", i+1, mostMegabytes), peak > 0 && peak < mostMegabytes, "%.0f MB", peak)
+	}
+	if missed != nil {
+		r.Fatalf("the night failed: %s", strings.Join(missed, "; "))
 	}
 }
