@@ -54,7 +54,8 @@ func (c *Clients) Address(r *http.Request) netip.Addr {
 
 // Key returns the same text for every address that counts as one client.
 func (c *Clients) Key(r *http.Request) string {
-	return c.group(c.find(r))
+	addr, text := c.find(r)
+	return c.group(addr, text, nil)
 }
 
 // FromTrustedProxy reports whether the request's direct sender is trusted.
@@ -78,14 +79,14 @@ func (c *Clients) trusts(addr netip.Addr) bool {
 	return false
 }
 
-func (c *Clients) group(addr netip.Addr, text string) string {
+func (c *Clients) group(addr netip.Addr, text string, texts *texts) string {
 	bits := cmp.Or(c.IPv6Bits, 56)
 	if addr.Is4() {
 		bits = cmp.Or(c.IPv4Bits, 32)
 	}
 	switch {
 	case bits != addr.BitLen():
-		return netip.PrefixFrom(addr, bits).Masked().String()
+		return texts.of(netip.PrefixFrom(addr, bits).Masked().AppendTo(make([]byte, 0, 48)))
 	case text == "":
 		return addr.String()
 	default:

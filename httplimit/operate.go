@@ -31,7 +31,7 @@ func (m *Middleware) KeyOf(rule, client string) (string, error) {
 	case r.Key.name == "global":
 		return "=", nil
 	case addr.IsValid() && r.Key.parts == nil:
-		return m.clients.group(addr, text), nil
+		return m.clients.group(addr, text, nil), nil
 	case r.Key.read == nil || client == "":
 		return "", fmt.Errorf("httplimit: the rule %q counts by %v, and this is not one", rule, r.Key)
 	case r.Key.parts != nil:

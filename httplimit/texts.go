@@ -10,7 +10,7 @@ const (
 	blockBytes  = 256
 )
 
-// texts cuts the values of reply fields from blocks, so that a dozen requests share
+// texts cuts keys and the values of reply fields from blocks, so that a dozen requests share
 // one allocation. Nothing is used twice, as a header may outlive its request.
 type texts struct {
 	cells []string
@@ -27,7 +27,11 @@ func (t *texts) values(n int) []string {
 	return values
 }
 
+// of copies text, on its own if t is nil.
 func (t *texts) of(text []byte) string {
+	if t == nil {
+		return string(text)
+	}
 	if t.block.Cap()-t.block.Len() < len(text) {
 		t.block.Reset()
 		t.block.Grow(max(blockBytes, len(text)))

@@ -50,7 +50,6 @@ func (m *Middleware) begin(r *http.Request) *visit {
 }
 
 func (v *visit) end() {
-	clear(v.checks)
 	v.checks, v.policies, v.passage = v.checks[:0], v.policies[:0], passage{}
 	v.middleware.visits.Put(v)
 }
@@ -66,7 +65,7 @@ func (v *visit) address() netip.Addr {
 func (v *visit) addressKey() string {
 	if v.addrKey == "" {
 		addr := v.address()
-		v.addrKey = v.middleware.clients.group(addr, v.addrText)
+		v.addrKey = v.middleware.clients.group(addr, v.addrText, &v.texts)
 	}
 	return v.addrKey
 }
