@@ -16,7 +16,10 @@ import (
 )
 
 const (
-	tickEvery     = time.Millisecond
+	// Waking up costs as much as several requests, so ticks lengthen until each has requestsPerTick.
+	shortestTick, longestTick = time.Millisecond, 4 * time.Millisecond
+	requestsPerTick           = 8
+
 	progressEvery = 250 * time.Millisecond
 	// lateAfter is how late a request may leave before it counts against the generator.
 	lateAfter = 100 * time.Millisecond
@@ -87,10 +90,13 @@ func (g *generator) run(ctx context.Context, limit time.Duration, progress func(
 	defer g.running.Wait()
 	defer stop()
 	g.start = time.Now()
-	for reportAt := time.Duration(0); ; time.Sleep(tickEvery) {
+	tick, sent := shortestTick, 0
+	for reportAt := time.Duration(0); ; time.Sleep(tick) {
 		g.mu.Lock()
 		now := time.Since(g.start)
 		g.crowd.Advance(now)
+		tick = min(max(tick*requestsPerTick/time.Duration(max(g.figures.Sent-sent, 1)), shortestTick), longestTick)
+		sent = g.figures.Sent
 		over, sofar := g.crowd.Over() || g.ctx.Err() != nil, g.crowd.Progress(now)
 		g.mu.Unlock()
 		if progress != nil && (over || now >= reportAt) {
