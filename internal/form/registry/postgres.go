@@ -17,20 +17,8 @@ type postgresEngine struct{ db *database.DB }
 
 func (p postgresEngine) session(_ context.Context, work func(session) error) error { return work(p) }
 
-// The WHERE clause makes this commit durable on a server that is set to hurry, and
-// keeps out a row whose list was closed a moment ago.
-const postgresInsert = `
-WITH inserted AS (
-INSERT INTO weir_registrations (received_at, form, reference, subject, rival, request_key, solution, status, language, answers)
-SELECT received_at, form, reference, subject, rival, nullif(request_key, ''), nullif(solution, ''), 'received', language, answers
-FROM unnest($1::bigint[], $2::integer[], $3::text[], $4::text[], $5::text[], $6::text[], $7::text[], $8::text[], $9::text[])
-	AS batch (received_at, form, reference, subject, rival, request_key, solution, language, answers)
-WHERE (SELECT CASE current_setting('synchronous_commit') WHEN 'off' THEN set_config('synchronous_commit', 'on', true) ELSE '' END) IS NOT NULL
-	AND form <> ALL (ARRAY(SELECT form FROM weir_draws))
-ON CONFLICT DO NOTHING
-RETURNING reference
-)
-SELECT coalesce(string_agg(reference, ' '), '') FROM inserted`
+// The function is in the migrations. Its commit is durable even on a server that is set to hurry.
+const postgresInsert = `SELECT weir_insert($1, $2, $3, $4, $5, $6, $7, $8, $9)`
 
 func (p postgresEngine) insert(ctx context.Context, writes []*write) error {
 	if len(writes) == 0 {

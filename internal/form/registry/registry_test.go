@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/weir/weir/internal/database/databasetest"
 	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/testenv"
 )
 
 type location = databasetest.Location
@@ -29,6 +31,7 @@ func TestEveryEngine(t *testing.T) {
 		"one bad row in a batch":     oneBadRow,
 		"the form changes":           formChanges,
 		"no unique field, two forms": twoForms,
+		"a list closes under load":   closingUnderLoad,
 	})
 }
 
@@ -259,6 +262,28 @@ func twoForms(t *testing.T, at location) {
 	equal(t, accept(t, other, answers("1", "+1", "A")).Resent, false)
 	_, err := other.Receipt(reference)
 	equal(t, err, ErrNotFound)
+}
+
+func closingUnderLoad(t *testing.T, at location) {
+	lottery := housing()
+	lottery.ByDraw = true
+	r, organiser := node(t, at, lottery), node(t, at, lottery)
+	var next atomic.Int64
+	var sealed Counts
+	together(21, func(i int) {
+		if i == 0 {
+			testenv.Eventually(t, "people are registering", func() bool { return next.Load() > 200 })
+			equal(t, organiser.Close(t.Context()), nil)
+			sealed = must(organiser.Count(t.Context()))
+			return
+		}
+		var err error
+		for err == nil {
+			_, err = r.Submit(answers(fmt.Sprint(next.Add(1)), "+1", "A"), noon)
+		}
+		equal(t, err, ErrClosed)
+	})
+	equal(t, must(r.Count(t.Context())), sealed)
 }
 
 func TestReferences(t *testing.T) {
