@@ -43,8 +43,8 @@ var dimensions = []dimension{
 	{"options", 10, 5000, func(b *bench, n int) { formPages(b, 1, n) }},
 	{"text fields", 2, 90, func(b *bench, n int) { formPages(b, n, 10) }},
 	{"codes under way", 10, 3000, codes},
-	{"registrations in SQLite", 1000, 400_000, func(b *bench, n int) { registrations(b, n, "") }},
-	{"registrations in PostgreSQL", 1000, 400_000, func(b *bench, n int) { registrations(b, n, b.newPostgres()) }},
+	{"registrations in SQLite", 1000, 1_000_000, func(b *bench, n int) { registrations(b, n, "") }},
+	{"registrations in PostgreSQL", 1000, 1_000_000, func(b *bench, n int) { registrations(b, n, b.newPostgres()) }},
 	{"nothing", 1, 1, fixedJobs},
 }
 

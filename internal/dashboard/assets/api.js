@@ -57,7 +57,7 @@ export function sum(values, wanted) {
 }
 
 /**
- * Returns a function that does slow work at most once in so many seconds, unless forced.
+ * Returns a function that does slow work at most once in so many seconds, unless forced, and less often if it takes long.
  * @param {number} seconds @param {() => Promise<void>} work
  */
 export function atMostEvery(seconds, work) {

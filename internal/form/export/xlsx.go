@@ -54,7 +54,7 @@ func (w workbook) write(out io.Writer, form *registry.Form, records Records) err
 	return file.Write(io.Discard)
 }
 
-// newArchive compresses several times faster than the default, for a slightly larger file.
+// newArchive uses a quicker compressor than the standard one.
 func newArchive(out io.Writer) *zip.Writer {
 	archive := zip.NewWriter(out)
 	archive.RegisterCompressor(zip.Deflate, func(w io.Writer) (io.WriteCloser, error) { return flate.NewWriter(w, flate.DefaultCompression) })
