@@ -19,9 +19,8 @@ const (
 	maxInvitation     = 366 * 24 * time.Hour
 )
 
-// PaceOf turns a rate into a pace. Unless burst says otherwise, a twentieth of a second's
-// worth can go in at once, which is about what a site works on at once: at least ten
-// people, and at most the rate's count.
+// PaceOf turns a rate into a pace. The default burst is a twentieth of a second's
+// worth, about what a site has at work: at least ten, and at most the rate's count.
 func PaceOf(rate weir.Rate, burst int64) line.Pace {
 	pace := line.Pace{PerSecond: min(float64(rate.Count)/rate.Period.Seconds(), line.MaxCapacity), Burst: float64(burst)}
 	if burst == 0 {

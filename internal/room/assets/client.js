@@ -85,7 +85,7 @@ async function estimate(url, last) {
  */
 export async function awaitTurn(standing, onWait, origin = "", send = fetch) {
   const url = `${origin}/_weir/rooms/${standing.room}`;
-  let pause = navigator.cookieEnabled ? standing.poll_seconds : 0;
+  let pause = navigator.cookieEnabled || standing.booked ? standing.poll_seconds : 0;
   onWait(standing);
   while (!["inside", "closed", "cookies"].includes(standing.state)) {
     await sleep(pause || 0);
