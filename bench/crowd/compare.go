@@ -19,88 +19,97 @@ import (
 )
 
 const (
-	surgeSeconds = 6
+	surgeSeconds = 5
 	surgeTimes   = 10
-	// busySeconds is how long every set-up has more people trying than its origin can take.
-	busySeconds = 40
+	// runTime ends while more people are still trying than the origin can take.
+	runTime     = 35 * time.Second
 	leastUseful = 0.9
 )
 
 var weakSite = fragile.Options{Capacity: 100, Workers: 10, Backlog: 400, Slowdown: 3}
 
-// A front is one set-up, with an origin of its own.
+// A front is what stands before an origin. start returns its URL.
 type front struct {
 	name   string
 	isWeir bool
-	origin *fragile.Origin
-	url    string
-	result *rehearse.Result
+	start  func(r *rig.Run, origin *httptest.Server) string
 }
 
-// compare sends the same crowd at every set-up at once. The origins wait instead of
-// computing, so they do not compete.
+// compare sends the same crowd at each set-up. The origins wait instead of computing, so
+// a few can run at once. More would stall this process, and a stall tips every origin over.
 func compare(r *rig.Run) {
 	best := bestThroughput(r)
-	fronts := startFronts(r)
 	scenario := rehearse.Usual(surgeSeconds * time.Second)
 	scenario.People, scenario.Curve.Name = surgeTimes*surgeSeconds*int(weakSite.Capacity), "even"
 	scenario.Patience, scenario.Retry, scenario.GiveUp, scenario.Bots = 2*time.Second, 2*time.Second, time.Minute, 0
-	scenario.Clients, scenario.Connections = rehearse.ByHeader, 4096
-	var crowds errgroup.Group
-	for _, f := range fronts {
-		crowds.Go(func() (err error) {
-			f.result, err = rehearse.Run(context.Background(), rehearse.Options{Scenario: scenario, URL: f.url})
-			return err
-		})
-	}
-	r.Check(crowds.Wait())
-
-	fmt.Printf("%s people in %d s, at an origin that serves %.1f a second at its best.\n", report.Count(scenario.People), surgeSeconds, best)
+	scenario.Clients, scenario.Connections, scenario.TimeLimit = rehearse.ByHeader, 2048, runTime
+	fmt.Printf("%s people in %d s, followed for %v, at an origin that serves %.1f a second at its best.\n", report.Count(scenario.People), surgeSeconds, runTime, best)
 	rig.Header("in front of the origin", "people served", "requests per success", "order fairness", "useful throughput", "work for nobody", "generator behind")
+
+	// nginx's queues are of no time, half a second, the least patience, and far more.
+	tunedAt := func(rate int) []front {
+		return []front{nginx(rate, "burst=10 nodelay"), nginx(rate, "burst=50"), nginx(rate, "burst=90 delay=10"), room(rate)}
+	}
 	weirsBest := 0.0
-	for _, f := range fronts {
-		served := f.result.Series.Served
-		useful := served[min(busySeconds, len(served))-1] / busySeconds / best
-		rig.Row(f.name, report.Count(f.result.Served), report.Number(f.result.RequestsPerSuccess), fmt.Sprintf("%.2f", f.result.Fairness),
-			report.Percent(useful), report.Count(int(f.origin.Counts().Wasted)), fmt.Sprint(f.result.Generator.Behind))
-		if f.isWeir {
-			weirsBest = max(weirsBest, useful)
-		}
+	for _, fronts := range [][]front{tunedAt(95), tunedAt(98), {nginx(95, "burst=1000"), nothing}} {
+		r.Scope(func() {
+			origins, results := sendCrowds(r, scenario, fronts)
+			for i, result := range results {
+				useful := float64(result.Served) / result.Seconds / best
+				rig.Row(fronts[i].name, report.Count(result.Served), report.Number(result.RequestsPerSuccess), fmt.Sprintf("%.2f", result.Fairness),
+					report.Percent(useful), report.Count(int(origins[i].Counts().Wasted)), fmt.Sprint(result.Generator.Behind))
+				if fronts[i].isWeir {
+					weirsBest = max(weirsBest, useful)
+				}
+			}
+		})
 	}
 	if weirsBest < leastUseful {
 		r.Fatalf("Weir kept the origin under %s of its best", report.Percent(leastUseful))
 	}
 }
 
+func sendCrowds(r *rig.Run, scenario rehearse.Scenario, fronts []front) ([]*fragile.Origin, []*rehearse.Result) {
+	origins, urls, results := make([]*fragile.Origin, len(fronts)), make([]string, len(fronts)), make([]*rehearse.Result, len(fronts))
+	for i, f := range fronts {
+		var server *httptest.Server
+		origins[i], server = startOrigin(r)
+		urls[i] = f.start(r, server)
+	}
+	var crowds errgroup.Group
+	for i, url := range urls {
+		crowds.Go(func() (err error) {
+			results[i], err = rehearse.Run(context.Background(), rehearse.Options{Scenario: scenario, URL: url})
+			return err
+		})
+	}
+	r.Check(crowds.Wait())
+	return origins, results
+}
+
 func startOrigin(r *rig.Run) (*fragile.Origin, *httptest.Server) {
 	origin := fragile.New(weakSite)
 	server := httptest.NewServer(origin)
-	r.Cleanup(server.Close)
+	r.Cleanup(func() { _ = server.Config.Close() }) // without waiting for the backlog
 	return origin, server
 }
 
-func startFronts(r *rig.Run) (fronts []*front) {
-	add := func(name string, isWeir bool, start func(origin *httptest.Server) string) {
-		origin, server := startOrigin(r)
-		fronts = append(fronts, &front{name: name, isWeir: isWeir, origin: origin, url: start(server)})
-	}
-	add("nothing", false, func(origin *httptest.Server) string { return origin.URL })
-	for _, rate := range []int{95, 98} {
-		// The queues are of no time, half a second, the least patience, and far more.
-		for _, queue := range []string{"burst=10 nodelay", "burst=50", "burst=90 delay=10", "burst=1000"} {
-			add(fmt.Sprintf("nginx, `rate=%dr/s %s`", rate, queue), false, func(origin *httptest.Server) string {
-				return testenv.StartNginx(r, fmt.Sprintf(`
+var nothing = front{name: "nothing", start: func(_ *rig.Run, origin *httptest.Server) string { return origin.URL }}
+
+func nginx(rate int, queue string) front {
+	return front{name: fmt.Sprintf("nginx, `rate=%dr/s %s`", rate, queue), start: func(r *rig.Run, origin *httptest.Server) string {
+		return testenv.StartNginx(r, fmt.Sprintf(`
 limit_req_zone $server_port zone=site:1m rate=%dr/s;
 upstream origin { server %s; keepalive 64; }
 server { listen LISTEN; location / { limit_req zone=site %s; limit_req_log_level info; proxy_pass http://origin; proxy_http_version 1.1; proxy_set_header Connection ""; } }`,
-					rate, origin.Listener.Addr(), queue)).URL
-			})
-		}
-		add(fmt.Sprintf("Weir, `admit: %d/1s`", rate), true, func(origin *httptest.Server) string {
-			return testenv.StartWeir(r, fmt.Sprintf("upstream: %s\ntrusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: %d/1s}]", origin.URL, rate)).URL
-		})
-	}
-	return fronts
+			rate, origin.Listener.Addr(), queue)).URL
+	}}
+}
+
+func room(rate int) front {
+	return front{name: fmt.Sprintf("Weir, `admit: %d/1s`", rate), isWeir: true, start: func(r *rig.Run, origin *httptest.Server) string {
+		return testenv.StartWeir(r, fmt.Sprintf("upstream: %s\ntrusted_proxies: [127.0.0.1]\nrooms: [{name: launch, admit: %d/1s}]", origin.URL, rate)).URL
+	}}
 }
 
 // bestThroughput keeps every worker busy, with no request waiting.
