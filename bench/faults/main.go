@@ -23,10 +23,10 @@ func main() {
 	only := flag.String("only", "", "strike only with the faults whose names hold this")
 	logs := flag.Bool("logs", false, "print the logs afterwards")
 	flag.IntVar(&plan.People, "people", 200_000, "the size of the crowd")
-	flag.IntVar(&plan.Admit, "admit", 2000, "people let in each second")
-	flag.DurationVar(&plan.Over, "over", 110*time.Second, "the span of their arrivals")
-	flag.DurationVar(&plan.Outage, "outage", 5*time.Second, "how long each fault lasts")
-	flag.DurationVar(&plan.Calm, "calm", 2*time.Second, "the time between faults")
+	flag.IntVar(&plan.Admit, "admit", 2400, "people let in each second")
+	flag.DurationVar(&plan.Over, "over", 85*time.Second, "the span of their arrivals")
+	flag.DurationVar(&plan.Outage, "outage", 3*time.Second, "how long each fault lasts")
+	flag.DurationVar(&plan.Calm, "calm", time.Second, "the time between faults")
 	flag.Parse()
 	rig.Main(func(r *rig.Run) {
 		if !testenv.CanMount() {

@@ -103,9 +103,10 @@ func (s *Site) Run(faults ...Fault) Report {
 		s.plan.Logf("%+v", recovery)
 	}
 	close(mended)
-	if err := <-ended; err != nil {
-		s.t.Fatalf("%v", err)
+	for ; len(ended) == 0; time.Sleep(time.Second) {
+		s.await("the site serves the last of the crowd", func() bool { return s.probe() != "" })
 	}
+	s.check(<-ended)
 	s.plan.Logf("the crowd has gone: %+v, %+v; waiting for the steps", report.Audit, report.Places)
 	report.Steps = s.auditSteps(ctx)
 	report.judge(promisedUntil)

@@ -63,7 +63,7 @@ func newSite(t testenv.T, plan Plan) *Site {
 func Fleet(t testenv.T, plan Plan) *Site {
 	t.Helper()
 	s := newSite(t, plan)
-	redisDisk, postgresDisk := s.disk(128, 1), s.disk(160, 4)
+	redisDisk, postgresDisk := s.disk(128, 1), s.disk(160, 10)
 	redis, postgres := testenv.StartRedis(t, "--appendonly", "yes", "--dir", redisDisk.Dir), testenv.StartPostgresIn(t, filepath.Join(postgresDisk.Dir, "data"))
 	fleet := testenv.StartFleetOn(t, redis, postgres, s.settings+"workers: false")
 	s.Nodes, s.settings = fleet.Nodes, fleet.Config
@@ -94,7 +94,7 @@ func Fleet(t testenv.T, plan Plan) *Site {
 func OneNode(t testenv.T, plan Plan) *Site {
 	t.Helper()
 	s := newSite(t, plan)
-	disk := s.disk(64, 2)
+	disk := s.disk(128, 3)
 	s.dataDir, s.settings = disk.Dir, s.settings+"data_dir: "+disk.Dir
 	s.Nodes = []*testenv.Weir{testenv.StartWeir(t, s.settings)}
 	s.use(database.OpenSQLite(context.Background(), filepath.Join(disk.Dir, "weir.db")))
