@@ -28,18 +28,7 @@ var (
 
 const mostMegabytes = 512
 
-func siteConfig(admitPerSecond int) string {
-	return fmt.Sprintf(`
-trusted_proxies: [127.0.0.1]
-rooms: [{name: launch, admit: %d/1s}]
-challenge: {difficulty: %f}
-forms:
-  - name: housing
-    path: /apply
-    unique: national_id
-    fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}, {name: full_name, type: text}]
-`, admitPerSecond, *difficulty)
-}
+func siteConfig(admitPerSecond int) string { return rig.Site(admitPerSecond, *difficulty) }
 
 // wholeNight follows everyone to their reference, and fails unless every check holds.
 func wholeNight(r *rig.Run) {

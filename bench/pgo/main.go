@@ -18,17 +18,7 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-const (
-	length = 5 * time.Second
-	site   = `
-trusted_proxies: [127.0.0.1]
-rooms: [{name: launch, admit: 3000/1s}]
-forms:
-  - name: housing
-    path: /apply
-    unique: national_id
-    fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}, {name: full_name, type: text}]`
-)
+const length = 5 * time.Second
 
 func main() {
 	rig.Main(func(r *rig.Run) {
@@ -54,13 +44,14 @@ func main() {
 				})
 			}
 		}
+		site := rig.Site(2700, 0.0001)
 		for _, start := range []func() *testenv.Weir{
 			func() *testenv.Weir { return testenv.StartWeir(r, site) },
 			func() *testenv.Weir { return testenv.StartFleet(r, site).Nodes[0] },
 		} {
 			r.Scope(func() {
 				w := start()
-				testenv.Start(r, binary, "rehearse", w.URL+"/apply", "-c", w.ConfigPath(), "--people", "100000", "--over", "20s")
+				testenv.Start(r, binary, "rehearse", w.URL+"/apply", "-c", w.ConfigPath(), "--solve", "--people", "100000", "--over", "20s")
 				time.Sleep(length)
 				profiles = append(profiles, record(r, w))
 			})
