@@ -5,6 +5,7 @@ package testenv
 
 import (
 	"bytes"
+	"errors"
 	"net"
 	"os"
 	"os/exec"
@@ -12,6 +13,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // T is the part of testing.TB that this package needs, so that a benchmark
@@ -60,8 +63,14 @@ func StartCommand(t T, cmd *exec.Cmd) *Process {
 // PID returns the process's id.
 func (p *Process) PID() int { return p.cmd.Process.Pid }
 
-// Signal sends a signal to the process alone.
-func (p *Process) Signal(signal syscall.Signal) { _ = p.cmd.Process.Signal(signal) }
+// Signal sends a signal to the process alone. After SIGSTOP it waits until every thread
+// has stopped: on a busy machine, some would run on for a moment.
+func (p *Process) Signal(signal syscall.Signal) {
+	if p.cmd.Process.Signal(signal) == nil && signal == syscall.SIGSTOP {
+		for errors.Is(unix.Waitid(unix.P_PID, p.PID(), nil, unix.WSTOPPED|unix.WEXITED|unix.WNOWAIT, nil), unix.EINTR) {
+		}
+	}
+}
 
 // Kill is kill -9 for the process and its group. It returns once the process is gone.
 func (p *Process) Kill() {
