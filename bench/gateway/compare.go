@@ -19,9 +19,20 @@ func printPeersHeader() {
 	rig.Header("Requests/s", "Weir", "Traefik", "Caddy", "nginx", "HAProxy", "Weir / Traefik", "Weir / Caddy", "Weir / nginx", "Weir / HAProxy")
 }
 
+// gateways start one each, in the order of the columns, and return its URL.
+func (b bench) gateways() []func(traffic) string {
+	return []func(traffic) string{
+		func(t traffic) string { return b.startWeir(limitOf(t)).URL }, func(t traffic) string { return b.startTraefik(t, "") },
+		b.startCaddy, b.startNginx, b.startHAProxy,
+	}
+}
+
 func (b bench) compare(t traffic, workloads ...workload) {
 	b.Scope(func() {
-		urls := []string{b.startWeir(limitOf(t)).URL, b.startTraefik(t, ""), b.startCaddy(t), b.startNginx(t), b.startHAProxy(t)}
+		var urls []string
+		for _, start := range b.gateways() {
+			urls = append(urls, start(t))
+		}
 		for _, w := range workloads {
 			var contenders []func() float64
 			for _, url := range urls {
@@ -72,12 +83,23 @@ func compareShapes(b bench) {
 		b.withWrk("reply of 100 KB", passed, "/large"),
 		b.withWrk("a new connection each", passed, "", "-H", "Connection: close"),
 	)
-	b.compare(passed, workload{"8,000 connections", func(url string) func() float64 {
-		return b.withH2load("--h1", "-c8000", "--warm-up-time=3", url)
-	}})
 	certificate := testenv.WriteCertificate(b, b.TempDir(), "bench")
 	b.certificate = &certificate
 	b.compare(passed, b.withWrk("TLS", passed, ""), workload{"TLS and HTTP/2", func(url string) func() float64 {
 		return b.withH2load("--npn-list=h2", "-c16", "-m4", url)
 	}})
+}
+
+// compareConnections runs each gateway alone, or the others' idle connections would fill the origin.
+func compareConnections(b bench) {
+	b.smallBuffers = true
+	var contenders []func() float64
+	for _, start := range b.gateways() {
+		contenders = append(contenders, func() (rate float64) {
+			b.Scope(func() { rate = b.withH2load("--h1", "-c8000", "--warm-up-time=3", start(passed))() })
+			return rate
+		})
+	}
+	printPeersHeader()
+	printRates("8,000 connections", rig.Medians(*rounds, contenders...))
 }

@@ -28,8 +28,9 @@ const originConfig = `server { listen LISTEN backlog=4096; root .; sendfile on; 
 // bench is one comparison's surroundings.
 type bench struct {
 	*rig.Run
-	origin      string
-	certificate *testenv.Certificate // set if the gateways speak TLS
+	origin       string
+	certificate  *testenv.Certificate // set if the gateways speak TLS
+	smallBuffers bool                 // suit HAProxy when connections are many, and large ones when bodies are
 }
 
 func main() {
@@ -38,8 +39,8 @@ func main() {
 		name string
 		run  func(bench)
 	}{
-		{"memory", compareInMemory}, {"fastproxy", compareWithFastProxy}, {"shapes", compareShapes}, {"redis", compareOnRedis},
-		{"flood", measureFlood}, {"frozen", measureFrozen},
+		{"memory", compareInMemory}, {"fastproxy", compareWithFastProxy}, {"shapes", compareShapes}, {"connections", compareConnections},
+		{"redis", compareOnRedis}, {"flood", measureFlood}, {"frozen", measureFrozen},
 		{"rules", compareManyRules}, {"websocket", compareWebSocket}, {"dashboard", measureDashboard},
 	}
 	rig.Main(func(r *rig.Run) {

@@ -108,11 +108,14 @@ func (b bench) startNginx(t traffic) string {
 }
 
 func (b bench) startHAProxy(t traffic) string {
-	addr := testenv.FreeAddr(b)
+	addr, buffer := testenv.FreeAddr(b), 64<<10
+	if b.smallBuffers {
+		buffer = 16 << 10
+	}
 	return b.startPinned(addr, http.StatusOK, "haproxy", "-db", "-f", testenv.WriteFile(b, b.TempDir(), "haproxy.cfg", fmt.Sprintf(`global
   nbthread 1
   maxconn 9000
-  tune.bufsize 65536
+  tune.bufsize %d
   ssl-load-extra-del-ext
 defaults
   mode http
@@ -126,5 +129,5 @@ listen api
   http-request deny deny_status 429 if { sc_http_req_rate(0) gt %d }
   http-reuse always
   server origin %s
-`, addr, b.ifSecure(" ssl crt %[1]s alpn h2,http/1.1"), t.perSecond, b.origin)))
+`, buffer, addr, b.ifSecure(" ssl crt %[1]s alpn h2,http/1.1"), t.perSecond, b.origin)))
 }

@@ -131,8 +131,9 @@ func (l *connections) shed() {
 }
 
 func (l *connections) evict(c *connection) {
-	l.evicted.Add(1)
-	_ = c.Close()
+	if c.Close() == nil { // or it had just been closed
+		l.evicted.Add(1)
+	}
 }
 
 func (l *connections) remove(c *connection) {
