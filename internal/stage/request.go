@@ -40,6 +40,13 @@ type Handed struct {
 	Unsealed bool
 	// ExcusedPreflight means that a room has let a CORS preflight by, so the limits must bound it.
 	ExcusedPreflight bool
+	// Client names who sent the request, if a key or a token has proved that.
+	Client string
+	// Priority orders the requests that wait for the upstream. Higher goes first.
+	Priority int
+	// Account and Plan are those of the request's API key, and Turn names its turn in a room.
+	// The upstream is told of each, so they must be fit for a header.
+	Account, Plan, Turn string
 }
 
 // A RoomPass says which of a room's visitors sent a request.
