@@ -46,7 +46,7 @@ func (s *Server) RequireForReady(name string, check func(context.Context) error)
 // Handler returns the listener's handler. pages hold no data, and so need no token.
 func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit, pages http.Handler) http.Handler {
 	s.API().HandleFunc("GET /api/audit", JSON(audit.latest))
-	s.API().HandleFunc("GET /api/calls", JSON(s.api.list))
+	s.API().HandleFunc("GET /api/calls", Reply(s.api.list))
 	mux := s.Probes(metrics)
 	mux.Handle("/", pages)
 	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(audit.record(s.API()), maxAPIBody)))
@@ -86,6 +86,6 @@ func requireToken(token string, next http.Handler) http.Handler {
 			return
 		}
 		w.Header().Set("Cache-Control", "no-store")
-		next.ServeHTTP(w, r)
+		next.ServeHTTP(w, WithCaller(r, TokenHolder))
 	})
 }

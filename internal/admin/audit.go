@@ -6,7 +6,6 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/admin/store"
@@ -35,26 +34,20 @@ type Entry struct {
 	Status int       `json:"status"`
 }
 
-type entryKey struct{}
-
-// Note adds what a call's path does not say to its entry.
-func Note(r *http.Request, note string) {
-	if entry, ok := r.Context().Value(entryKey{}).(*Entry); ok {
-		entry.Note = note
-	}
-}
-
 func (a Audit) record(api *API) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		_, pattern := api.mux.Handler(r)
-		if !isAudited(r.Method, pattern) {
+		found, ok := api.find(r)
+		pattern := found.Pattern
+		if !ok || !found.isRecorded() {
 			api.ServeHTTP(w, r)
 			return
 		}
 		from, _, _ := net.SplitHostPort(r.RemoteAddr)
 		call := r.Method + " " + r.URL.Path[:min(len(r.URL.Path), maxAuditedPath)]
 		entry := &Entry{At: time.Now().UTC(), Node: a.Node, From: from, Call: call, Status: http.StatusOK}
-		api.ServeHTTP(statusWriter{w, &entry.Status}, r.WithContext(context.WithValue(r.Context(), entryKey{}, entry)))
+		d := draftOf(r)
+		api.ServeHTTP(statusWriter{w, &entry.Status}, r.WithContext(context.WithValue(r.Context(), draftKey{}, d)))
+		entry.Note = d.note
 		// An outage must not tie the operator's hands, so the call is made in any case.
 		text, _ := json.Marshal(entry)
 		if err := a.Store.Append(context.WithoutCancel(r.Context()), text); err != nil {
@@ -62,14 +55,6 @@ func (a Audit) record(api *API) http.Handler {
 				"call", pattern, "status", entry.Status, "cause", err.Error())
 		}
 	})
-}
-
-func isAudited(method, pattern string) bool {
-	if pattern == "" || pattern == SimulateCall || strings.HasPrefix(pattern, "POST /api/outcomes/") {
-		return false
-	}
-	reads := method == http.MethodGet || method == http.MethodHead
-	return !reads || strings.Contains(pattern, "{reference}")
 }
 
 // SimulateCall is a POST that changes nothing.

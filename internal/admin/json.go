@@ -43,6 +43,20 @@ func JSON[In, Out any](call func(*http.Request, In) (Out, error)) http.HandlerFu
 	})
 }
 
+// Created gives a handler made by JSON or Reply the status 201 when it succeeds.
+func Created(handler http.HandlerFunc) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) { handler(createdWriter{w}, r) }
+}
+
+type createdWriter struct{ http.ResponseWriter }
+
+func (w createdWriter) WriteHeader(status int) {
+	if status == http.StatusOK {
+		status = http.StatusCreated
+	}
+	w.ResponseWriter.WriteHeader(status)
+}
+
 // Reply is JSON for a call that reads its own body, or none.
 func Reply[Out any](call func(*http.Request) (Out, error)) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {

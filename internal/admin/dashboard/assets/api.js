@@ -51,6 +51,19 @@ export async function call(method, path, body, signal = AbortSignal.timeout(2000
   return response.json();
 }
 
+/** @type {Set<string>} */
+let allowed = new Set();
+
+/** Asks which calls this node has and this person may use. */
+export async function learnCalls() {
+  allowed = new Set(/** @type {string[]} */ (await call("GET", "calls")));
+}
+
+/** Says whether to offer a control. @param {string} pattern As in Go: "POST /api/rooms/{room}/pause". */
+export function may(pattern) {
+  return allowed.has(pattern);
+}
+
 /** Adds up the series whose names pass a test. @param {Record<string, number>} values @param {(series: string) => boolean} wanted */
 export function sum(values, wanted) {
   return Object.entries(values).reduce((total, [series, value]) => (wanted(series) ? total + value : total), 0);

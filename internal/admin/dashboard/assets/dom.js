@@ -50,21 +50,36 @@ export function toast(message) {
  * @typedef {() => Promise<string | void>} Action
  */
 
-/** @param {HTMLButtonElement} source @param {Action} action */
-async function perform(source, action) {
-  source.disabled = true;
+/** A second press this soon after the first is part of a double click. */
+const doubleClickMillis = 500;
+/** @type {WeakMap<HTMLElement, number>} */
+const pressedAt = new WeakMap();
+
+/** @param {HTMLButtonElement} source @param {Action} action @param {string} [question] */
+async function perform(source, action, question) {
+  if (source.ariaDisabled || (question && !confirm(question))) return;
+  // Disabling the button would take the focus from it.
+  source.ariaDisabled = "true";
   try {
     toast((await action()) ?? "");
   } catch (error) {
     toast("That failed: " + (error instanceof Error ? error.message : error));
   }
-  source.disabled = false;
+  source.ariaDisabled = null;
 }
 
-/** @param {string} text @param {Action} action @param {string} [question] Asked first, if the action hurts. */
+/**
+ * A button acts once for a double click, even if its text or its action has changed between the clicks.
+ * @param {string} text @param {Action} action @param {string} [question] Asked first, if the action hurts.
+ */
 export function button(text, action, question) {
   const element = h("button", { type: "button" }, text);
-  element.onclick = () => (question && !confirm(question) ? undefined : perform(element, action));
+  element.onclick = (event) => {
+    const sinceLast = event.timeStamp - (pressedAt.get(element) ?? -Infinity);
+    if (event.detail > 1 || sinceLast < doubleClickMillis) return;
+    pressedAt.set(element, event.timeStamp);
+    perform(element, action, question);
+  };
   return element;
 }
 
@@ -72,11 +87,41 @@ export function button(text, action, question) {
 export function form(text, action, ...fields) {
   const submit = h("button", { className: "primary" }, text);
   const element = h("form", { className: "row" }, ...fields, submit);
+  submit.onclick = (event) => {
+    if (event.detail > 1) event.preventDefault();
+  };
   element.onsubmit = (event) => {
     event.preventDefault();
     perform(submit, action);
   };
   return element;
+}
+
+/** @param {Element} container */
+function controlsIn(container) {
+  const controls = /** @type {NodeListOf<HTMLElement>} */ (container.querySelectorAll("button, a, input, select, textarea"));
+  return [...controls].filter((control) => control.offsetParent);
+}
+
+/**
+ * Makes a change that may replace or hide the control that has the focus. The focus then goes to the
+ * control that took its place or, if there is none, to the nearest thing around it that still shows.
+ * @param {HTMLElement} container @param {() => void} change
+ */
+export function keepFocus(container, change) {
+  const focused = document.activeElement;
+  if (!(focused instanceof HTMLElement) || !container.contains(focused)) return change();
+  const place = controlsIn(container).indexOf(focused);
+  /** @type {HTMLElement[]} */
+  const around = [];
+  for (let parent = focused.parentElement; parent; parent = parent.parentElement) around.push(parent);
+  change();
+  if (focused.offsetParent) return focused.focus({ preventScroll: true });
+  const nearest = around.find((parent) => parent.offsetParent);
+  // If a whole row has gone, the next row's button must not get a key press that was meant for this one.
+  const heir = nearest?.matches("tbody, .scroll") ? undefined : controlsIn(container)[place];
+  if (!heir && nearest) nearest.tabIndex = -1;
+  (heir ?? nearest)?.focus({ preventScroll: true });
 }
 
 export class Figures {
@@ -88,6 +133,9 @@ export class Figures {
     return this;
   }
 }
+
+/** Returns a cell's markup without the marks that a press and the focus leave. @param {HTMLElement} cell */
+const atRest = (cell) => cell.outerHTML.replace(/ (aria-disabled="true"|tabindex="-1")/g, "");
 
 /** A Table leaves alone the cells that have not changed, so focus and selections stay. */
 export class Table {
@@ -112,9 +160,12 @@ export class Table {
       rows = [...this.rows.keys()].flatMap((id) => rows.filter(([other]) => other === id && fresh.delete(id))).concat([...fresh]);
     }
     const next = new Map(rows.map(([id, cells]) => [id, this.fill(this.rows.get(id) ?? h("tr"), cells)]));
-    if ([...next.keys()].join("\n") !== [...this.rows.keys()].join("\n")) this.body.replaceChildren(...next.values());
+    keepFocus(this.element, () => {
+      if ([...next.keys()].join("\n") !== [...this.rows.keys()].join("\n")) this.body.replaceChildren(...next.values());
+      this.empty.hidden = rows.length > 0;
+      this.table.hidden = rows.length === 0;
+    });
     this.rows = next;
-    this.table.hidden = !(this.empty.hidden = rows.length > 0);
     return this;
   }
 
@@ -125,7 +176,7 @@ export class Table {
       cell.dataset.name = this.columns[i] ?? "";
       if (i > 0 && (cell.textContent ?? "").length > 16) cell.className = "wide";
       if (!tr.cells[i]) tr.append(cell);
-      else if (!tr.cells[i].isEqualNode(cell)) tr.cells[i].replaceWith(cell);
+      else if (atRest(tr.cells[i]) !== atRest(cell)) keepFocus(tr, () => tr.cells[i].replaceWith(cell));
     });
     return tr;
   }

@@ -1,11 +1,6 @@
-import { call, hasToken, keepToken, Refusal } from "./api.js";
-import { auditPage } from "./audit.js";
-import { clientsPage } from "./clients.js";
-import { demoPage } from "./demo.js";
+import { call, hasToken, keepToken, learnCalls, Refusal } from "./api.js";
 import { h, toast } from "./dom.js";
-import { livePage } from "./live.js";
-import { registrationsPage } from "./registrations.js";
-import { simulatorPage } from "./simulator.js";
+import { tabsFor } from "./tabs.js";
 
 /** @import {Features, Overview, Page, Point} from "./api.js" */
 
@@ -24,11 +19,8 @@ let latest;
 
 /** @param {Features} features */
 function build(features) {
-  if (features.demo) pages.set("Demo", demoPage());
-  pages.set("Live", livePage(features)).set("Clients", clientsPage());
-  if (features.forms.length) pages.set("Registrations", registrationsPage(features.forms));
-  pages.set("Simulator", simulatorPage()).set("Audit", auditPage());
-  for (const [name, page] of pages) {
+  for (const [name, page] of tabsFor(features)) {
+    pages.set(name, page);
     page.element.classList.add("page");
     main.append(page.element);
     nav.append(h("a", { href: "#" + name.toLowerCase() }, name));
@@ -63,7 +55,10 @@ async function refresh() {
     const overview = await call("GET", "overview?after=" + (points[points.length - 1]?.at ?? 0), undefined, AbortSignal.timeout(5000));
     points = points.concat(overview.points).filter((point, _, all) => point.at > all[all.length - 1].at - historyMillis);
     latest = { ...overview, points };
-    if (!pages.size) build(overview.features);
+    if (!pages.size) {
+      await learnCalls();
+      build(overview.features);
+    }
     main.classList.remove("stale");
     showHealth(overview);
   } catch (error) {

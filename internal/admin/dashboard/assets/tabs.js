@@ -1,0 +1,27 @@
+import { may } from "./api.js";
+import { auditPage } from "./audit.js";
+import { clientsPage } from "./clients.js";
+import { demoPage } from "./demo.js";
+import { livePage } from "./live.js";
+import { registrationsPage } from "./registrations.js";
+import { simulatorPage } from "./simulator.js";
+
+/** @import {Features, Page} from "./api.js" */
+
+/**
+ * A tab shows if the node has the call that it needs, and the person may use it.
+ * @type {{name: string, needs: string, make: (features: Features) => Page}[]}
+ */
+const tabs = [
+  { name: "Demo", needs: "GET /api/demo", make: demoPage },
+  { name: "Live", needs: "GET /api/overview", make: livePage },
+  { name: "Clients", needs: "POST /api/clients/lookup", make: clientsPage },
+  { name: "Registrations", needs: "GET /api/forms/{form}/registrations/{reference}", make: ({ forms }) => registrationsPage(forms) },
+  { name: "Simulator", needs: "POST /api/simulate", make: simulatorPage },
+  { name: "Audit", needs: "GET /api/audit", make: auditPage },
+];
+
+/** @param {Features} features @returns {[string, Page][]} */
+export function tabsFor(features) {
+  return tabs.filter((tab) => may(tab.needs)).map((tab) => [tab.name, tab.make(features)]);
+}
