@@ -10,35 +10,42 @@ security: [{token: []}]
 paths:
   /api/overview:
     get:
+      x-role: viewer
       summary: The fleet, its last ten minutes of metrics, its rules, its heaviest clients and its bans
       parameters: [{name: after, in: query, schema: {type: integer}, description: Leave out the points up to this "at".}]
       responses: {"200": {description: The overview, content: {application/json: {schema: {$ref: "#/components/schemas/Overview"}}}}, default: &problem {$ref: "#/components/responses/Problem"}}
   /api/calls:
     get:
+      x-role: viewer
       summary: The calls that this node's configuration offers
       responses: {"200": {description: Each call's method and path, content: {application/json: {schema: {type: array, items: {type: string}}}}}, default: *problem}
   /api/audit:
     get:
+      x-role: operator
       summary: The last 200 audited calls, newest first
       responses: {"200": {description: The entries, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}}}}, default: *problem}
   /api/rules/{rule}/mode:
     parameters: [{name: rule, in: path, required: true, schema: &text {type: string}}]
     put:
+      x-role: operator
       summary: Switch a rule between shadow and enforcing, on every node
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [shadow], properties: {shadow: &flag {type: boolean}}}, example: {shadow: true}}}}
       responses: &done {"200": {description: Done, content: {application/json: {schema: {type: object, additionalProperties: false}}}}, default: *problem}
   /api/clients/lookup:
     post:
+      x-role: operator
       summary: Where a client stands under a rule; spends nothing
       requestBody: &who {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Who"}, example: {rule: visitors, client: 192.0.2.1}}}}
       responses: &standing {"200": {description: Its standing under each plan, content: {application/json: {schema: {$ref: "#/components/schemas/Client"}}}}, default: *problem}
   /api/clients/reset:
     post:
+      x-role: operator
       summary: Give a client its whole allowance under a rule, and end that rule's own ban
       requestBody: *who
       responses: *standing
   /api/bans:
     post:
+      x-role: operator
       summary: Ban an address or range everywhere, or a key under one rule
       requestBody:
         required: true
@@ -49,9 +56,10 @@ paths:
       responses: {"200": {description: The ban, content: {application/json: {schema: {$ref: "#/components/schemas/Ban"}}}}, default: *problem}
   /api/bans/{ban}:
     parameters: [{name: ban, in: path, required: true, schema: *text}]
-    delete: {summary: Lift a ban, responses: *done}
+    delete: {x-role: operator, summary: Lift a ban, responses: *done}
   /api/simulate:
     post:
+      x-role: viewer
       summary: Simulate the night; changes nothing
       requestBody:
         required: true
@@ -69,31 +77,35 @@ paths:
 
   /api/rooms:
     get:
+      x-role: viewer
       summary: Every room
       responses: {"200": {description: The rooms, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Room"}}}}}, default: *problem}
   /api/rooms/{room}:
     parameters: &room [{name: room, in: path, required: true, schema: *text}]
     get:
+      x-role: viewer
       summary: One room
       responses: &roomState {"200": {description: The room, content: {application/json: {schema: {$ref: "#/components/schemas/Room"}}}}, default: *problem}
   /api/rooms/{room}/pause:
     parameters: *room
-    post: {summary: Stop admitting; people can still join, responses: *roomState}
+    post: {x-role: operator, summary: Stop admitting; people can still join, responses: *roomState}
   /api/rooms/{room}/resume:
     parameters: *room
-    post: {summary: Admit again, responses: *roomState}
+    post: {x-role: operator, summary: Admit again, responses: *roomState}
   /api/rooms/{room}/rate:
     parameters: *room
     post:
+      x-role: operator
       summary: Change the rate of admission
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [admit], properties: {admit: *text}}, example: {admit: 300/1m}}}}
       responses: *roomState
   /api/rooms/{room}/reset:
     parameters: *room
-    post: {summary: Void every ticket and pass, responses: *roomState}
+    post: {x-role: operator, summary: Void every ticket and pass, responses: *roomState}
   /api/rooms/{room}/invitations:
     parameters: *room
     post:
+      x-role: operator
       summary: Make an invitation that skips the line
       requestBody: {content: {application/json: {schema: {type: object, properties: {valid_for: {type: string, default: 24h}}}, example: {valid_for: 2h}}}}
       responses:
@@ -103,6 +115,7 @@ paths:
   /api/forms/{form}:
     parameters: &onlyForm [&form {name: form, in: path, required: true, schema: *text}]
     get:
+      x-role: viewer
       summary: Count a form's rows; reads them all
       responses:
         "200": {description: The counts, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {registrations: &count {type: integer}, unconfirmed: *count, checking: *count, accepted: *count, rejected: *count, claims: *count, open_claims: *count}}}}}
@@ -110,6 +123,7 @@ paths:
   /api/forms/{form}/person/lookup:
     parameters: *onlyForm
     post:
+      x-role: helpdesk
       summary: One person's registration and claims, up to 100
       requestBody: &person
         required: true
@@ -121,6 +135,7 @@ paths:
   /api/forms/{form}/claims:
     parameters: *onlyForm
     get:
+      x-role: caseworker
       summary: Undecided rival claims, 100 at a time, each beside the registration that it disputes
       parameters: &paged [{name: after, in: query, schema: *count, description: The "next" of the page before.}]
       responses:
@@ -138,14 +153,16 @@ paths:
   /api/forms/{form}/claims/{reference}/dismiss:
     parameters: &reference [*form, {name: reference, in: path, required: true, schema: *text}]
     post:
+      x-role: caseworker
       summary: Dismiss a claim, or an unconfirmed registration
       responses: &oneRecord {"200": {description: The row, content: {application/json: {schema: *record}}}, default: *problem}
   /api/forms/{form}/claims/{reference}/uphold:
     parameters: *reference
-    post: {summary: "Make a claim the registration, and dismiss the one that it replaces", responses: *oneRecord}
+    post: {x-role: caseworker, summary: "Make a claim the registration, and dismiss the one that it replaces", responses: *oneRecord}
   /api/forms/{form}/unconfirmed:
     parameters: *onlyForm
     get:
+      x-role: caseworker
       summary: Registrations whose phone is not yet proved, 100 at a time
       parameters: *paged
       responses:
@@ -153,31 +170,35 @@ paths:
         default: *problem
   /api/forms/{form}/unconfirmed/{reference}/waive:
     parameters: *reference
-    post: {summary: Let an unconfirmed registration in without its code, responses: *oneRecord}
+    post: {x-role: caseworker, summary: Let an unconfirmed registration in without its code, responses: *oneRecord}
   /api/forms/{form}/unconfirmed/waive:
     parameters: *onlyForm
     post:
+      x-role: operator
       summary: Let every unconfirmed registration in, oldest first
       responses:
         "200": {description: How many, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {waived: *count}}}}}
         default: *problem
   /api/forms/{form}/registrations/{reference}:
     parameters: *reference
-    get: {summary: One registration or claim, responses: *oneRecord}
+    get: {x-role: helpdesk, summary: One registration or claim, responses: *oneRecord}
     delete:
+      x-role: operator
       summary: Erase it; the oldest undecided claim replaces a registration
       responses: &erased {"200": {description: The rows erased, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {erased: *count}}}}}, default: *problem}
   /api/forms/{form}/person/erase:
     parameters: *onlyForm
-    post: {summary: Erase one person's registration and claims, requestBody: *person, responses: *erased}
+    post: {x-role: operator, summary: Erase one person's registration and claims, requestBody: *person, responses: *erased}
 
   /api/jobs:
     get:
+      x-role: viewer
       summary: Workers, each step's jobs, the SMS queue and the day's spending
       responses: {"200": {description: The work, content: {application/json: {schema: {$ref: "#/components/schemas/Jobs"}}}}, default: *problem}
   /api/forms/{form}/steps/{step}/failures:
     parameters: &step [*form, {name: step, in: path, required: true, schema: *text}]
     get:
+      x-role: operator
       summary: Jobs that have given up or are in a long pause, 100 at a time
       parameters: *paged
       responses:
@@ -195,18 +216,21 @@ paths:
   /api/forms/{form}/steps/{step}/retry:
     parameters: *step
     post:
+      x-role: operator
       summary: Run a step's failed jobs now
       parameters: [{name: id, in: query, schema: *text, description: Only this job.}]
       responses: {"200": {description: The jobs queued, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {retried: *count}}}}}, default: *problem}
   /api/outcomes/{id}:
     parameters: [{name: id, in: path, required: true, schema: *text}]
     post:
+      x-role: operator
       summary: A consumer's outcome for a published message; only the first counts
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [outcome], properties: {outcome: {enum: [accepted, rejected]}, reason: *text}}, example: {outcome: accepted}}}}
       responses: {"200": {description: Whether it counted, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {applied: *flag}}}}}, default: *problem}
 
   /api/rehearsals:
     post:
+      x-role: operator
       summary: Get a mark for rehearsed submissions, and the form's fields
       parameters:
         - {name: path, in: query, required: true, schema: *text, example: /apply}
@@ -217,18 +241,21 @@ paths:
   /api/forms/{form}/rehearsal:
     parameters: *onlyForm
     get:
+      x-role: operator
       summary: Each rehearsed row's reference and a digest of whose it is, one to a line, then a closing line
       responses: {"200": {description: The rows, content: {text/plain: {schema: *text}}}, default: *problem}
     delete:
+      x-role: operator
       summary: Purge the rehearsed rows
       responses: {"200": {description: The rows purged, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {purged: *count}}}}}, default: *problem}
 
   /api/demo:
     get:
+      x-role: operator
       summary: Under "weir demo" only, the crowd's progress on both sides, and the SMS inbox
       responses: {"200": {description: The demo, content: {application/json: {schema: {type: object, required: [running, bare, guarded, inbox]}}}}, default: *problem}
   /api/demo/crowd:
-    post: {summary: Send the crowd; only under "weir demo", responses: *done}
+    post: {x-role: operator, summary: Send the crowd; only under "weir demo", responses: *done}
 
 components:
   securitySchemes:
