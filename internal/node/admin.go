@@ -53,6 +53,14 @@ func (s *server) observer(rule string) func(rules.Event) {
 	}
 }
 
+// addressObserver lets the heaviest clients include those that no rule counts by themselves.
+func (s *server) addressObserver() func(address string, refused bool) {
+	if s.heaviest == nil {
+		return nil
+	}
+	return s.heaviest.KeyObserver(overrides.OwnRule)
+}
+
 func (s *server) startMonitor() {
 	if s.heaviest == nil {
 		return

@@ -17,7 +17,7 @@ import (
 
 const (
 	heavySlots  = 4096
-	heavyShown  = 12
+	heavyShown  = 24
 	heavyWindow = 5 * time.Second
 	maxKeyBytes = 1024
 	// Clients are counted over this window and the one before it.
@@ -89,9 +89,19 @@ func (c *Clients) Observer(rule string) func(rules.Event) {
 		if isOver {
 			distinct.over.add(hash)
 		}
-		if len(event.Key) <= maxKeyBytes {
-			c.slots[(hash^salt)%heavySlots].vote(hash^salt, rule, event.Key, isOver)
-		}
+		c.vote(hash^salt, rule, event.Key, isOver)
+	}
+}
+
+// KeyObserver is Observer for requests that are counted under a name which no rule has.
+func (c *Clients) KeyObserver(name string) func(key string, refused bool) {
+	salt := xxhash.Sum64String(name)
+	return func(key string, refused bool) { c.vote(xxhash.Sum64String(key)^salt, name, key, refused) }
+}
+
+func (c *Clients) vote(hash uint64, rule, key string, refused bool) {
+	if len(key) <= maxKeyBytes {
+		c.slots[hash%heavySlots].vote(hash, rule, key, refused)
 	}
 }
 
