@@ -73,11 +73,7 @@ func Decode(f *registry.Form, contentType string, body []byte) (*Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	for i := range f.Fields {
-		if e.Faults[i] == nil {
-			e.Values[i], e.Faults[i] = f.Fields[i].Read(e.Typed[i])
-		}
-	}
+	f.Read(e.Typed, e.Values, e.Faults)
 	return e, nil
 }
 

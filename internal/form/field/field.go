@@ -51,6 +51,10 @@ type Field struct {
 	Region    string   // Phone: the country of numbers typed without a calling code
 	Min, Max  string   // Number, Date: canonical bounds; empty for none
 	Options   *Options // Choice
+	Age       *Age     // Date; nil for any
+
+	When      *Condition // nil if it is always asked
+	DependsOn *int       // Choice: the index of the earlier choice whose answer selects the options
 }
 
 // A Cause names why an answer was refused. API callers see these names.
@@ -74,6 +78,11 @@ const (
 	NotOption       Cause = "not_option"
 	NotYesOrNo      Cause = "not_yes_or_no"
 	MustTick        Cause = "must_tick"
+	TooYoung        Cause = "too_young"
+	TooOld          Cause = "too_old"
+	NotAsked        Cause = "not_asked"
+	WrongParent     Cause = "wrong_parent"
+	SameAsAnother   Cause = "same_as_another"
 	Repeated        Cause = "repeated"
 	Unknown         Cause = "unknown_field"
 )
@@ -82,6 +91,7 @@ const (
 type Fault struct {
 	Cause Cause
 	Bound string // the length or bound that was missed, if any
+	On    string // the day on which an age is counted
 }
 
 func (f *Fault) Error() string {
@@ -136,7 +146,7 @@ func (f *Field) MostCharacters() int { return cmp.Or(f.Length, f.MaxLength, defa
 
 func (f *Field) withinLength(text string) (string, *Fault) {
 	if most := f.MostCharacters(); utf8.RuneCountInString(text) > most {
-		return "", &Fault{TooLong, strconv.Itoa(most)}
+		return "", &Fault{Cause: TooLong, Bound: strconv.Itoa(most)}
 	}
 	return text, nil
 }
@@ -147,7 +157,7 @@ func (f *Field) readDigits(text string) (string, *Fault) {
 		return "", &Fault{Cause: NotDigits}
 	}
 	if f.Length > 0 && len(text) != f.Length {
-		return "", &Fault{WrongLength, strconv.Itoa(f.Length)}
+		return "", &Fault{Cause: WrongLength, Bound: strconv.Itoa(f.Length)}
 	}
 	return f.withinLength(text)
 }

@@ -22,6 +22,9 @@ var (
 
 // readNumber returns a decimal without grouping or needless zeros.
 func (f *Field) readNumber(text string) (string, *Fault) {
+	if allDigits(text) && (text[0] != '0' || text == "0") && len(text) <= maxNumberLength {
+		return f.withinBounds(text)
+	}
 	text, negative := strings.CutPrefix(numberSigns.Replace(withoutJoiners(text)), "-")
 	if !negative {
 		text = strings.TrimPrefix(text, "+")
@@ -58,6 +61,9 @@ func (f *Field) Compare(a, b string) int {
 	if f.Type == Date {
 		return strings.Compare(a, b)
 	}
+	if allDigits(a) && allDigits(b) {
+		return cmp.Or(cmp.Compare(len(a), len(b)), strings.Compare(a, b))
+	}
 	x, _ := new(big.Rat).SetString(a)
 	y, _ := new(big.Rat).SetString(b)
 	return x.Cmp(y)
@@ -65,10 +71,10 @@ func (f *Field) Compare(a, b string) int {
 
 func (f *Field) withinBounds(value string) (string, *Fault) {
 	if f.Min != "" && f.Compare(value, f.Min) < 0 {
-		return "", &Fault{BelowMin, f.Min}
+		return "", &Fault{Cause: BelowMin, Bound: f.Min}
 	}
 	if f.Max != "" && f.Compare(value, f.Max) > 0 {
-		return "", &Fault{AboveMax, f.Max}
+		return "", &Fault{Cause: AboveMax, Bound: f.Max}
 	}
 	return value, nil
 }

@@ -19,22 +19,47 @@ const maxOptions = 5000
 type Option struct {
 	Value  string
 	Labels language.Text
+	// Parent is the answer under which it is offered, if its field depends on another.
+	Parent string
 }
 
 // Options are the answers of a Choice field. The zero value has none.
 type Options struct {
 	List []Option
 
-	groups  []language.Text   // beside List
-	byValue map[string]int    // a place in List
-	byAlias map[string]string // "" where an alias fits several options
-	shown   sync.Map          // for each language.Code that was asked for, the labels beside List
+	groups  []language.Text     // beside List
+	byValue map[string]int      // a place in List
+	byAlias map[string]string   // "" where an alias fits several options
+	under   map[string]*Options // by Parent
+	shown   sync.Map            // for each language.Code that was asked for, the labels beside List
 }
 
 // Add appends an option.
 func (o *Options) Add(option Option) error { return o.addInGroup(option, nil) }
 
 func (o *Options) addInGroup(option Option, group language.Text) error {
+	err := o.add(option, group)
+	if err != nil || option.Parent == "" {
+		return err
+	}
+	if o.under == nil {
+		o.under = map[string]*Options{}
+	}
+	if o.under[option.Parent] == nil {
+		o.under[option.Parent] = &Options{}
+	}
+	return o.under[option.Parent].add(option, group)
+}
+
+var noOptions Options
+
+// Under returns the options that are offered under one answer to the field that this one depends on.
+func (o *Options) Under(parent string) *Options { return cmp.Or(o.under[parent], &noOptions) }
+
+// ParentOf returns the Parent of the option with a canonical value.
+func (o *Options) ParentOf(value string) string { return o.List[o.byValue[fold(value)]].Parent }
+
+func (o *Options) add(option Option, group language.Text) error {
 	option.Value = tidy(option.Value)
 	key := fold(option.Value)
 	_, taken := o.byValue[key]
@@ -61,7 +86,7 @@ func (o *Options) addInGroup(option Option, group language.Text) error {
 			o.addAlias(fold(label), option.Value)
 		}
 	}
-	o.List = append(o.List, Option{option.Value, labels})
+	o.List = append(o.List, Option{option.Value, labels, option.Parent})
 	o.groups = append(o.groups, group)
 	// Whatever a page can show for the option must also be read as it.
 	codes := slices.AppendSeq(slices.Collect(maps.Keys(labels)), maps.Keys(group))

@@ -34,6 +34,9 @@ const columnsHelp = "name them beside options, as in columns: {value: id, label:
 type Columns struct {
 	Value          string
 	Labels, Groups language.Text
+	// Parent holds each option's answer to ParentField, the choice that these depend on. That is nil if there is none.
+	Parent      string
+	ParentField *Field
 	// Texts has the languages whose labels are looked for. It is nil for the built-in ones.
 	Texts *language.Catalogue
 }
@@ -64,17 +67,42 @@ func findNamed(rows *csvfile.Reader, names language.Text) (textColumns, error) {
 	return columns, nil
 }
 
-func findLabels(rows *csvfile.Reader, named Columns, value int) (textColumns, error) {
+// findParent returns -1 for options that depend on nothing.
+func findParent(rows *csvfile.Reader, named Columns) (int, error) {
+	if named.ParentField == nil {
+		return -1, nil
+	}
+	name := cmp.Or(named.Parent, named.ParentField.Name)
+	column := rows.Column(name)
+	if column < 0 {
+		return -1, fmt.Errorf("depends_on needs a column called %q, and the columns are %q; "+
+			"name another beside options, as in columns: {parent: province_id}", name, rows.Columns)
+	}
+	return column, nil
+}
+
+// ReadParent reads the answer under which an option of a dependent choice is offered.
+func (f *Field) ReadParent(typed string) (string, error) {
+	parent, _ := f.Read(typed)
+	if parent == "" {
+		return "", fmt.Errorf("%q is not an option of %s", typed, f.Name)
+	}
+	return parent, nil
+}
+
+func findLabels(rows *csvfile.Reader, named Columns, value, parent int) (textColumns, error) {
 	columns, err := findNamed(rows, named.Labels)
 	if err != nil || len(columns) > 0 {
 		return columns, err
 	}
 	for code, names := range labelHeaders(cmp.Or(named.Texts, language.Builtin())) {
-		if column := rows.Column(names...); column >= 0 && column != value {
+		if column := rows.Column(names...); column >= 0 && column != value && column != parent {
 			columns[code] = column
 		}
 	}
-	isOther := func(name string) bool { return name != "" && name != rows.Columns[value] }
+	isOther := func(name string) bool {
+		return name != "" && name != rows.Columns[value] && (parent < 0 || name != rows.Columns[parent])
+	}
 	if len(columns) == 0 && slices.ContainsFunc(rows.Columns, isOther) {
 		return nil, fmt.Errorf("none of the columns %q holds labels; call them ar, fr, en or label, or %s",
 			rows.Columns, columnsHelp)
@@ -97,9 +125,10 @@ func ReadOptions(file io.Reader, named Columns) (*Options, error) {
 		return nil, err
 	}
 	value := rows.Column(valueNames...)
-	labels, labelsErr := findLabels(rows, named, value)
+	parent, parentErr := findParent(rows, named)
+	labels, labelsErr := findLabels(rows, named, value, parent)
 	groups, groupsErr := findNamed(rows, named.Groups)
-	if err := cmp.Or(labelsErr, groupsErr); err != nil {
+	if err := cmp.Or(parentErr, labelsErr, groupsErr); err != nil {
 		return nil, err
 	}
 	options := &Options{}
@@ -114,6 +143,12 @@ func ReadOptions(file io.Reader, named Columns) (*Options, error) {
 			return nil, err
 		}
 		option := Option{Value: row[value], Labels: labels.read(row)}
+		if parent >= 0 {
+			option.Parent, err = named.ParentField.ReadParent(row[parent])
+			if err != nil {
+				return nil, fmt.Errorf("line %d: %w", rows.Line(), err)
+			}
+		}
 		if err := options.addInGroup(option, groups.read(row)); err != nil {
 			return nil, fmt.Errorf("line %d: %w", rows.Line(), err)
 		}

@@ -32,6 +32,8 @@ type Form struct {
 	Fields []field.Field
 	Unique int   // an index into Fields, or NoUnique
 	Proof  []int // indexes into Fields
+	// AlsoUnique are sets of indexes into Fields. A value may be given once in all the fields of a set.
+	AlsoUnique [][]int
 	// ByDraw means that the list can be closed for a draw.
 	ByDraw bool
 	// HasSteps and Verifies mean that rows can have a reason, and a VerifiedKey.
@@ -61,9 +63,13 @@ func (f *Form) subjectOf(value string) string {
 	return key
 }
 
+// proofDigest leaves blanks out, so that a row's digest outlasts a field that is added to the proof.
 func (f *Form) proofDigest(values []string) string {
 	text := make([]byte, 0, 256)
 	for _, i := range f.Proof {
+		if values[i] == "" {
+			continue
+		}
 		text = append(append(text, f.Fields[i].Name...), 0)
 		text = append(append(text, f.Fields[i].Key(values[i])...), 0)
 	}
@@ -114,13 +120,14 @@ func (f *Form) sameAnswers(values, stored []string) bool {
 }
 
 func (f *Form) same(i int, a, b []string) bool {
-	return a[i] == b[i] || f.Fields[i].Key(a[i]) == f.Fields[i].Key(b[i])
+	question := &f.Fields[i]
+	return a[i] == b[i] || question.Key(a[i]) == question.Key(b[i]) || (question.IsBlank(a[i]) && question.IsBlank(b[i]))
 }
 
 // encode returns the stored form of answers: a JSON object of strings, by field
 // name, so that fields can come, go and move.
 func (f *Form) encode(values []string, verified bool) string {
-	text := append(make([]byte, 0, 256), '{')
+	text := append(make([]byte, 0, 512), '{')
 	if verified {
 		text = append(text, `"`+VerifiedKey+`":"true"`...)
 	}

@@ -48,6 +48,8 @@ type Store struct {
 	writes        *batch.Queue[*write]
 	lookups       *batch.Queue[*lookup]
 	confirmations *batch.Queue[*confirmation]
+	// crowdedAt is when a batch of writes last showed a rush, in Unix milliseconds.
+	crowdedAt atomic.Int64
 }
 
 // engine is the SQL that batches need, which differs between the databases.
@@ -148,6 +150,7 @@ const (
 	Accepted    Status = "accepted"
 	Rejected    Status = "rejected"
 	Dismissed   Status = "dismissed" // another row of its subject stands in its place
+	Withdrawn   Status = "withdrawn" // its owner took it back
 )
 
 // ErrNotFound means that no row has the reference, or the unique answer.

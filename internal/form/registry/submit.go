@@ -117,6 +117,9 @@ func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error)
 }
 
 func (s *Store) flushWrites(ctx context.Context, writes []*write) {
+	if len(writes) >= minOverlap {
+		s.crowdedAt.Store(time.Now().UnixMilli())
+	}
 	err := s.write(ctx, writes)
 	fault := database.RowFault(err)
 	if fault != "" && len(writes) > 1 {

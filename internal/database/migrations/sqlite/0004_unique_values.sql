@@ -1,0 +1,17 @@
+-- also_unique names a form's further unique values. Its rows up to the ID in screened have been compared by them.
+ALTER TABLE weir_forms ADD COLUMN also_unique text NOT NULL DEFAULT '';
+ALTER TABLE weir_forms ADD COLUMN screened integer NOT NULL DEFAULT 0;
+
+-- Which row last held each value, by a digest of the value.
+CREATE TABLE weir_values (
+    digest  integer PRIMARY KEY,
+    form    integer NOT NULL,
+    holder  integer NOT NULL
+) STRICT;
+CREATE INDEX weir_values_holder ON weir_values (holder);
+
+-- A short number can be found from its digest, so the digest is erased with the row.
+CREATE TRIGGER weir_values_erase AFTER DELETE ON weir_registrations WHEN old.form > 0
+BEGIN
+    DELETE FROM weir_values WHERE holder = old.id;
+END;
