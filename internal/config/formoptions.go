@@ -54,6 +54,7 @@ func (f *Form) ReadDefinition(pages Pages) (definition form.Definition, err erro
 		definition.Fields = append(definition.Fields, read)
 	}
 	if v := f.Verify; v != nil {
+		definition.Contact = v.Field
 		definition.Verify = &form.Verification{
 			Field: f.Index(v.Field), Text: v.Text, PerNumber: v.PerNumber, PerID: v.PerID,
 			PerAddress: form.AddressRate{Rate: v.PerAddress, Shared: !v.Has("per_address")},

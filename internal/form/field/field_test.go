@@ -17,9 +17,9 @@ import (
 func provinces(t testing.TB) *Options {
 	options := &Options{}
 	for _, option := range []Option{
-		{"01", language.Text{"fr": "Adrar", "ar": "أدرار"}},
-		{"16", language.Text{"fr": "Alger", "en": "Twin"}},
-		{"31", language.Text{"fr": "Oran", "en": "Twin"}},
+		{Value: "01", Labels: language.Text{"fr": "Adrar", "ar": "أدرار"}},
+		{Value: "16", Labels: language.Text{"fr": "Alger", "en": "Twin"}},
+		{Value: "31", Labels: language.Text{"fr": "Oran", "en": "Twin"}},
 	} {
 		if err := options.Add(option); err != nil {
 			t.Fatal(err)

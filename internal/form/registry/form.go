@@ -34,6 +34,8 @@ type Form struct {
 	Proof  []int // indexes into Fields
 	// AlsoUnique are sets of indexes into Fields. A value may be given once in all the fields of a set.
 	AlsoUnique [][]int
+	// Contact names the phone field that codes and notices go to. Empty means the first.
+	Contact string
 	// ByDraw means that the list can be closed for a draw.
 	ByDraw bool
 	// HasSteps and Verifies mean that rows can have a reason, and a VerifiedKey.

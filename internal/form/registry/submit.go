@@ -216,7 +216,9 @@ func (w *write) inserted() {
 	w.outcome = Outcome{Reference: w.reference, Status: w.status(), Rival: isClaim(w.rival, w.status())}
 }
 
-func isClaim(rival string, status Status) bool { return rival != "" && status != Unconfirmed }
+func isClaim(rival string, status Status) bool {
+	return rival != "" && status != Unconfirmed && status != Withdrawn
+}
 
 // insertAs leaves a write for the next round, with this in its rival column.
 func (w *write) insertAs(rival string) {
