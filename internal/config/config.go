@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/clientaddr"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/yamlfile"
 )
 
@@ -26,25 +27,43 @@ type (
 type File struct {
 	Source
 
-	Listen      Address     `yaml:"listen"`
-	TLS         *TLS        `yaml:"tls"`
-	Server      Server      `yaml:"server"`
-	Upstream    []Upstream  `yaml:"upstream"`
-	Proxy       Proxy       `yaml:"proxy"`
-	ForwardAuth AskingProxy `yaml:"forward_auth"`
-	Admin       Admin       `yaml:"admin"`
-	Log         Log         `yaml:"log"`
+	// Listen is the public address. A port alone means loopback. Default: 127.0.0.1:8080.
+	Listen Address `yaml:"listen"`
+	// TLS turns on HTTPS, with certificates from files or from an ACME authority.
+	TLS *TLS `yaml:"tls"`
+	// Server bounds what one client can make Weir hold.
+	Server Server `yaml:"server"`
+	// Upstream is the site, or a list of servers that take turns. It gets every request that no route matches.
+	Upstream []Upstream `yaml:"upstream"`
+	// Routes send some requests to other upstreams. The first that matches wins.
+	Routes []Route `yaml:"routes"`
+	// Proxy says how upstreams are reached.
+	Proxy Proxy `yaml:"proxy"`
+	// ForwardAuth names another proxy that asks Weir about each request, and reaches the site itself.
+	ForwardAuth gateway.AskingProxy `yaml:"forward_auth"`
+	// Admin is the private listener: the dashboard, its API, metrics and health checks.
+	Admin Admin `yaml:"admin"`
+	// Log shapes what is written to standard error.
+	Log Log `yaml:"log"`
 
+	// TrustedProxies are the addresses or ranges whose word on a client's address is believed.
 	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
-	ClientHeader   string         `yaml:"client_header"`
-	IPv4Prefix     int            `yaml:"ipv4_prefix"`
-	IPv6Prefix     int            `yaml:"ipv6_prefix"`
+	// ClientHeader is where those proxies name the client. Default: X-Forwarded-For.
+	ClientHeader string `yaml:"client_header"`
+	// IPv4Prefix is how many bits of an IPv4 address make one client. Default: 32.
+	IPv4Prefix int `yaml:"ipv4_prefix"`
+	// IPv6Prefix is how many bits of an IPv6 address make one client. Default: 56.
+	IPv6Prefix int `yaml:"ipv6_prefix"`
 
+	// DataDir is the folder for what one node keeps. Default: weir-data, beside the file.
 	DataDir Path `yaml:"data_dir"`
-	// Secret lists the current secret, then earlier ones that are still accepted.
-	Secret  []string `yaml:"secret"`
-	Redis   *Redis   `yaml:"redis"`
-	MaxKeys int      `yaml:"max_keys"`
+	// Secret signs tickets and seals data. In a list, the first is current and the rest are still accepted.
+	// Default: one that Weir makes and keeps in `data_dir`.
+	Secret []string `yaml:"secret"`
+	// Redis shares limits, lines and keys among nodes. It needs `secret`.
+	Redis *Redis `yaml:"redis"`
+	// MaxKeys bounds the keys that each limit counts in one node's memory. Default: 2000000.
+	MaxKeys int `yaml:"max_keys"`
 
 	LimitSettings
 	RoomSettings
@@ -98,7 +117,7 @@ func (f *File) checkTexts() error {
 }
 
 func (f *File) checkPurpose() error {
-	if len(f.Upstream) == 0 && f.ForwardAuth == "" && !f.hasForms() {
+	if !f.HasUpstream() && f.ForwardAuth == "" && !f.hasForms() {
 		return f.Errorf("", "there is nothing to serve; add a line such as upstream: http://127.0.0.1:3000")
 	}
 	return nil

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/rules"
 	"github.com/weir/weir/internal/yamlfile"
 )
@@ -14,10 +15,10 @@ var (
 		reflect.TypeFor[weir.Algorithm](): {
 			"token-bucket", "leaky-bucket", "fixed-window", "sliding-window", "sliding-log",
 		},
-		reflect.TypeFor[weir.FailureMode](): {"local", "open", "closed"},
-		reflect.TypeFor[rules.Style]():      {"legacy", "draft-6", "draft-7", "draft-8", "draft-12"},
-		reflect.TypeFor[AskingProxy]():      {"nginx", "traefik", "caddy"},
-		reflect.TypeFor[Unit]():             {"request", "message", "byte"},
+		reflect.TypeFor[weir.FailureMode]():    {"local", "open", "closed"},
+		reflect.TypeFor[rules.Style]():         {"legacy", "draft-6", "draft-7", "draft-8", "draft-12"},
+		reflect.TypeFor[gateway.AskingProxy](): {"nginx", "ingress-nginx", "traefik", "caddy", "envoy"},
+		reflect.TypeFor[Unit]():                {"request", "message", "byte"},
 	}
 	examples = map[reflect.Type][]string{
 		reflect.TypeFor[weir.Rate]():      {"100/1m"},

@@ -9,8 +9,6 @@ import (
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/weir/weir/internal/gateway/proxy"
 )
 
 // An Upstream is a server that requests are passed to.
@@ -20,16 +18,16 @@ type Upstream struct{ URL url.URL }
 var (
 	// socketPath matches the ways in which nginx, Caddy, HAProxy and others name a Unix socket.
 	socketPath = regexp.MustCompile(`(?i)^(\w+://)?unix(:\D|:$|[/@])|^\w+\+unix:|^[/.~@]|^(\w+://)?[^/]*\.sock(et)?$`)
+	ourSocket  = regexp.MustCompile(`^(unix|h2c\+unix):(?://)?(/[^/:?#][^:?#]*)$`)
 	// mistypedScheme matches "http//host" and "http:/host".
 	mistypedScheme = regexp.MustCompile(`(?i)^(https?|h2c):?/`)
 )
 
-// UnmarshalText reads an http://, https:// or h2c:// address, or host:port.
+// UnmarshalText reads an http://, https://, h2c:// or unix:// address, or host:port.
 func (u *Upstream) UnmarshalText(text []byte) error {
 	address := string(text)
 	if socketPath.MatchString(address) {
-		return errors.New("an upstream cannot be a Unix socket or a file; " +
-			"have the site listen on a port, and write it like http://127.0.0.1:3000")
+		return u.readSocket(address)
 	}
 	if !strings.Contains(address, "://") && !mistypedScheme.MatchString(address) {
 		address = "http://" + address
@@ -55,54 +53,42 @@ func (u *Upstream) UnmarshalText(text []byte) error {
 	return nil
 }
 
+func (u *Upstream) readSocket(address string) error {
+	parts := ourSocket.FindStringSubmatch(address)
+	if parts == nil {
+		return errors.New("write a Unix socket with its whole path, like unix:///run/api.sock, or h2c+unix:// for HTTP/2")
+	}
+	u.URL = url.URL{Scheme: parts[1], Path: parts[2]}
+	return nil
+}
+
 // Proxy says how upstreams are reached.
 type Proxy struct {
 	Source
-	ConnectTimeout  time.Duration `yaml:"connect_timeout"`
+	// ConnectTimeout bounds the wait for a connection. Default: 2s.
+	ConnectTimeout time.Duration `yaml:"connect_timeout"`
+	// ResponseTimeout bounds the wait for a reply's header. Zero turns it off. Default: 1m.
 	ResponseTimeout time.Duration `yaml:"response_timeout"`
-	PreserveHost    bool          `yaml:"preserve_host"`
-	CA              Path          `yaml:"ca"`
+	// PreserveHost sends the client's Host, and not the upstream's. Default: true.
+	PreserveHost bool `yaml:"preserve_host"`
+	// CA is a PEM file of the authorities that verify https upstreams. Default: the system's.
+	CA Path `yaml:"ca"`
+	// TLSName is the name that an https upstream is asked for, and that its certificate must have. Default: its host.
+	TLSName string `yaml:"tls_name"`
 }
 
-// ProxyOptions returns the options that the settings fill by themselves.
-func (f *File) ProxyOptions() proxy.Options {
-	options := proxy.Options{
-		ConnectTimeout:  f.Proxy.ConnectTimeout,
-		ResponseTimeout: f.Proxy.ResponseTimeout,
-		PreserveHost:    f.Proxy.PreserveHost,
-	}
-	for _, upstream := range f.Upstream {
-		options.Upstreams = append(options.Upstreams, upstream.URL)
-	}
-	return options
-}
-
-// An AskingProxy stands before the site, and asks Weir about each request: the value of forward_auth.
-type AskingProxy string
-
-// The proxies that can ask.
-const (
-	Nginx   AskingProxy = "nginx"
-	Traefik AskingProxy = "traefik"
-	Caddy   AskingProxy = "caddy"
-)
-
-// UnmarshalText reads a proxy's name.
-func (p *AskingProxy) UnmarshalText(text []byte) error {
-	*p = AskingProxy(strings.ToLower(string(text)))
-	if *p != Nginx && *p != Traefik && *p != Caddy {
-		return fmt.Errorf("%q is not nginx, traefik or caddy", text)
-	}
-	return nil
-}
+// HasUpstream reports whether any request is passed on.
+func (f *File) HasUpstream() bool { return len(f.Upstream)+len(f.Routes) > 0 }
 
 func (f *File) checkUpstream() error {
 	switch {
 	case f.ForwardAuth != "" && len(f.Upstream) > 0:
 		return f.Errorf("upstream", "with forward_auth, %s reaches the upstream itself; "+
 			"remove one of the two", f.ForwardAuth)
+	case f.ForwardAuth != "" && len(f.Routes) > 0:
+		return f.Errorf("routes", "with forward_auth, %s does the routing; remove one of the two", f.ForwardAuth)
 	case f.ForwardAuth != "" && len(f.TrustedProxies) == 0:
 		return f.Errorf("forward_auth", "only a trusted proxy may ask; add its address, as in trusted_proxies: [127.0.0.1]")
 	}
-	return nil
+	return f.checkRoutes()
 }

@@ -4,6 +4,7 @@ package gateway
 import (
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir/weir/internal/rules"
@@ -20,10 +21,11 @@ func IsOwnPath(path string) bool { return strings.HasPrefix(path, OwnPrefix) }
 
 var notFound = reply.Problem{Status: http.StatusNotFound, Detail: "There is nothing at this address."}.Render()
 
-// Stages are the features in front of the upstream. They hold live state, so they
-// last as long as the process. Any of them may be nil.
+// Stages are the features in front of the upstream. Any of them may be nil.
 type Stages struct {
 	Opening, Rooms, Challenge, Forms stage.Stage
+	// Usage tells a customer what is left, on one of Weir's own paths.
+	Usage stage.Stage
 	// Timing times the upstream, and so comes after the limits.
 	Timing stage.Stage
 	// MayAnswer chooses the requests, outside Weir's own paths, that a stage may answer itself.
@@ -31,70 +33,66 @@ type Stages struct {
 }
 
 // A Chain is the deny lists, Weir's own bound, opening times, rooms, challenge, limits,
-// forms and upstream, in that order. The limits come late so that a request is charged once,
-// however often it was told to wait. They and the upstream can be replaced while it serves.
+// forms and routes, in that order. The limits come late so that a request is charged once,
+// however often it was told to wait. Each part can be replaced while it serves.
 type Chain struct {
-	stages  Stages
+	// Observe, if set before the chain serves, is told of every request, under its address.
+	Observe func(address string, refused bool)
+
 	bound   *OwnBound
 	handler http.Handler
 
-	routes   atomic.Pointer[routes]
-	upstream atomic.Pointer[http.Handler]
+	changing sync.Mutex
+	current  atomic.Pointer[assembly]
 }
 
-// routes are the stages around one version of the limits.
-type routes struct {
+// An assembly is one version of the parts, in their order.
+type assembly struct {
+	stages Stages
 	limits *rules.Engine
+	routes *Routes
 	// own is for Weir's own paths, which meet only the rules that name them.
 	own, site stage.Sequence
 }
 
-// NewChain returns a chain that needs its limits set before it serves.
+// NewChain returns a chain that needs its limits and routes set before it serves.
 func NewChain(stages Stages, bound *OwnBound) *Chain {
-	c := &Chain{stages: stages, bound: bound}
-	c.handler = stage.Handler(stage.Func(c.Decide), http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		c.Upstream().ServeHTTP(w, r)
-	}))
+	c := &Chain{bound: bound}
+	c.current.Store(&assembly{stages: stages})
+	c.handler = stage.Handler(stage.Func(c.Decide), notFound)
 	return c
 }
 
-// SetLimits replaces the limits. Requests that they have admitted finish as they began.
-func (c *Chain) SetLimits(limits *rules.Engine) {
+// SetStages replaces the features.
+func (c *Chain) SetStages(stages Stages) { c.change(func(a *assembly) { a.stages = stages }) }
+
+// SetLimits replaces the limits.
+func (c *Chain) SetLimits(limits *rules.Engine) { c.change(func(a *assembly) { a.limits = limits }) }
+
+// SetRoutes replaces the routes.
+func (c *Chain) SetRoutes(routes *Routes) { c.change(func(a *assembly) { a.routes = routes }) }
+
+// change leaves the requests under way to finish as they began.
+func (c *Chain) change(replace func(*assembly)) {
+	c.changing.Lock()
+	defer c.changing.Unlock()
+	next := *c.current.Load()
+	replace(&next)
+	if next.limits != nil {
+		next.arrange()
+	}
+	c.current.Store(&next)
+}
+
+func (a *assembly) arrange() {
 	var ownLimits stage.Stage
-	if named := limits.Under(OwnPrefix); named != nil {
+	if named := a.limits.Under(OwnPrefix); named != nil {
 		ownLimits = named
 	}
-	s := &c.stages
-	c.routes.Store(&routes{
-		limits: limits,
-		// These paths skip the room and most limits, and "/_weir/../" must not carry that to the upstream.
-		own:  stage.NewSequence(ownLimits, s.Opening, s.Rooms, s.Challenge, s.Forms, stage.Func(notFound.Fill)),
-		site: stage.NewSequence(s.Opening, s.Rooms, s.Challenge, limits, s.Timing, s.Forms, stage.Func(c.requireUpstream)),
-	})
-}
-
-// SetUpstream replaces the upstream, which may be nil.
-func (c *Chain) SetUpstream(upstream http.Handler) {
-	if upstream == nil {
-		c.upstream.Store(nil)
-		return
-	}
-	c.upstream.Store(&upstream)
-}
-
-// Upstream returns the handler for a request that Decide has passed. If a reload has
-// removed the upstream since then, it answers 404.
-func (c *Chain) Upstream() http.Handler {
-	if upstream := c.upstream.Load(); upstream != nil {
-		return *upstream
-	}
-	return notFound
-}
-
-func (c *Chain) requireUpstream(r *stage.Request, out *stage.Outcome) {
-	if c.upstream.Load() == nil {
-		notFound.Fill(r, out)
-	}
+	s := &a.stages
+	// These paths skip the room and most limits, and "/_weir/../" must not carry that to the upstream.
+	a.own = stage.NewSequence(ownLimits, s.Usage, s.Opening, s.Rooms, s.Challenge, s.Forms, stage.Func(notFound.Fill))
+	a.site = stage.NewSequence(s.Opening, s.Rooms, s.Challenge, a.limits, s.Timing, s.Forms, a.routes)
 }
 
 func (c *Chain) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.handler.ServeHTTP(w, r) }
@@ -102,22 +100,32 @@ func (c *Chain) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.handler.Se
 // Decide runs the stages and sleeps through their waits. For a view without r.HTTP the
 // outcome is Pass, Reply or HandOver.
 func (c *Chain) Decide(r *stage.Request, out *stage.Outcome) {
-	routes := c.routes.Load()
-	isOwn := IsOwnPath(r.URL.Path)
-	stages := routes.site
-	if isOwn {
-		stages = routes.own
+	c.decide(r, out)
+	if c.Observe == nil || out.Action == stage.HandOver {
+		return
 	}
-	if r.HTTP == nil && routes.needHTTP(r, stages) {
+	isRefusal := out.Status == http.StatusTooManyRequests || out.Status == http.StatusForbidden
+	client := c.bound.clients.Find(r)
+	c.Observe(client.KeyIn(&out.Texts), out.Action == stage.Reply && isRefusal)
+}
+
+func (c *Chain) decide(r *stage.Request, out *stage.Outcome) {
+	parts := c.current.Load()
+	isOwn := IsOwnPath(r.URL.Path)
+	stages := parts.site
+	if isOwn {
+		stages = parts.own
+	}
+	if r.HTTP == nil && parts.needHTTP(r, stages) {
 		out.Action = stage.HandOver
 		return
 	}
-	if !isOwn && (c.stages.MayAnswer == nil || !c.stages.MayAnswer(r)) {
+	if !isOwn && (parts.stages.MayAnswer == nil || !parts.stages.MayAnswer(r)) {
 		stages.Decide(r, out)
 		return
 	}
 	// Weir may answer this request before the limits see it, so it is screened and bounded here.
-	denied, exempt := routes.limits.Screen(r)
+	denied, exempt := parts.limits.Screen(r)
 	switch {
 	case denied && !dressesPages(r.URL.Path):
 		rules.DeniedReply.Fill(r, out)
@@ -128,9 +136,9 @@ func (c *Chain) Decide(r *stage.Request, out *stage.Outcome) {
 	}
 }
 
-func (rs *routes) needHTTP(r *stage.Request, stages stage.Sequence) bool {
+func (a *assembly) needHTTP(r *stage.Request, stages stage.Sequence) bool {
 	// Screening looks for a banned key, which may be in the body.
-	return stages.NeedsHTTP(r) || (r.ContentLength != 0 && rs.limits.NeedsHTTP(r))
+	return stages.NeedsHTTP(r) || (r.ContentLength != 0 && a.limits.NeedsHTTP(r))
 }
 
 // dressesPages reports whether even the page that denies a visitor needs this path.

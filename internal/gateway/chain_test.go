@@ -31,7 +31,7 @@ func chainWithRoom(config rules.Config) *gateway.Chain {
 	bound := gateway.NewOwnBound(&clientaddr.Finder{}, func(r *stage.Request) string { return r.Header.Get("Ticket") })
 	chain := gateway.NewChain(gateway.Stages{Rooms: room, MayAnswer: guards}, bound)
 	chain.SetLimits(weir.Must(rules.New(config)))
-	chain.SetUpstream(gateway.Admitted)
+	chain.SetRoutes(weir.Must(gateway.NewRoutes([]gateway.Route{{Upstream: gateway.Admitted{}}})))
 	return chain
 }
 

@@ -40,6 +40,7 @@ type node struct {
 	redis       redis.UniversalClient
 	redisPrefix string
 
+	routing    routing
 	site       *page.Site
 	challenger *challenge.Challenger
 	rooms      room.Rooms

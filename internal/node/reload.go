@@ -2,12 +2,9 @@ package node
 
 import (
 	"errors"
-	"net/http"
 	"strings"
 
 	"github.com/weir/weir/internal/config"
-	"github.com/weir/weir/internal/gateway"
-	"github.com/weir/weir/internal/gateway/proxy"
 )
 
 // reload changes nothing unless the whole new configuration is sound.
@@ -50,22 +47,9 @@ func (s *server) apply(file *config.File, reloadable config.Reloadable) error {
 		return err
 	}
 	s.origins.Store(&file.CORSOrigins)
-	if s.proxy != nil {
-		defer s.proxy.Close()
+	if err := s.setRoutes(file, reloadable); err != nil {
+		return err
 	}
-	var upstream http.Handler
-	if len(file.Upstream) > 0 {
-		options := file.ProxyOptions()
-		options.Roots = reloadable.UpstreamRoots
-		options.Clients = s.clients
-		options.Log = s.log
-		options.Metrics = s.proxyMetrics
-		s.proxy = proxy.New(options)
-		upstream = s.proxy
-	} else if file.ForwardAuth != "" {
-		upstream = gateway.Admitted
-	}
-	s.chain.SetUpstream(upstream)
 	if s.public != nil && reloadable.Certificate != nil {
 		return s.public.SetCertificate(reloadable.Certificate)
 	}

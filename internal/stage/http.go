@@ -84,13 +84,21 @@ func (e *exchange) carryOut(w http.ResponseWriter, next http.Handler) {
 		r = e.request.forHandler()
 	}
 	if len(out.watchers) == 0 {
-		next.ServeHTTP(w, r)
+		e.passOn(w, r, next)
 		return
 	}
 	watched := &writer{inner: w, outcome: out}
 	defer watched.close()
-	next.ServeHTTP(watched, r)
+	e.passOn(watched, r, next)
 	watched.finish(r)
+}
+
+func (e *exchange) passOn(w http.ResponseWriter, r *http.Request, next http.Handler) {
+	if e.outcome.Upstream != nil && e.outcome.Action == Pass {
+		e.outcome.Upstream.Serve(w, &e.request)
+		return
+	}
+	next.ServeHTTP(w, r)
 }
 
 type unwrapper interface{ Unwrap() http.ResponseWriter }

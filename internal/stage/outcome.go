@@ -39,6 +39,8 @@ type Outcome struct {
 	// Body must not be changed, as many replies may share it.
 	Body  []byte
 	Delay time.Duration
+	// Upstream, if set, answers a request that has passed.
+	Upstream Upstream
 
 	// DropsBody and Meter are only for a request that net/http serves. DropsBody discards
 	// the reply's body. Meter wraps a hijacked connection, given the bytes read ahead.
@@ -146,6 +148,7 @@ func (out *Outcome) Reset() {
 	out.Status = 0
 	out.Body = nil
 	out.Delay = 0
+	out.Upstream = nil
 	out.DropsBody = false
 	out.Meter = nil
 	out.resume = nil

@@ -40,6 +40,8 @@ type Handed struct {
 	Unsealed bool
 	// ExcusedPreflight means that a room has let a CORS preflight by, so the limits must bound it.
 	ExcusedPreflight bool
+	// BadToken means that the request's token has failed verification, and has been counted as such.
+	BadToken bool
 	// Client names who sent the request, if a key or a token has proved that.
 	Client string
 	// Priority orders the requests that wait for the upstream. Higher goes first.

@@ -25,11 +25,10 @@ const maxBody = 8 << 10
 
 // A Chain decides requests, as gateway.Chain does.
 type Chain interface {
-	// Decide ends with Pass, Reply or HandOver. After HandOver, nothing is charged and ServeHTTP takes the request.
+	// Decide ends with Pass, Reply or HandOver. After Pass, the outcome's Upstream is a *proxy.Proxy.
+	// After HandOver, nothing is charged and ServeHTTP takes the request.
 	Decide(r *stage.Request, out *stage.Outcome)
 	http.Handler
-	// Upstream returns a *proxy.Proxy, unless a reload has just removed that.
-	Upstream() http.Handler
 }
 
 // A Front is safe for any number of connections at once.
@@ -153,7 +152,7 @@ func (f *Front) respond(e *exchange, body []byte) (completed bool) {
 	case stage.HandOver:
 		e.serveHTTP(f.chain, body)
 	case stage.Pass:
-		completed = f.forward(e, body)
+		completed = out.Upstream.(*proxy.Proxy).Forward(r, body, out, &e.writer)
 	default:
 	}
 	if out.Action == stage.Reply {
@@ -161,14 +160,4 @@ func (f *Front) respond(e *exchange, body []byte) (completed bool) {
 	}
 	out.End(completed)
 	return completed
-}
-
-// forward makes the outcome a Reply if the upstream gives none.
-func (f *Front) forward(e *exchange, body []byte) (completed bool) {
-	if upstream, isProxy := f.chain.Upstream().(*proxy.Proxy); isProxy {
-		return upstream.Forward(&e.request, body, &e.outcome, &e.writer)
-	}
-	e.outcome.Refund()
-	reply.Fail(&e.request, &e.outcome, http.StatusBadGateway, "The site has just been removed.")
-	return true
 }

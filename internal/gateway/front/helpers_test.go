@@ -32,7 +32,6 @@ type stubChain struct {
 }
 
 func (c stubChain) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.handler(w, r) }
-func (stubChain) Upstream() http.Handler                             { return nil }
 
 func frontOf(decide stage.Func, handler http.HandlerFunc) *Front {
 	return New(stubChain{decide, handler}, prometheus.NewRegistry())

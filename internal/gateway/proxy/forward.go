@@ -22,6 +22,7 @@ const wholeBody = 128 << 10
 // that runs on another goroutine may keep one.
 type forward struct {
 	options *Options
+	strip   string
 	r       *stage.Request
 	client  Client
 	body    []byte
@@ -31,28 +32,29 @@ type forward struct {
 	wire   []byte
 
 	// The rest is only for a request that net/http serves.
-	view       stage.Request
 	writer     httpClient
 	bodyBuffer bytes.Buffer
 	// streamed means that the body is still with the client.
 	streamed bool
 	// upload carries a streamed body to the upstream that was tried last.
-	upload  *upload
-	upgrade string
+	upload   *upload
+	bulkhead *bulkhead
+	upgrade  string
 }
 
 var forwards = sync.Pool{New: func() any { return new(forward) }}
 
-func newForward(options *Options, client Client) *forward {
+func newForward(p *Proxy, client Client) *forward {
 	f := forwards.Get().(*forward)
-	f.options = options
+	f.options = &p.options
+	f.strip = p.strip
 	f.client = client
 	return f
 }
 
-func (f *forward) setHTTP(w http.ResponseWriter, r *http.Request) {
-	f.view.SetHTTP(r)
-	f.r = &f.view
+func (f *forward) setHTTP(w http.ResponseWriter, view *stage.Request) {
+	r := view.HTTP
+	f.r = view
 	f.writer.ResponseWriter = w
 	f.client = &f.writer
 	f.streamed = r.ContentLength < 0 || r.ContentLength > wholeBody || expectsContinue(f.r)
@@ -117,7 +119,9 @@ func (f *forward) host(to *upstream) string {
 	return to.url.Host
 }
 
-func (f *forward) path(to *upstream) string { return to.base + sentPath(f.r.URL) }
+func (f *forward) path(to *upstream) string {
+	return to.base + withoutPrefix(sentPath(f.r.URL), f.strip)
+}
 
 // encode returns the whole request in HTTP/1.1.
 func (f *forward) encode(to *upstream) []byte {
@@ -156,7 +160,7 @@ func (f *forward) request(to *upstream) *http.Request {
 	out.Header["User-Agent"] = nil // or the transport would name itself
 	f.eachHeader(func(name, value string) { out.Header[name] = append(out.Header[name], value) })
 	if f.streamed {
-		f.upload = newUpload(r)
+		f.upload = newUpload(r, f.bulkhead)
 		out.Body = f.upload
 	} else if len(f.body) > 0 {
 		out.Body = io.NopCloser(bytes.NewReader(bytes.Clone(f.body)))

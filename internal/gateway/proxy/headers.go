@@ -12,6 +12,9 @@ import (
 	"github.com/weir/weir/internal/stage"
 )
 
+// prefixHeader tells the upstream what was stripped, for the links that it writes.
+const prefixHeader = "X-Forwarded-Prefix"
+
 // eachHeader gives each header for the upstream but Host and the body's framing.
 func (f *forward) eachHeader(add func(name, value string)) {
 	r := f.r
@@ -26,6 +29,7 @@ func (f *forward) eachHeader(add func(name, value string)) {
 		case name == "Te":
 			takesTrailers = takesTrailers || httpguts.HeaderValuesContainsToken([]string{value}, "trailers")
 		case name == "Host" || name == "Content-Length" || name == "X-Forwarded-For" || isHopHeader(name, connection):
+		case stage.IsIdentityHeader(name) || (name == prefixHeader && f.strip != ""):
 		case trusted || !isProxyHeader(name, f.options.Clients.Header):
 			add(name, value)
 		}
@@ -36,6 +40,14 @@ func (f *forward) eachHeader(add func(name, value string)) {
 	if f.upgrade != "" {
 		add("Connection", "Upgrade")
 		add("Upgrade", f.upgrade)
+	}
+	r.EachIdentityHeader(func(name, value string) {
+		if value != "" {
+			add(name, value)
+		}
+	})
+	if f.strip != "" {
+		add(prefixHeader, f.strip)
 	}
 	hops, _, _ := net.SplitHostPort(r.RemoteAddr)
 	if trusted && r.Header.Has("X-Forwarded-For") {

@@ -12,6 +12,7 @@ import (
 type Metrics struct {
 	up       *prometheus.GaugeVec
 	duration prometheus.Histogram
+	crowded  prometheus.Counter
 	replies  [6]prometheus.Counter // by status class; 0 is no reply
 }
 
@@ -21,12 +22,16 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 	m := &Metrics{}
 	m.up = auto.NewGaugeVec(prometheus.GaugeOpts{
 		Name: "weir_upstream_up",
-		Help: "0 if the last attempt to connect failed.",
+		Help: "0 if the last attempt to connect failed, or if it answers nothing while another does.",
 	}, []string{"upstream"})
 	m.duration = auto.NewHistogram(prometheus.HistogramOpts{
 		Name:    "weir_upstream_duration_seconds",
 		Help:    "Time until the upstream's reply began.",
 		Buckets: []float64{.001, .005, .025, .1, .25, .5, 1, 2.5, 5, 10, 30},
+	})
+	m.crowded = auto.NewCounter(prometheus.CounterOpts{
+		Name: "weir_upstream_crowded_total",
+		Help: "Requests refused because their upstream held its whole share of the connections.",
 	})
 	replies := auto.NewCounterVec(prometheus.CounterOpts{
 		Name: "weir_upstream_replies_total",
@@ -38,6 +43,9 @@ func NewMetrics(registry prometheus.Registerer) *Metrics {
 	}
 	return m
 }
+
+// ForgetUpstreams comes before new proxies replace the old.
+func (m *Metrics) ForgetUpstreams() { m.up.Reset() }
 
 func (m *Metrics) observe(status int, took time.Duration) {
 	m.replies[min(status/100, 5)].Inc()

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -28,6 +29,18 @@ func sentPath(u *url.URL) string {
 	return path.String()
 }
 
+// withoutPrefix counts segments, since the path may spell the prefix with escapes.
+func withoutPrefix(escapedPath, prefix string) string {
+	if prefix == "" {
+		return escapedPath
+	}
+	rest := escapedPath[1:]
+	for range strings.Count(prefix, "/") {
+		_, rest, _ = strings.Cut(rest, "/")
+	}
+	return "/" + rest
+}
+
 // mostDecodings is how often the servers behind Weir might decode a path, between them.
 const mostDecodings = 3
 
@@ -43,33 +56,49 @@ var (
 // climbsAboveRoot reports whether any server might resolve an escaped path to something outside the base path that
 // is put before it. Servers differ, so a step up counts if any would take it, and a step down only if all would.
 func climbsAboveRoot(escapedPath string) bool {
-	// An escaped dot starts with %2e, or with %25 if it is escaped again.
-	if !strings.Contains(escapedPath, "..") && !strings.Contains(escapedPath, "%2") {
+	if !mayHaveDots(escapedPath) {
 		return false
 	}
 	depth := 0
 	for segment := range strings.SplitSeq(escapedPath, "/") {
-		for range mostDecodings {
-			segment = percentEscape.ReplaceAllStringFunc(segment, func(escape string) string {
-				decoded, _ := url.PathUnescape(escape)
-				return decoded
-			})
-		}
-		stepsUp := 0
-		for part := range strings.FieldsFuncSeq(segment, func(c rune) bool { return c == '/' || c == '\\' }) {
-			if parentSegment.MatchString(part) {
-				stepsUp++
-			}
-		}
-		depth -= stepsUp
+		depth += stepOf(segment)
 		if depth < 0 {
 			return true
 		}
-		if stepsUp == 0 && namedSegment.MatchString(segment) {
-			depth++
-		}
 	}
 	return false
+}
+
+// StepsUp reports whether any server might find a ".." in the path.
+func StepsUp(u *url.URL) bool {
+	escapedPath := sentPath(u)
+	isStepUp := func(segment string) bool { return stepOf(segment) < 0 }
+	return mayHaveDots(escapedPath) && slices.ContainsFunc(strings.Split(escapedPath, "/"), isStepUp)
+}
+
+// mayHaveDots looks for %2, as an escaped dot starts with %2e, or with %25 if it is escaped again.
+func mayHaveDots(escapedPath string) bool {
+	return strings.Contains(escapedPath, "..") || strings.Contains(escapedPath, "%2")
+}
+
+// stepOf returns the least that an escaped segment may add to a path's depth.
+func stepOf(segment string) int {
+	for range mostDecodings {
+		segment = percentEscape.ReplaceAllStringFunc(segment, func(escape string) string {
+			decoded, _ := url.PathUnescape(escape)
+			return decoded
+		})
+	}
+	step := 0
+	for part := range strings.FieldsFuncSeq(segment, func(c rune) bool { return c == '/' || c == '\\' }) {
+		if parentSegment.MatchString(part) {
+			step--
+		}
+	}
+	if step == 0 && namedSegment.MatchString(segment) {
+		return 1
+	}
+	return step
 }
 
 // target returns a URL for which http.Transport sends exactly this path.

@@ -25,6 +25,7 @@ func problem(status int, detail string) *reply.Reply {
 var (
 	badGateway     = problem(http.StatusBadGateway, "The site cannot be reached just now. Try again shortly.")
 	gatewayTimeout = problem(http.StatusGatewayTimeout, "The site took too long to answer. Try again shortly.")
+	crowded        = problem(http.StatusServiceUnavailable, "The site is too busy just now. Try again shortly.")
 	notCompleted   = problem(http.StatusRequestTimeout, "The request was not completed.")
 	notForwardable = problem(http.StatusBadRequest, "The request needs a plain method, a host and a path, without spaces.")
 	aboveRoot      = problem(http.StatusBadRequest, `The path has a ".." that leads out of the site.`)
@@ -39,7 +40,8 @@ var (
 
 // Options configure a Proxy. A time-out of zero is off.
 type Options struct {
-	// Upstreams have the scheme http, https or h2c, and may have a base path.
+	// Upstreams have the scheme http, https or h2c, and may have a base path. With unix or h2c+unix,
+	// the path is a socket's.
 	Upstreams      []url.URL
 	ConnectTimeout time.Duration
 	// ResponseTimeout bounds the wait for a reply's header.
@@ -47,21 +49,33 @@ type Options struct {
 	// PreserveHost sends the client's Host, and not the upstream's.
 	PreserveHost bool
 	// Roots verify https upstreams. Nil means the system's.
-	Roots   *x509.CertPool
-	Clients clientaddr.Finder
-	Log     *slog.Logger
-	Metrics *Metrics
+	Roots *x509.CertPool
+	// TLSName is the name that their certificates must have, if not their host's.
+	TLSName   string
+	Bulkheads *Bulkheads
+	Clients   clientaddr.Finder
+	Log       *slog.Logger
+	Metrics   *Metrics
 }
 
 // A Proxy passes requests to upstreams in turn, passing over those that are down.
 type Proxy struct {
 	options   Options
 	upstreams *upstreams
+	strip     string
 }
 
 // New returns a proxy, which connects when first used.
 func New(options Options) *Proxy {
 	return &Proxy{options: options, upstreams: newUpstreams(options)}
+}
+
+// Stripping returns a proxy on the same connections that removes a prefix from each path.
+// Every request must have that prefix, though it may be escaped.
+func (p *Proxy) Stripping(prefix string) *Proxy {
+	stripping := *p
+	stripping.strip = prefix
+	return &stripping
 }
 
 // Close drops idle connections. Requests under way go on.
@@ -70,7 +84,7 @@ func (p *Proxy) Close() { p.upstreams.close() }
 // Forward passes on a request whose whole body is at hand, and relays the reply to the client. If none comes,
 // it writes nothing and puts a reply of its own in out. It returns false if the reply broke off.
 func (p *Proxy) Forward(r *stage.Request, body []byte, out *stage.Outcome, client Client) (completed bool) {
-	f := newForward(&p.options, client)
+	f := newForward(p, client)
 	defer f.release()
 	f.r = r
 	f.body = body
@@ -84,8 +98,9 @@ func (p *Proxy) Forward(r *stage.Request, body []byte, out *stage.Outcome, clien
 	return true
 }
 
-func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	f := newForward(&p.options, nil)
+// Serve is Forward for a request that net/http serves.
+func (p *Proxy) Serve(w http.ResponseWriter, r *stage.Request) {
+	f := newForward(p, nil)
 	defer f.release()
 	f.setHTTP(w, r)
 	err := p.pass(f)
@@ -93,7 +108,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		panic(http.ErrAbortHandler)
 	}
 	if err != nil {
-		stage.Func(func(r *stage.Request, out *stage.Outcome) { p.fail(f, err, r, out) }).ServeHTTP(w, r)
+		stage.Func(func(r *stage.Request, out *stage.Outcome) { p.fail(f, err, r, out) }).ServeHTTP(w, r.HTTP)
 	}
 }
 
@@ -133,6 +148,11 @@ func (p *Proxy) fail(f *forward, err error, r *stage.Request, out *stage.Outcome
 		notForwardable.Fill(r, out)
 	case errors.Is(err, errAboveRoot):
 		aboveRoot.Fill(r, out)
+	case errors.Is(err, errCrowded):
+		p.options.Log.Warn("a request was refused", "cause", err.Error())
+		markUnsent(out)
+		f.keepBodyIn(r)
+		crowded.Fill(r, out)
 	case isBodyErr:
 		problem(bodyErr.Reply()).Fill(r, out)
 	case r.Context.Err() != nil:
@@ -146,9 +166,7 @@ func (p *Proxy) fail(f *forward, err error, r *stage.Request, out *stage.Outcome
 func (p *Proxy) blameUpstream(f *forward, err error, r *stage.Request, out *stage.Outcome) {
 	p.options.Log.Warn("the upstream failed", "cause", err.Error())
 	if !f.sent {
-		out.Refund()
-		out.Header.Set(reply.UnsentHeader, "true")
-		out.Header.Set("Retry-After", out.Number(int64(downTime.Seconds())))
+		markUnsent(out)
 	}
 	f.keepBodyIn(r)
 	if isTimeout(err) {
@@ -156,6 +174,12 @@ func (p *Proxy) blameUpstream(f *forward, err error, r *stage.Request, out *stag
 	} else {
 		badGateway.Fill(r, out)
 	}
+}
+
+func markUnsent(out *stage.Outcome) {
+	out.Refund()
+	out.Header.Set(reply.UnsentHeader, "true")
+	out.Header.Set("Retry-After", out.Number(int64(downTime.Seconds())))
 }
 
 func isTimeout(err error) bool {

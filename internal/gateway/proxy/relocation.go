@@ -9,15 +9,16 @@ import (
 )
 
 // A relocation turns the upstream's names for its pages into the public ones. It is needed when the
-// upstream has a base path, or is sent its own name as the Host.
+// upstream has a base path, a prefix is stripped, or it is sent its own name as the Host.
 type relocation struct {
 	upstream *upstream
+	strip    string
 	// scheme and host are those that the client used.
 	scheme, host string
 }
 
 func newRelocation(f *forward, to *upstream) relocation {
-	l := relocation{upstream: to, scheme: schemeOf(f.r), host: f.r.Host}
+	l := relocation{upstream: to, strip: f.strip, scheme: schemeOf(f.r), host: f.r.Host}
 	if f.options.Clients.TrustsPeer(f.r.RemoteAddr) {
 		l.scheme = firstListed(f.r.Header.Get("X-Forwarded-Proto"), l.scheme)
 		l.host = firstListed(f.r.Header.Get("X-Forwarded-Host"), l.host)
@@ -54,7 +55,7 @@ func (l relocation) apply(headers []http1.Header) {
 		case "Link":
 			header.Value = replaceGroups(header.Value, linkTarget, l.publicURL)
 		case "Set-Cookie":
-			header.Value = replaceGroups(header.Value, cookiePath, l.publicPath)
+			header.Value = replaceGroups(header.Value, cookiePath, l.publicCookiePath)
 			header.Value = replaceGroups(header.Value, cookieDomain, l.publicDomain)
 		}
 	}
@@ -98,18 +99,37 @@ func (l relocation) localReference(reference string) string {
 	return path
 }
 
-// publicPath removes the base path from a path, which may have a query and a fragment.
+// publicPath takes a path, which may have a query and a fragment.
 func (l relocation) publicPath(path string) string {
-	rest, found := strings.CutPrefix(path, l.upstream.base)
-	switch {
-	case !found || l.upstream.base == "":
+	rest, isUnderBase := cutPathPrefix(path, l.upstream.base)
+	if !isUnderBase {
 		return path
-	case rest == "" || rest[0] == '?' || rest[0] == '#':
-		return "/" + rest
-	case rest[0] == '/':
+	}
+	// An upstream that reads X-Forwarded-Prefix has put it back itself.
+	if _, hasPrefix := cutPathPrefix(rest, l.strip); hasPrefix {
 		return rest
-	default:
+	}
+	return l.strip + rest
+}
+
+// publicCookiePath leaves a cookie that is for the whole site so.
+func (l relocation) publicCookiePath(path string) string {
+	if path == "/" {
 		return path
+	}
+	return l.publicPath(path)
+}
+
+// cutPathPrefix cuts only between segments, and only from a path that starts at the root.
+func cutPathPrefix(path, prefix string) (rest string, found bool) {
+	rest, found = strings.CutPrefix(path, prefix)
+	switch {
+	case !found || !strings.HasPrefix(path, "/"):
+		return path, false
+	case rest == "" || rest[0] == '?' || rest[0] == '#':
+		return "/" + rest, true
+	default:
+		return rest, rest[0] == '/'
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 func newTransport(options Options, dial dialFunc) *http.Transport {
 	return &http.Transport{
 		DialContext:            dial,
-		TLSClientConfig:        &tls.Config{RootCAs: options.Roots, MinVersion: tls.VersionTLS12},
+		TLSClientConfig:        &tls.Config{RootCAs: options.Roots, ServerName: options.TLSName, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout:    10 * time.Second,
 		ResponseHeaderTimeout:  options.ResponseTimeout,
 		MaxIdleConnsPerHost:    maxIdleConnections,
@@ -33,6 +33,9 @@ func newTransport(options Options, dial dialFunc) *http.Transport {
 // sendByTransport serves TLS, HTTP/2, upgrades and bodies that are still arriving.
 func (u *upstream) sendByTransport(f *forward) error {
 	out := f.request(u)
+	if f.upload != nil {
+		defer f.upload.endWait()
+	}
 	interim := f.interimRelay()
 	events := &transportEvents{interim: &interim, upload: f.upload}
 	trace := &httptrace.ClientTrace{GotConn: events.gotConn, Got1xxResponse: events.gotInterim}

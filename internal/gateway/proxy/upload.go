@@ -28,12 +28,18 @@ type upload struct {
 	invited chan struct{}
 	// ended means that the client has sent all of it.
 	ended atomic.Bool
+
+	// An upload is counted in its bulkhead from its end until the reply. Before that, it waits for
+	// its client, and slow clients must not be able to fill the bulkhead.
+	mu       sync.Mutex
+	bulkhead *bulkhead // nil once the wait is over
+	counted  bool
 }
 
-func newUpload(r *stage.Request) *upload {
+func newUpload(r *stage.Request, bulkhead *bulkhead) *upload {
 	body := r.HTTP.Body
 	reader, writer := io.Pipe()
-	u := &upload{PipeReader: reader}
+	u := &upload{PipeReader: reader, bulkhead: bulkhead}
 	if expectsContinue(r) {
 		u.invited = make(chan struct{}, 1)
 	}
@@ -67,5 +73,24 @@ func (u *upload) pump(to *io.PipeWriter, body io.Reader) {
 		u.ended.Store(errors.Is(err, io.EOF))
 		return n, err
 	}), make([]byte, uploadBuffer))
+	u.beginWait()
 	_ = to.CloseWithError(err)
+}
+
+func (u *upload) beginWait() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.bulkhead != nil {
+		u.bulkhead.add(1)
+		u.counted = true
+	}
+}
+
+func (u *upload) endWait() {
+	u.mu.Lock()
+	defer u.mu.Unlock()
+	if u.counted {
+		u.bulkhead.add(-1)
+	}
+	u.bulkhead = nil
 }

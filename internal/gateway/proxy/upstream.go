@@ -35,6 +35,7 @@ type upstream struct {
 	general   *http.Transport
 	upgrades  *http.Transport
 	downUntil atomic.Int64 // a reading of sinceStart, or zero while it is up
+	silence   silence
 	up        prometheus.Gauge
 	log       *slog.Logger
 
@@ -57,23 +58,40 @@ func isDialError(err error) bool {
 	return found
 }
 
-func newUpstream(address url.URL, options Options) *upstream {
-	dialer := &net.Dialer{Timeout: options.ConnectTimeout}
-	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+// newDial returns a way to connect, which always goes to the Unix socket if there is one.
+func newDial(timeout time.Duration, socketPath string) dialFunc {
+	dialer := &net.Dialer{Timeout: timeout}
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if socketPath != "" {
+			network, address = "unix", socketPath
+		}
 		conn, err := dialer.DialContext(ctx, network, address)
 		if err != nil {
 			return nil, dialError{err}
 		}
 		return conn, nil
 	}
+}
+
+// socketSchemes says what is spoken on each kind of Unix socket.
+var socketSchemes = map[string]string{"unix": "http", "h2c+unix": "h2c"}
+
+func newUpstream(address url.URL, options Options) *upstream {
+	socketPath := ""
+	if spoken, isSocket := socketSchemes[address.Scheme]; isSocket {
+		socketPath = address.Path
+		address = url.URL{Scheme: spoken, Host: "localhost"}
+	}
+	name := cmp.Or(socketPath, address.Host)
+	dial := newDial(options.ConnectTimeout, socketPath)
 	u := &upstream{
 		url:     address,
 		base:    strings.TrimSuffix(address.EscapedPath(), "/"),
 		general: newTransport(options, ignoringResets(dial)),
 		// Only HTTP/1.1 can switch protocols, whatever else the upstream speaks.
 		upgrades: newTransport(options, dial),
-		up:       options.Metrics.up.WithLabelValues(address.Host),
-		log:      options.Log.With("upstream", address.Host),
+		up:       options.Metrics.up.WithLabelValues(name),
+		log:      options.Log.With("upstream", name),
 		dial:     dial,
 		timeout:  options.ResponseTimeout,
 	}
@@ -100,12 +118,14 @@ func (u *upstream) send(f *forward, now time.Duration) error {
 	}
 	if err != nil {
 		if isDialError(err) && f.r.Context.Err() == nil {
+			u.silence.end()
 			u.markDown(err)
 		}
 		return err
 	}
+	u.silence.end()
 	u.markUp()
-	if u.base != "" || !f.options.PreserveHost {
+	if u.base != "" || f.strip != "" || !f.options.PreserveHost {
 		newRelocation(f, u).apply(f.answer.headers)
 	}
 	return nil
@@ -121,7 +141,7 @@ func (u *upstream) markUp() {
 func (u *upstream) markDown(cause error) {
 	if u.downUntil.Swap(int64(sinceStart()+downTime)) == 0 {
 		u.up.Set(0)
-		u.log.Error("the upstream takes no connections", "cause", cause.Error())
+		u.log.Error("the upstream is down", "cause", cause.Error())
 	}
 }
 
