@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"log/slog"
 	"net"
@@ -31,29 +32,40 @@ func (a *Address) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// TLS names a certificate and its key, in PEM.
-type TLS struct {
-	Source
-	Cert Path `yaml:"cert"`
-	Key  Path `yaml:"key"`
-}
-
 // Server bounds what one client can make the public listener hold. Zero turns a
 // time-out or MaxBody off.
 type Server struct {
 	Source
-	HeaderTimeout   time.Duration  `yaml:"header_timeout"`
-	BodyTimeout     time.Duration  `yaml:"body_timeout"`
-	WriteTimeout    time.Duration  `yaml:"write_timeout"`
-	IdleTimeout     time.Duration  `yaml:"idle_timeout"`
-	ShutdownTimeout time.Duration  `yaml:"shutdown_timeout"`
-	MaxHeader       yamlfile.Bytes `yaml:"max_header"`
-	MaxBody         yamlfile.Bytes `yaml:"max_body"`
-	MaxConnections  int            `yaml:"max_connections"`
-	// FastPath lets the front answer the requests that it recognises. Without it, net/http serves them all.
+	// HeaderTimeout is the time to finish a TLS handshake, and again to send a request's head. Default: 10s.
+	HeaderTimeout time.Duration `yaml:"header_timeout"`
+	// BodyTimeout is the longest pause in an upload, which must also average 1 KB a second. Default: 30s.
+	BodyTimeout time.Duration `yaml:"body_timeout"`
+	// WriteTimeout is how long a client may stop reading a reply. Default: 1m.
+	WriteTimeout time.Duration `yaml:"write_timeout"`
+	// IdleTimeout is how long a connection stays open between requests. Default: 75s.
+	IdleTimeout time.Duration `yaml:"idle_timeout"`
+	// ShutdownDelay is how long Weir goes on serving after SIGTERM, with /readyz failing. Default: 5s if /readyz
+	// was asked in the last minute, and otherwise until a second passes with no request, for 5s at most.
+	ShutdownDelay time.Duration `yaml:"shutdown_delay"`
+	// ShutdownTimeout is how long the requests under way then have to finish. Default: 20s.
+	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
+	// MaxHeader is the largest head of a request, from 1KiB to 1MiB. Default: 32KiB.
+	MaxHeader yamlfile.Bytes `yaml:"max_header"`
+	// MaxBody is the largest body of a request, or 0 for any. Default: 32MiB.
+	MaxBody yamlfile.Bytes `yaml:"max_body"`
+	// MaxConnections caps connections and, separately, HTTP/2 streams. At the cap, those that have waited
+	// longest for their clients make way. Default: as many as the memory and the limit on open files allow.
+	MaxConnections int `yaml:"max_connections"`
+	// FastPath answers ordinary HTTP/1.1 requests without Go's net/http server, on Linux. Default: true.
 	FastPath bool `yaml:"fast_path"`
-	// PreferHTTP1 has browsers speak HTTP/1.1 over TLS, which costs less than HTTP/2.
+	// PreferHTTP1 has browsers speak HTTP/1.1 over TLS. A waiting crowd then costs under half the processor time
+	// and memory, but a browser may open six connections. gRPC still gets HTTP/2. Default: false.
 	PreferHTTP1 bool `yaml:"prefer_http1"`
+	// RedirectHTTP is a second address, such as :80, that sends plain HTTP requests on to HTTPS. Default: none.
+	RedirectHTTP Address `yaml:"redirect_http"`
+	// ProxyProtocol makes each connection from trusted_proxies begin with a PROXY header, of version 1 or 2,
+	// which names the client. Nobody else may send one. Default: false.
+	ProxyProtocol bool `yaml:"proxy_protocol"`
 }
 
 // Bounds returns the listener's options. MaxConnections is zero unless written, and then follows the memory limit.
@@ -72,21 +84,27 @@ func (s Server) Bounds() listener.Bounds {
 // Admin is the private listener. It is off without Listen.
 type Admin struct {
 	Source
+	// Listen is the address of the dashboard, the admin API, metrics and health checks. Default: none.
 	Listen Address `yaml:"listen"`
-	Token  string  `yaml:"token"`
+	// Token opens the admin API. Default: a random one, kept in the file admin-token in data_dir.
+	Token string `yaml:"token"`
+	// TLS serves the dashboard and the admin API over HTTPS, with this certificate and key. Default: plain HTTP.
+	TLS *KeyPair `yaml:"tls"`
 }
 
 // Log shapes what is written to standard error.
 type Log struct {
 	Source
-	Level  slog.Level `yaml:"level"`
-	Format string     `yaml:"format"`
+	// Level is debug, info, warn or error. Default: info.
+	Level slog.Level `yaml:"level"`
+	// Format is text or json. Default: text.
+	Format string `yaml:"format"`
 }
 
 func (f *File) checkServer() error {
 	switch {
-	case f.TLS != nil && (f.TLS.Cert == "" || f.TLS.Key == ""):
-		return f.Errorf("tls", "give both files, as {cert: site.crt, key: site.key}")
+	case f.Server.ProxyProtocol && len(f.TrustedProxies) == 0:
+		return f.Server.Errorf("proxy_protocol", "it is read only from trusted_proxies; list them")
 	case f.Server.Has("max_connections") && f.Server.MaxConnections < 1:
 		return f.Server.Errorf("max_connections", "it must be 1 or more")
 	case f.Server.MaxHeader < 1<<10 || f.Server.MaxHeader > 1<<20:
@@ -98,7 +116,7 @@ func (f *File) checkServer() error {
 	case f.Log.Format != "text" && f.Log.Format != "json":
 		return f.Log.Errorf("format", "%q is not text or json", f.Log.Format)
 	}
-	return f.checkUpstream()
+	return cmp.Or(f.checkTLS(), f.checkUpstream())
 }
 
 func (f *File) checkClients() error {

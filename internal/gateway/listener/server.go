@@ -105,6 +105,9 @@ func (s *Server) register(registry prometheus.Registerer) {
 // Addr returns the address in use.
 func (s *Server) Addr() net.Addr { return s.tcp.Addr() }
 
+// Capacity is the smaller of the caps on connections and on HTTP/2 streams.
+func (s *Server) Capacity() int { return int(s.connections.maxStreams) }
+
 // Shed frees memory by closing connections that have long been waiting for their clients.
 func (s *Server) Shed() { s.connections.shed() }
 
