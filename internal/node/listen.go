@@ -20,7 +20,7 @@ func (s *server) listenForVisitors(certificate *tls.Certificate) (err error) {
 	var handler http.Handler = s.chain
 	var fastPath listener.Front
 	if s.config.ForwardAuth != "" {
-		options := gateway.ForwardAuthOptions{Nginx: s.config.ForwardAuth == config.Nginx, Clients: s.clients}
+		options := gateway.ForwardAuthOptions{Proxy: s.config.ForwardAuth, Clients: s.clients}
 		handler = gateway.ForwardAuth(options, handler)
 	} else if s.config.Server.FastPath {
 		fastPath = front.New(s.chain, s.metrics).Answer
@@ -43,6 +43,7 @@ func (s *server) listenForVisitors(certificate *tls.Certificate) (err error) {
 	if err != nil {
 		return listenError(err, "listen")
 	}
+	s.routing.bulkheads.SetCapacity(s.public.Capacity())
 	s.run(func(ctx context.Context) { memlimit.Enforce(ctx, memoryLimit, s.log, s.public.Shed) })
 	return nil
 }

@@ -28,6 +28,8 @@ type Options struct {
 	Load    func() (*config.File, error)
 	Logs    io.Writer
 	Version string
+	// Watch names the configuration's file, if changes to it and to the files that it names are to be reloaded.
+	Watch string
 	// Demo, if set, adds its endpoints to the admin API.
 	Demo *demo.Demo
 	// Ready, if set, is called once both listeners are up. It needs admin.listen.
@@ -40,7 +42,6 @@ type server struct {
 	options Options
 	counts  *gateway.Metrics
 	chain   *gateway.Chain
-	proxy   *proxy.Proxy
 	// proxyMetrics outlast each proxy.
 	proxyMetrics *proxy.Metrics
 	public       *listener.Server
@@ -134,6 +135,6 @@ func (s *server) start(reloadable config.Reloadable) (failed chan error, err err
 	}
 	go func() { failed <- s.public.Serve() }()
 	s.log.Info("listening", "address", s.public.Addr().String(), "tls", reloadable.Certificate != nil,
-		"limits", len(reloadable.Limits.Rules), "upstreams", len(s.config.Upstream))
+		"limits", len(reloadable.Limits.Rules), "routes", len(s.config.AllRoutes()))
 	return failed, nil
 }

@@ -14,10 +14,10 @@ import (
 // CanExchange says whether Exchange works on this system.
 const CanExchange = true
 
-// A Conn is a TCP connection that reads and writes with recv and send. They skip
+// A Conn is a connection that reads and writes with recv and send. They skip
 // the kernel's file layer and, as they never block, the Go scheduler's bookkeeping.
 type Conn struct {
-	*net.TCPConn
+	Stream
 	raw     syscall.RawConn
 	in, out transfer
 	// request is what remains to be sent of an exchange.
@@ -39,8 +39,8 @@ func (t *transfer) begin(p []byte) {
 }
 
 // New wraps a connection.
-func New(conn *net.TCPConn) *Conn {
-	c := &Conn{TCPConn: conn}
+func New(conn Stream) *Conn {
+	c := &Conn{Stream: conn}
 	c.raw, _ = conn.SyscallConn() // fails only for a nil connection
 	c.in.step = c.receive
 	c.out.step = c.send
@@ -119,7 +119,7 @@ func (c *Conn) finish(t *transfer, op string, err error) (int, error) {
 		failure.Op = op
 	} else if t.errno != 0 {
 		cause := os.NewSyscallError(op, t.errno)
-		err = &net.OpError{Op: op, Net: "tcp", Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: cause}
+		err = &net.OpError{Op: op, Net: c.RemoteAddr().Network(), Source: c.LocalAddr(), Addr: c.RemoteAddr(), Err: cause}
 	}
 	return t.moved, err
 }

@@ -2,19 +2,16 @@
 
 package socket
 
-import (
-	"errors"
-	"net"
-)
+import "errors"
 
 // CanExchange says whether Exchange works on this system.
 const CanExchange = false
 
-// A Conn is an ordinary TCP connection on this system.
-type Conn struct{ *net.TCPConn }
+// A Conn is an ordinary connection on this system.
+type Conn struct{ Stream }
 
 // New wraps a connection.
-func New(conn *net.TCPConn) *Conn { return &Conn{conn} }
+func New(conn Stream) *Conn { return &Conn{conn} }
 
 // Exchange sends nothing on this system.
 func (c *Conn) Exchange(request, _ []byte) (n int, unsent []byte, err error) {
