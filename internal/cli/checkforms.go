@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 	"strings"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/form"
+	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 )
 
@@ -21,9 +23,7 @@ func checkForms(out io.Writer, file *config.File) error {
 		}
 		fmt.Fprintf(out, "\nForm %s at %s: %s\n", definition.Name, definition.Path, describeForm(settings))
 		for _, f := range definition.Fields {
-			if f.Options != nil {
-				fmt.Fprintf(out, "  %s has %d options\n", f.Name, len(f.Options.List))
-			}
+			describeField(out, &f, definition.Fields)
 		}
 		describeSchedule(out, definition)
 		describeCodes(out, file, settings)
@@ -32,6 +32,28 @@ func checkForms(out io.Writer, file *config.File) error {
 		}
 	}
 	return nil
+}
+
+func describeField(out io.Writer, f *field.Field, fields []field.Field) {
+	if f.When != nil {
+		fmt.Fprintf(out, "  %s is asked when %s is %s\n", f.Name, fields[f.When.Field].Name, strings.Join(f.When.In, " or "))
+	}
+	if f.Age != nil {
+		earliest, latest := f.DateRange()
+		fmt.Fprintf(out, "  %s is from %s to %s\n", f.Name, cmp.Or(earliest, "any date"), latest)
+	}
+	if f.Options != nil {
+		fmt.Fprintf(out, "  %s has %d options\n", f.Name, len(f.Options.List))
+	}
+	if f.DependsOn == nil {
+		return
+	}
+	parent := &fields[*f.DependsOn]
+	for _, option := range parent.Options.List {
+		if len(f.Options.Under(option.Value).List) == 0 {
+			fmt.Fprintf(out, "  %s has none under %s %s, and is then left blank\n", f.Name, parent.Name, option.Value)
+		}
+	}
 }
 
 func describeSteps(out io.Writer, settings *config.Form, stored *registry.Form) error {
@@ -63,6 +85,9 @@ func describeForm(settings *config.Form) string {
 	parts := []string{fmt.Sprintf("%d fields", len(settings.Fields))}
 	if settings.Unique != "" {
 		parts = append(parts, "one registration per "+settings.Unique)
+	}
+	for _, set := range settings.AlsoUnique {
+		parts = append(parts, "one per "+strings.Join(set, " or "))
 	}
 	parts = append(parts, "proved by "+strings.Join(settings.Proof, " and "))
 	if settings.Verify != nil {

@@ -27,32 +27,57 @@ var fieldSettings = []struct {
 	{"max", []field.Type{field.Number, field.Date}},
 	{"options", []field.Type{field.Choice}},
 	{"columns", []field.Type{field.Choice}},
+	{"depends_on", []field.Type{field.Choice}},
+	{"age", []field.Type{field.Date}},
 }
 
 // A FormField is one question.
 type FormField struct {
 	Source
-	Name      string        `yaml:"name"`
-	Type      field.Type    `yaml:"type"`
-	Label     language.Text `yaml:"label"`
-	Hint      language.Text `yaml:"hint"`
-	Optional  bool          `yaml:"optional"`
-	Length    int           `yaml:"length"`
-	MaxLength int           `yaml:"max_length"`
-	Region    string        `yaml:"region"`
-	Min       string        `yaml:"min"`
-	Max       string        `yaml:"max"`
-	Options   FormOptions   `yaml:"options"`
-	Columns   OptionColumns `yaml:"columns"`
+	// Name is what the answer is sent and stored under: Latin letters, digits, "-" and "_".
+	Name string `yaml:"name"`
+	// Type is text, digits, phone, email, number, date, choice or checkbox.
+	Type field.Type `yaml:"type"`
+	// Label is one text, or one for each language. It may hold links, written [text](https://example.org).
+	// Default: made from the name.
+	Label language.Text `yaml:"label"`
+	// Hint is shown under the field. It may hold links too.
+	Hint language.Text `yaml:"hint"`
+	// Optional lets the answer be blank, or a box be unticked. Default: false.
+	Optional bool `yaml:"optional"`
+	// Length is the exact number of digits.
+	Length int `yaml:"length"`
+	// MaxLength is the most characters of text or digits, up to 10,000. Default: 200.
+	MaxLength int `yaml:"max_length"`
+	// Region is the two-letter country of phone numbers that are typed without a calling code.
+	Region string `yaml:"region"`
+	// Min is the least number, or the earliest date.
+	Min string `yaml:"min"`
+	// Max is the greatest number, or the latest date.
+	Max string `yaml:"max"`
+	// Options are a choice's answers: a list, or the name of a CSV file of up to 5,000.
+	Options FormOptions `yaml:"options"`
+	// Columns name the columns of that file, if they are not value, label or language codes.
+	Columns OptionColumns `yaml:"columns"`
+	// DependsOn names an earlier choice, whose answer selects which of these options are offered.
+	DependsOn string `yaml:"depends_on"`
+	// When asks the field only after certain answers to an earlier one. Default: it is always asked.
+	When *When `yaml:"when"`
+	// Age bounds a date of birth by the age on a given day.
+	Age *Age `yaml:"age"`
 }
 
 // OptionColumns name the columns of an options file whose header has other names than Weir's.
 type OptionColumns struct {
 	Source
-	Value string        `yaml:"value"`
+	// Value holds what is stored. Default: value, or code.
+	Value string `yaml:"value"`
+	// Label holds what is shown: one column, or one for each language. Default: label, or each language's code.
 	Label language.Text `yaml:"label"`
 	// Group tells options with one label apart, as its province does a commune.
 	Group language.Text `yaml:"group"`
+	// Parent holds the answer under which each option is offered. Default: the name in depends_on.
+	Parent string `yaml:"parent"`
 }
 
 // FormOptions are a list of options, or the name of a file of them.
@@ -61,8 +86,12 @@ type FormOptions []FormOption
 // A FormOption is one answer that a choice offers.
 type FormOption struct {
 	Source
-	Value string        `yaml:"value"`
+	// Value is what is stored.
+	Value string `yaml:"value"`
+	// Label is one text, or one for each language. Default: the value.
 	Label language.Text `yaml:"label"`
+	// Parent is the answer to the field in depends_on under which the option is offered.
+	Parent string `yaml:"parent"`
 
 	isFile bool
 }
@@ -88,7 +117,7 @@ func (f *FormField) OptionsFile() string {
 }
 
 // readOptionsFile returns the options in OptionsFile.
-func (f *FormField) readOptionsFile(pages Pages) (*field.Options, error) {
+func (f *FormField) readOptionsFile(pages Pages, parent *field.Field) (*field.Options, error) {
 	texts, err := pages.Catalogue()
 	if err != nil {
 		return nil, err
@@ -98,7 +127,10 @@ func (f *FormField) readOptionsFile(pages Pages) (*field.Options, error) {
 		return nil, f.Errorf("options", "%w; name a CSV file, or write a list like [a, b]", err)
 	}
 	defer file.Close()
-	columns := field.Columns{Value: f.Columns.Value, Labels: f.Columns.Label, Groups: f.Columns.Group, Texts: texts}
+	columns := field.Columns{
+		Value: f.Columns.Value, Labels: f.Columns.Label, Groups: f.Columns.Group, Texts: texts,
+		Parent: f.Columns.Parent, ParentField: parent,
+	}
 	options, err := field.ReadOptions(file, columns)
 	if err != nil {
 		return nil, f.Errorf("options", "%s: %w", f.OptionsFile(), err)
@@ -107,7 +139,8 @@ func (f *FormField) readOptionsFile(pages Pages) (*field.Options, error) {
 }
 
 // field checks the field and returns it, less the options in its OptionsFile.
-func (f *FormField) field() (field.Field, error) {
+// parent is the field that it depends on. Without it, the options' parents are not read.
+func (f *FormField) field(parent *field.Field) (field.Field, error) {
 	settings := field.Field{
 		Name: f.Name, Type: f.Type, Optional: f.Optional, Label: f.Label, Hint: f.Hint,
 		Length: f.Length, MaxLength: f.MaxLength, Region: strings.ToUpper(f.Region),
@@ -115,7 +148,7 @@ func (f *FormField) field() (field.Field, error) {
 	if err := f.check(); err != nil {
 		return settings, err
 	}
-	err := cmp.Or(f.readBounds(&settings), f.readOptions(&settings))
+	err := cmp.Or(f.readBounds(&settings), f.readAge(&settings), f.readOptions(&settings, parent))
 	return settings, err
 }
 
@@ -145,6 +178,8 @@ func (f *FormField) check() error {
 		return f.Errorf("options", "a choice needs a list like [a, b], or the name of a CSV file")
 	case f.Has("columns") && f.OptionsFile() == "":
 		return f.Errorf("columns", "it names the columns of a CSV file, and options is a list")
+	case f.Columns.Has("parent") && !f.Has("depends_on"):
+		return f.Columns.Errorf("parent", "it needs depends_on beside options")
 	}
 	return nil
 }
@@ -171,13 +206,21 @@ func (f *FormField) readBounds(settings *field.Field) error {
 	return nil
 }
 
-func (f *FormField) readOptions(settings *field.Field) error {
+func (f *FormField) readOptions(settings *field.Field, parent *field.Field) error {
 	if f.Type != field.Choice || f.OptionsFile() != "" {
 		return nil
 	}
 	settings.Options = &field.Options{}
 	for _, option := range f.Options {
-		if err := settings.Options.Add(field.Option{Value: option.Value, Labels: option.Label}); err != nil {
+		if (option.Parent != "") != f.Has("depends_on") {
+			return f.Errorf("options", "with depends_on, and only then, each has a parent, as in {value: b, parent: a}")
+		}
+		read := field.Option{Value: option.Value, Labels: option.Label}
+		var err error
+		if parent != nil {
+			read.Parent, err = parent.ReadParent(option.Parent)
+		}
+		if err := cmp.Or(err, settings.Options.Add(read)); err != nil {
 			return option.Wrap("options", err)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/weir/weir/internal/form"
+	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 )
 
@@ -31,36 +32,43 @@ func (f *File) FormAt(path string) *Form {
 func (f *Form) ReadDefinition(pages Pages) (definition form.Definition, err error) {
 	definition = form.Definition{
 		Form: registry.Form{
-			Name: f.Name, Unique: f.Index(f.Unique),
+			Name: f.Name, Unique: f.Index(f.Unique), Proof: f.indexes(f.Proof),
 			ByDraw: f.ByDraw(), HasSteps: len(f.Steps) > 0, Verifies: f.Verify != nil,
 		},
-		Path: f.Path, Title: f.Title, Intro: f.Intro,
-		Challenge: f.Challenge, PerID: f.Limits.PerID,
-		PerAddress: form.AddressRate{Rate: f.Limits.PerAddress, Shared: !f.Limits.Has("per_address")},
+		Path: f.Path, Challenge: f.Challenge,
 	}
-	for _, name := range f.Proof {
-		definition.Proof = append(definition.Proof, f.Index(name))
+	for _, set := range f.AlsoUnique {
+		definition.AlsoUnique = append(definition.AlsoUnique, f.indexes(set))
 	}
-	for _, question := range f.Fields {
-		read, err := question.field()
+	for i := range f.Fields {
+		read, err := f.readField(&f.Fields[i], definition.Fields, pages)
 		if err != nil {
 			return definition, err
-		}
-		if question.OptionsFile() != "" {
-			if read.Options, err = question.readOptionsFile(pages); err != nil {
-				return definition, err
-			}
 		}
 		definition.Fields = append(definition.Fields, read)
 	}
 	if v := f.Verify; v != nil {
 		definition.Contact = v.Field
-		definition.Verify = &form.Verification{
-			Field: f.Index(v.Field), Text: v.Text, PerNumber: v.PerNumber, PerID: v.PerID,
-			PerAddress: form.AddressRate{Rate: v.PerAddress, Shared: !v.Has("per_address")},
-			LateText:   v.LateText, Origin: v.Origin,
-		}
+		definition.Verify = &form.Verification{Field: f.Index(v.Field), Text: v.Text, LateText: v.LateText, Origin: v.Origin}
 	}
-	definition.Schedule, err = f.Schedule(definition.Fields)
-	return definition, err
+	return f.Reload(definition)
+}
+
+// readField returns a field with its options and its rules, given the fields before it.
+func (f *Form) readField(question *FormField, earlier []field.Field, pages Pages) (field.Field, error) {
+	var parent *field.Field
+	if question.Has("depends_on") {
+		parent = &earlier[f.Index(question.DependsOn)]
+	}
+	read, err := question.field(parent)
+	if parent != nil {
+		read.DependsOn = new(f.Index(parent.Name))
+	}
+	if err == nil && question.OptionsFile() != "" {
+		read.Options, err = question.readOptionsFile(pages, parent)
+	}
+	if err == nil && question.When != nil {
+		read.When, err = f.readCondition(question.When, earlier)
+	}
+	return read, err
 }

@@ -24,36 +24,57 @@ var (
 
 // FormSettings are the top-level settings for forms and their database.
 type FormSettings struct {
-	// Database is a PostgreSQL address, or empty for SQLite in the data folder.
+	// Database is a PostgreSQL address, which several nodes can share. Default: SQLite, in data_dir.
 	Database string `yaml:"database"`
-	Forms    []Form `yaml:"forms"`
-	SMS      *SMS   `yaml:"sms"`
-	// Workers, if false, leaves the steps and the codes to weir work.
+	// Forms are the registration forms that Weir serves and stores.
+	Forms []Form `yaml:"forms"`
+	// SMS is the gateway that sends codes and notices.
+	SMS *SMS `yaml:"sms"`
+	// Workers, if false, leaves the steps and the codes to weir work. Default: true.
 	Workers *bool `yaml:"workers"`
 }
 
 // A Form is one registration form. Validate fills in its defaults.
 type Form struct {
 	Source
-	Name      string        `yaml:"name"`
-	Path      string        `yaml:"path"`
-	Title     language.Text `yaml:"title"`
-	Intro     language.Text `yaml:"intro"`
-	Unique    string        `yaml:"unique"`
-	Proof     []string      `yaml:"proof"`
-	Challenge bool          `yaml:"challenge"`
-	Limits    FormLimits    `yaml:"limits"`
-	Fields    []FormField   `yaml:"fields"`
-	Steps     []Step        `yaml:"steps"`
-	Verify    *Verify       `yaml:"verify"`
+	// Name is of lower-case letters, digits, "-" and "_". Rows are stored under it, so a new name starts an empty list.
+	Name string `yaml:"name"`
+	// Path is where the page is, and where it is posted. Default: /NAME.
+	Path string `yaml:"path"`
+	// Title is one text, or one for each language. Default: "Registration".
+	Title language.Text `yaml:"title"`
+	// Intro is shown above the fields. It may hold links, written [text](https://example.org).
+	Intro language.Text `yaml:"intro"`
+	// Unique names the field that has one registration per value.
+	// Default: none, and only a resend with the same proof is merged.
+	Unique string `yaml:"unique"`
+	// AlsoUnique lists further fields whose values only one registration may have. An item that is itself a list
+	// allows a value once in all its fields. A later registration with such a value becomes a rival claim.
+	AlsoUnique []FieldSet `yaml:"also_unique"`
+	// Proof names the required fields that a person repeats to get their reference back, or to open their answers.
+	// Default: every field that everyone must answer.
+	Proof []string `yaml:"proof"`
+	// Challenge asks for a proof of work with each submission. Default: true.
+	Challenge bool `yaml:"challenge"`
+	// Limits bound how often one sender may submit.
+	Limits FormLimits `yaml:"limits"`
+	// Fields are the questions, up to 100.
+	Fields []FormField `yaml:"fields"`
+	// Steps are what workers do with each registration.
+	Steps []Step `yaml:"steps"`
+	// Verify asks for a one-time code, sent to a phone field.
+	Verify *Verify `yaml:"verify"`
 	Opening
 }
 
 // FormLimits are the limits that every form has.
 type FormLimits struct {
 	Source
+	// PerAddress is a hard limit on the submissions of one address.
+	// Default: 2000/10m for each address or pass, and then a harder challenge.
 	PerAddress weir.Rate `yaml:"per_address"`
-	PerID      weir.Rate `yaml:"per_id"`
+	// PerID limits the submissions, and the tries at a proof, of one sender for one person. Default: 10/10m.
+	PerID weir.Rate `yaml:"per_id"`
 }
 
 func (f *File) hasForms() bool { return len(f.Forms) > 0 }
@@ -75,6 +96,10 @@ func (f *File) checkForms() error {
 		if err := cmp.Or(form.checkOpening(), form.checkSteps(f.SMS != nil), form.checkVerify(f.SMS != nil)); err != nil {
 			return err
 		}
+		if form.Verify != nil && form.Fields[form.Index(form.Verify.Field)].When != nil {
+			return form.Errorf("verify", "the field %q is not asked of everyone, so some would skip the code",
+				form.Verify.Field)
+		}
 		for _, earlier := range f.Forms[:i] {
 			if earlier.Name == form.Name {
 				return form.Errorf("name", "another form is called %q", form.Name)
@@ -94,7 +119,7 @@ func (f *Form) fillDefaults() {
 	f.Limits.PerID = cmp.Or(f.Limits.PerID, defaultPerID)
 	if f.Proof == nil {
 		for _, field := range f.Fields {
-			if !field.Optional {
+			if !field.Optional && field.When == nil {
 				f.Proof = append(f.Proof, field.Name)
 			}
 		}
@@ -112,7 +137,10 @@ func (f *Form) check() error {
 	}
 	for i := range f.Fields {
 		field := &f.Fields[i]
-		if _, err := field.field(); err != nil {
+		if _, err := field.field(nil); err != nil {
+			return err
+		}
+		if err := f.checkRules(i); err != nil {
 			return err
 		}
 		if f.Index(field.Name) < i {
@@ -121,6 +149,7 @@ func (f *Form) check() error {
 	}
 	return cmp.Or(
 		f.checkIdentity(),
+		f.checkAlsoUnique(),
 		checkRate(f.Limits.Source, "per_address", f.Limits.PerAddress),
 		checkRate(f.Limits.Source, "per_id", f.Limits.PerID),
 	)
@@ -165,6 +194,8 @@ func (f *Form) checkRequired(setting, name string) error {
 		return f.checkKnown(f.Source, setting, name)
 	case f.Fields[i].Optional:
 		return f.Errorf(setting, "the field %q is optional, and only a required one can tell people apart", name)
+	case f.Fields[i].When != nil:
+		return f.Errorf(setting, "the field %q is not asked of everyone, so it cannot tell people apart", name)
 	case setting == "unique" && f.Fields[i].Type == "checkbox":
 		return f.Errorf(setting, "everyone gives the same answer to the checkbox %q", name)
 	}

@@ -14,27 +14,38 @@ import (
 // Opening is when a form is open, and to whom. Its times are read by Schedule,
 // as they may depend on the zone.
 type Opening struct {
-	Opens    string         `yaml:"opens"`
-	Closes   string         `yaml:"closes"`
+	// Opens is when submissions start, like 2027-07-05T21:00:00+01:00. Default: at once.
+	Opens string `yaml:"opens"`
+	// Closes is when submissions and corrections stop. Default: never.
+	Closes string `yaml:"closes"`
+	// TimeZone is that of the times that are written without an offset, like Africa/Algiers.
 	TimeZone *time.Location `yaml:"time_zone"`
-	Stagger  *Stagger       `yaml:"stagger"`
-	Order    string         `yaml:"order"`
+	// Stagger opens the form to groups in turn.
+	Stagger *Stagger `yaml:"stagger"`
+	// Order is arrival, or draw if registering early gains nothing. Default: arrival.
+	Order string `yaml:"order"`
 }
 
 // Stagger opens a form to its groups in turn: evenly over Days, or by Slots.
 type Stagger struct {
 	Source
-	By    string `yaml:"by"`
-	Days  int    `yaml:"days"`
+	// By names a required choice, whose options are the groups, or a digits field, whose last digit is.
+	By string `yaml:"by"`
+	// Days shares the groups out evenly, a day at a time from opens.
+	Days int `yaml:"days"`
+	// Slots give each group its own time instead.
 	Slots []Slot `yaml:"slots"`
 }
 
 // A Slot is when some groups may register.
 type Slot struct {
 	Source
+	// Values are the groups.
 	Values []string `yaml:"values"`
-	Opens  string   `yaml:"opens"`
-	Closes string   `yaml:"closes"`
+	// Opens is when they may start.
+	Opens string `yaml:"opens"`
+	// Closes is when they must stop. Default: the form's closes.
+	Closes string `yaml:"closes"`
 }
 
 // ByDraw reports whether the order of arrival gains nothing.
@@ -71,6 +82,8 @@ func (f *Form) checkOpening() error {
 	switch {
 	case by.Optional || (by.Type != field.Choice && by.Type != field.Digits):
 		return s.Errorf("by", "name a required field of type choice, or of type digits for its last digit")
+	case by.When != nil || by.Has("depends_on"):
+		return s.Errorf("by", "the field %q depends on another; name one that everyone answers alike", s.By)
 	case s.Has("days") == (len(s.Slots) > 0):
 		return s.Errorf("", "stagger needs either days or slots")
 	case s.Has("days") && f.Opens == "":
@@ -109,7 +122,12 @@ func (f *Form) Schedule(fields []field.Field) (s schedule.Schedule, err error) {
 		return s, err
 	}
 	stagger := f.Stagger
-	s.By = &fields[f.Index(stagger.By)]
+	kind := f.Fields[f.Index(stagger.By)].Type
+	by := slices.IndexFunc(fields, func(by field.Field) bool { return by.Name == stagger.By && by.Type == kind })
+	if by < 0 {
+		return s, stagger.Errorf("by", "the running form has no such field; a change of fields needs a restart")
+	}
+	s.By = &fields[by]
 	groups := schedule.Groups(s.By)
 	if !stagger.Has("days") {
 		s.Slots, err = f.slots(s, groups)

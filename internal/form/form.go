@@ -57,6 +57,8 @@ type Services struct {
 	Log        *slog.Logger
 	// Marks signs the marks of rehearsals.
 	Marks *keyring.Signer
+	// Access signs what lets a person at their own answers.
+	Access *keyring.Signer
 	// Count returns the function that counts one Result of a form's submissions.
 	Count func(form string, result Result) func()
 }

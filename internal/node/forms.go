@@ -2,31 +2,53 @@ package node
 
 import (
 	"context"
+	"errors"
+	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
 
+	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/form"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/keyring"
+	"github.com/weir/weir/internal/room"
 	"github.com/weir/weir/internal/stage"
+	"github.com/weir/weir/internal/web/page"
 )
 
 // openForms returns the stage that keeps the forms' opening times, and the one that serves them.
 func (n *node) openForms() (opening, serving stage.Stage, err error) {
+	forms, err := n.startForms()
+	if err != nil {
+		return nil, nil, err
+	}
+	return forms.build(n.config, n.site, n.challenger, n.rooms)
+}
+
+// runningForms is what of a node's forms outlasts a reload.
+type runningForms struct {
+	definitions []form.Definition
+	registers   []*registry.Register
+	services    form.Services
+	// route adds the admin calls, for the first forms that are built.
+	route func([]*form.Form)
+}
+
+// startForms opens the forms' storage, and starts the work on it.
+func (n *node) startForms() (*runningForms, error) {
 	if len(n.config.Forms) == 0 {
-		return nil, nil, nil
+		return &runningForms{}, nil
 	}
 	definitions, registers, err := n.openRegisters()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	services, err := n.formServices()
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	forms := make([]*form.Form, len(definitions))
 	for i, definition := range definitions {
 		if definition.Verify != nil {
 			definition.Verify.Certified = n.certifiedHosts()
@@ -34,14 +56,53 @@ func (n *node) openForms() (opening, serving stage.Stage, err error) {
 				n.log.Warn("behind a proxy, a late code has a link only if verify.origin is set", "form", definition.Name)
 			}
 		}
-		if forms[i], err = form.New(definition, registers[i], services); err != nil {
-			return nil, nil, err
-		}
+		n.run(func(ctx context.Context) {
+			registers[i].WatchClashes(ctx, func(err error) {
+				n.log.Error("comparing unique values failed", "form", definition.Name, "cause", err.Error())
+			})
+		})
 		n.log.Info("serving a form", "form", definition.Name, "path", definition.Path)
 	}
-	form.Route(n.admin.API(), forms)
 	if n.jobs != nil && n.config.RunsWorkers() {
 		n.run(n.jobs.Run)
+	}
+	route := func(forms []*form.Form) { form.Route(n.admin.API(), forms) }
+	return &runningForms{definitions: definitions, registers: registers, services: services, route: route}, nil
+}
+
+// build returns the stage that keeps the forms' opening times, and the one that serves them,
+// with the limits and the times in file. Both are nil without forms.
+func (r *runningForms) build(
+	file *config.File, site *page.Site, challenger *challenge.Challenger, rooms room.Rooms,
+) (opening, serving stage.Stage, err error) {
+	isMoved := func(running form.Definition) bool {
+		settings := file.FormNamed(running.Name)
+		return settings == nil || settings.Path != running.Path
+	}
+	if len(file.Forms) != len(r.definitions) || slices.ContainsFunc(r.definitions, isMoved) {
+		return nil, nil, errors.New("adding, removing, renaming or moving a form needs a restart")
+	}
+	if len(r.definitions) == 0 {
+		return nil, nil, nil
+	}
+	services := r.services
+	services.Site = site
+	services.Challenger = challenger
+	services.Rooms = rooms
+	forms := make([]*form.Form, len(r.definitions))
+	for i, running := range r.definitions {
+		definition, err := file.FormNamed(running.Name).Reload(running)
+		if err != nil {
+			return nil, nil, err
+		}
+		forms[i], err = form.New(definition, r.registers[i], services)
+		if err != nil {
+			return nil, nil, err
+		}
+	}
+	if r.route != nil {
+		r.route(forms)
+		r.route = nil
 	}
 	return form.Opening(forms), form.Endpoints(forms), nil
 }
@@ -76,8 +137,9 @@ func (n *node) formServices() (form.Services, error) {
 	counter := prometheus.CounterOpts{Name: "weir_form_submissions_total", Help: "Submissions, by what became of them."}
 	submissions := promauto.With(n.metrics).NewCounterVec(counter, []string{"form", "result"})
 	services := form.Services{
-		Marks: keyring.NewSigner(ring.Keys("rehearsal marks")),
-		Site:  n.site, Challenger: n.challenger, Clients: &n.clients, Limits: n.store, Rooms: n.rooms, Log: n.log,
+		Marks:   keyring.NewSigner(ring.Keys("rehearsal marks")),
+		Access:  keyring.NewSigner(ring.Keys("access to answers")),
+		Clients: &n.clients, Limits: n.store, Log: n.log,
 		Count: func(name string, result form.Result) func() {
 			return submissions.WithLabelValues(name, string(result)).Inc
 		},
