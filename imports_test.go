@@ -19,7 +19,8 @@ var layers = []struct{ name, packages string }{
 	{"the command line", "cli"},
 	{"assembly", "node"},
 	{"the configuration", "config"},
-	{"the gateway and the features", "gateway certs accounts room challenge form jobs database admin loadtest counters"},
+	{"the gateway and the features", "gateway certs takeover accounts room challenge form jobs database admin " +
+		"loadtest counters"},
 	{"the library's adapters and stores", "httplimit redisstore storetest"},
 	{"the rule engine and the upstream's guard", "rules protect"},
 	{"pages, replies and parsers", "web clientaddr yamlfile"},

@@ -11,6 +11,7 @@ http:
       forwardAuth:
         address: http://127.0.0.1:8081
         trustForwardHeader: false
+        authResponseHeaders: [Weir-Account, Weir-Plan]
   services:
     site:
       loadBalancer:

@@ -1,6 +1,6 @@
 # Weir only decides: the proxy in front asks it about each request.
 listen: 127.0.0.1:8081
-forward_auth: nginx # or traefik, or caddy
+forward_auth: nginx # or traefik, caddy, envoy, ingress-nginx
 trusted_proxies: [127.0.0.1]
 
 limits:

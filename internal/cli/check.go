@@ -55,6 +55,7 @@ func check(out io.Writer, path string) error {
 		}
 		_ = table.Flush()
 	}
+	listRoutes(out, file)
 	keys, err := file.ReadAPIKeys()
 	if err != nil {
 		return err

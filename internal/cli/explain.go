@@ -130,7 +130,7 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 	if !e.Exempt {
 		explainOwnBound(out, file, r)
 	}
-	return nil
+	return explainRoute(out, file, r)
 }
 
 // explainFeatures says what the rooms, the challenge and the forms would do with a request.

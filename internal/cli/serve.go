@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"os"
 
@@ -41,9 +42,17 @@ SIGHUP reloads limits, keys, certificates and upstreams. SIGTERM lets requests f
 		"`addresses` or ranges whose X-Forwarded-For is believed")
 	cmd.Flags().StringVar(&f.admin, "admin", "", "the private `address` for metrics and health checks")
 	cmd.Flags().StringVar(&f.redis, "redis", "", "share limits through this `URL`; set WEIR_SECRET alike on every node")
+	watch := cmd.Flags().Bool("watch", false, "reload when the file, or one that it names, changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f.useFile = cmd.Flags().Changed("config") || len(f.upstreams) == 0
-		return node.Serve(node.Options{Load: f.load, Logs: cmd.ErrOrStderr(), Version: version()})
+		options := node.Options{Load: f.load, Logs: cmd.ErrOrStderr(), Version: version()}
+		if *watch {
+			if !f.useFile {
+				return errors.New("--watch needs a file to watch; name it with -c")
+			}
+			options.Watch = *f.path
+		}
+		return node.Serve(options)
 	}
 	return cmd
 }

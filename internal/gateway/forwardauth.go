@@ -47,16 +47,12 @@ func (Admitted) Serve(w http.ResponseWriter, r *stage.Request) {
 // ForwardAuthOptions describe the proxy that asks.
 type ForwardAuthOptions struct {
 	Proxy AskingProxy
-	Nginx bool // TEMP
 	// Clients must trust that proxy.
 	Clients clientaddr.Finder
 }
 
 // ForwardAuth answers another proxy's question about a request by putting that request to next.
 func ForwardAuth(options ForwardAuthOptions, next http.Handler) http.Handler {
-	if options.Nginx { // TEMP
-		options.Proxy = Nginx
-	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if !options.Clients.TrustsPeer(r.RemoteAddr) {
 			reply.Write(w, r, http.StatusBadRequest, "Only an address in trusted_proxies may ask for a decision.")

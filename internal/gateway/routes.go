@@ -9,7 +9,8 @@ import (
 	"github.com/weir/weir/internal/web/reply"
 )
 
-var leavesRoute = reply.Problem{
+// LeavesRoute refuses a path that an upstream could resolve to one that its route does not match.
+var LeavesRoute = reply.Problem{
 	Status: http.StatusBadRequest, Detail: `The path has a "..", which could lead out of its route.`,
 }.Render()
 
@@ -50,7 +51,7 @@ func (routes *Routes) Find(r *stage.Request) (index int, refusal *reply.Reply) {
 	case index < 0:
 		return -1, notFound
 	case len(routes.list[index].Match.Paths) > 0 && proxy.StepsUp(r.URL):
-		return -1, leavesRoute
+		return -1, LeavesRoute
 	}
 	return index, nil
 }

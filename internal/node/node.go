@@ -51,6 +51,7 @@ type node struct {
 	background context.Context
 	stop       context.CancelFunc
 	tasks      sync.WaitGroup
+	exclusive  exclusiveWork
 	closers    []func() error
 }
 
@@ -92,11 +93,15 @@ func (n *node) openStages() (stages gateway.Stages, err error) {
 // run starts work that lasts until its context ends, which is after the last request.
 func (n *node) run(work func(context.Context)) { n.tasks.Go(func() { work(n.background) }) }
 
+// runExclusive is run for work that holds a file in data_dir, which the next process needs at a restart.
+func (n *node) runExclusive(work func(context.Context)) { n.exclusive.run(n.background, work) }
+
 // onClose adds a step for after all work has ended. Steps run last in, first out.
 func (n *node) onClose(step func() error) { n.closers = append(n.closers, step) }
 
 func (n *node) close() {
 	n.stop()
+	n.exclusive.release()
 	n.tasks.Wait()
 	for _, step := range slices.Backward(n.closers) {
 		if err := step(); err != nil {

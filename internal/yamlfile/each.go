@@ -24,6 +24,10 @@ func checkEach[Value any](v reflect.Value, at Source, setting string, check func
 		for i := range v.Len() {
 			err = cmp.Or(err, checkEach(v.Index(i), at, setting, check))
 		}
+	case reflect.Map:
+		for _, value := range v.Seq2() {
+			err = cmp.Or(err, checkEach(value, at, setting, check))
+		}
 	case reflect.Struct:
 		if source := sourceOf(v); source != nil {
 			at = *source

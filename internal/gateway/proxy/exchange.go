@@ -7,7 +7,6 @@ import (
 	"errors"
 	"io"
 	"math"
-	"net"
 	"net/http"
 	"os"
 	"time"
@@ -47,7 +46,7 @@ func (u *upstream) exchange(f *forward, now time.Duration) error {
 	if err != nil {
 		return err
 	}
-	c := &upstreamConn{socket: socket.New(conn.(*net.TCPConn)), owner: u}
+	c := &upstreamConn{socket: socket.New(conn.(socket.Stream)), owner: u}
 	c.reader = bufio.NewReader(readerFunc(c.receive))
 	return c.roundTrip(f, request, sinceStart())
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/stage"
 )
 
 func proxyTo(t *testing.T, base string, handler http.HandlerFunc) *Proxy {
@@ -22,6 +23,7 @@ func proxyTo(t *testing.T, base string, handler http.HandlerFunc) *Proxy {
 	proxy := New(Options{
 		Upstreams: []url.URL{*weir.Must(url.Parse(origin.URL + base))},
 		Log:       slog.New(slog.DiscardHandler),
+		Bulkheads: &Bulkheads{},
 		Metrics:   NewMetrics(prometheus.NewRegistry()),
 	})
 	t.Cleanup(proxy.Close)
@@ -40,7 +42,7 @@ func TestRequestLargerThanTheSendBufferArrivesWhole(t *testing.T) {
 	for _, text := range []string{"first ", "again "} {
 		body := strings.Repeat(text, wholeBody/len(text))
 		reply := httptest.NewRecorder()
-		proxy.ServeHTTP(reply, httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body)))
+		proxy.Serve(reply, stage.View(httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))))
 		if reply.Body.String() != body {
 			t.Fatalf("status %d, and %d of %d bytes", reply.Code, reply.Body.Len(), len(body))
 		}

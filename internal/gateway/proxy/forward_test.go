@@ -32,7 +32,7 @@ func FuzzEncodedRequestIsTheSameRequest(f *testing.F) {
 			}
 		}
 		sent.RemoteAddr = "192.0.2.1:1"
-		forward := newForward(&Options{}, nil)
+		forward := newForward(&Proxy{}, nil)
 		defer forward.release()
 		forward.setHTTP(nil, sent)
 		if !isForwardable(forward.r) || forward.streamed || forward.readBody() != nil {

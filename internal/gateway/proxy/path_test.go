@@ -9,13 +9,15 @@ import (
 	"path"
 	"strings"
 	"testing"
+
+	"github.com/weir/weir/internal/stage"
 )
 
 func TestNoSpellingOfAPathLeavesTheBasePath(t *testing.T) {
 	echo := func(w http.ResponseWriter, r *http.Request) { _, _ = io.WriteString(w, r.RequestURI) }
 	ask := func(proxy *Proxy, target string) *httptest.ResponseRecorder {
 		reply := httptest.NewRecorder()
-		proxy.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, target, nil))
+		proxy.Serve(reply, stage.View(httptest.NewRequest(http.MethodGet, target, nil)))
 		return reply
 	}
 	based := proxyTo(t, "/base", echo)
