@@ -64,6 +64,11 @@ func AtOnce(count int64) Limit {
 // Rate returns the limit's count and period.
 func (l Limit) Rate() Rate { return Rate{Count: l.Count, Period: l.Period} }
 
+// FollowsCalendar reports whether the limit's windows start at a midnight, so that it can have a Zone.
+func (l Limit) FollowsCalendar() bool {
+	return l.Algorithm == FixedWindow && (l.Period == day || l.Period == Month)
+}
+
 // Validate reports the first field that makes the limit unusable.
 func (l Limit) Validate() error {
 	_, err := newMeter(l)

@@ -94,7 +94,7 @@ func checkFields(l Limit) error {
 		return errors.New("give a burst or a queue, not both")
 	case l.Lease > 0 && (l.Algorithm == LeakyBucket || l.Algorithm == InFlight):
 		return fmt.Errorf("%v cannot be leased in blocks", l.Algorithm)
-	case l.Zone != nil && (l.Algorithm != FixedWindow || (l.Period != day && l.Period != Month)):
+	case l.Zone != nil && !l.FollowsCalendar():
 		return errors.New("a time zone is for a fixed-window of one day or one month")
 	}
 	return nil

@@ -57,6 +57,9 @@ const (
 	OpReset
 	// OpRenew is a refund and a take in one step.
 	OpRenew
+	// OpCharge charges the cost whether or not it fits, for work that has been done. What
+	// does not fit is a debt, which the key pays at the limit's rate. It has no Stamp.
+	OpCharge
 )
 
 // LatestCharge is a Stamp that stands for the key's most recent charge.

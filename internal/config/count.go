@@ -39,8 +39,10 @@ func (s Statuses) contain(status int) bool {
 
 // An Outcome is a kind of reply that counts. Its statuses can stand for the whole mapping.
 type Outcome struct {
+	// A status such as 401, a class such as 4xx, failures or successes. Default: all.
 	Statuses `yaml:"status"`
-	Header   *HeaderMatch `yaml:"header"`
+	// Headers that the reply must have, such as {Location: /login}.
+	Header *HeaderMatch `yaml:"header"`
 }
 
 var allStatuses Outcome

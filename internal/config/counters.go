@@ -49,7 +49,7 @@ type limitPart struct {
 func (l *Limit) parts() []limitPart {
 	parts := []limitPart{{"rate", l.Rate}, {"quota", l.Quota}}
 	if l.Has("in_flight") {
-		parts = append(parts, limitPart{"in-flight", Rates{"": {Count: l.InFlight}}})
+		parts = append(parts, limitPart{"in-flight", l.InFlight.rates()})
 	}
 	return slices.DeleteFunc(parts, func(part limitPart) bool { return len(part.rates) == 0 })
 }

@@ -14,6 +14,7 @@ import (
 type identities struct {
 	file     *File
 	apiKeys  *rules.APIKeys
+	keys     *rules.KeyOptions
 	verifier *jwtkey.Verifier
 }
 
@@ -27,6 +28,8 @@ func (f *File) ReadLimits() (limits rules.Config, err error) {
 	if who.apiKeys, err = f.ReadAPIKeys(); err != nil {
 		return limits, err
 	}
+	who.keys = f.keyOptions(who.apiKeys)
+	limits.Keys = who.keys
 	if who.verifier, err = f.readJWT(); err != nil {
 		return limits, err
 	}
@@ -44,7 +47,7 @@ func (f *File) ReadLimits() (limits rules.Config, err error) {
 // ReadAPIKeys returns nil if the configuration names none.
 func (f *File) ReadAPIKeys() (*rules.APIKeys, error) {
 	settings := f.APIKeys
-	if settings == nil {
+	if settings == nil || settings.File == "" {
 		return nil, nil
 	}
 	csv, err := os.Open(string(settings.File))
@@ -90,7 +93,7 @@ func (who *identities) key(key Key) rules.Key {
 	case "field":
 		return rules.ByField(key.Name)
 	case "api-key":
-		return rules.ByAPIKey(who.file.APIKeys.Header, who.apiKeys)
+		return rules.ByAccount(who.keys)
 	case "jwt":
 		return rules.Key(who.verifier.Claim(key.Name))
 	default:
@@ -100,7 +103,7 @@ func (who *identities) key(key Key) rules.Key {
 
 // checkPlans stops a misspelt plan from quietly giving a customer the default.
 func (who *identities) checkPlans(limit *Limit, made []rules.Rule) error {
-	if !limit.Reads("api-key") || (limit.Plan != nil && limit.Plan.Kind != "api-key") {
+	if who.apiKeys == nil || !limit.Reads("api-key") || (limit.Plan != nil && limit.Plan.Kind != "api-key") {
 		return nil
 	}
 	for _, rule := range made {

@@ -2,13 +2,12 @@ package config
 
 import (
 	"cmp"
+	"maps"
 	"net/netip"
 	"net/url"
 	"slices"
 	"strings"
 	"time"
-
-	"golang.org/x/net/http/httpguts"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/rules"
@@ -17,71 +16,90 @@ import (
 
 // LimitSettings are the top-level settings for rate limits. A reload applies them all.
 type LimitSettings struct {
-	Limits       []Limit        `yaml:"limits"`
-	Exempt       []Match        `yaml:"exempt"`
-	Allow        []netip.Prefix `yaml:"allow"`
-	Deny         []netip.Prefix `yaml:"deny"`
-	Headers      []rules.Style  `yaml:"headers"`
-	CORSOrigins  []string       `yaml:"cors_origins"`
-	APIKeys      *APIKeys       `yaml:"api_keys"`
-	JWT          *JWT           `yaml:"jwt"`
+	// Rate limits. Every one that matches a request applies, and a request that one refuses spends no other.
+	Limits []Limit `yaml:"limits"`
+	// Requests that skip every limit, and need no API key.
+	Exempt []Match `yaml:"exempt"`
+	// Addresses or ranges that skip every limit.
+	Allow []netip.Prefix `yaml:"allow"`
+	// Addresses or ranges that get 403. Where allow also covers an address, the narrower range wins.
+	Deny []netip.Prefix `yaml:"deny"`
+	// The styles of RateLimit headers to send: legacy, one draft, or both. An empty list sends none. Default: draft-6.
+	Headers []rules.Style `yaml:"headers"`
+	// Origins whose pages may read a refusal even when they send cookies. Any origin may when it sends none.
+	CORSOrigins []string `yaml:"cors_origins"`
+	// Turns on API keys, both issued and listed in a file.
+	APIKeys *APIKeys `yaml:"api_keys"`
+	// Says which JSON Web Tokens are believed, for a key or a plan such as jwt:sub.
+	JWT *JWT `yaml:"jwt"`
+	// The largest body that is read for a key such as field:email. A larger one gets 413. Default: 64KiB.
 	MaxFieldBody yamlfile.Bytes `yaml:"max_field_body"`
-	MaxDelayed   int64          `yaml:"max_delayed"`
-}
-
-// APIKeys names the file of keys and plans.
-type APIKeys struct {
-	Source
-	Header      string `yaml:"header"`
-	File        Path   `yaml:"file"`
-	DefaultPlan string `yaml:"default_plan"`
-}
-
-// JWT says which tokens are believed.
-type JWT struct {
-	Source
-	Secret    string `yaml:"secret"`
-	PublicKey Path   `yaml:"public_key"`
-	Issuer    string `yaml:"issuer"`
-	Audience  string `yaml:"audience"`
-	Header    string `yaml:"header"`
-	Cookie    string `yaml:"cookie"`
+	// The most requests that delays and leaky buckets hold at once. More get 503. Default: 10000.
+	MaxDelayed int64 `yaml:"max_delayed"`
 }
 
 // Limit is one entry under "limits".
 type Limit struct {
 	Source
-	Name   string  `yaml:"name"`
-	Match  Match   `yaml:"match"`
+	// Names the limit in replies, metrics and the dashboard. Default: limit-N, by its place in the list.
+	Name string `yaml:"name"`
+	// The requests that it limits. Default: all.
+	Match Match `yaml:"match"`
+	// Requests that skip this limit.
 	Exempt []Match `yaml:"exempt"`
 
-	Key         []Key  `yaml:"key"`
-	Plan        *Key   `yaml:"plan"`
+	// Who is counted, or a list whose combinations are. The address stands in for a missing value. Default: ip.
+	Key []Key `yaml:"key"`
+	// What names a client's plan, such as jwt:plan. Default: the API key.
+	Plan *Key `yaml:"plan"`
+	// The plan of a client that has no known one. Default: the slowest.
 	DefaultPlan string `yaml:"default_plan"`
 
-	Rate      Rates          `yaml:"rate"`
+	// How much a client may spend, such as 100/1m, or a rate for each plan.
+	Rate Rates `yaml:"rate"`
+	// How the rate is counted. Default: token-bucket, or fixed-window for a month.
 	Algorithm weir.Algorithm `yaml:"algorithm"`
-	Burst     int64          `yaml:"burst"`
-	Queue     int64          `yaml:"queue"`
-	MaxWait   time.Duration  `yaml:"max_wait"`
-	Quota     Rates          `yaml:"quota"`
-	Timezone  *time.Location `yaml:"timezone"`
-	InFlight  int64          `yaml:"in_flight"`
+	// How many a bucket admits at once, or a number for each plan. Default: the rate's count.
+	Burst Amounts `yaml:"burst"`
+	// How many requests may wait in a leaky bucket.
+	Queue int64 `yaml:"queue"`
+	// The longest wait in a leaky bucket. Default: 30s, unless queue or burst is set.
+	MaxWait time.Duration `yaml:"max_wait"`
+	// An allowance that starts afresh with each period of the calendar, such as 10000/month, or one for each plan.
+	Quota Rates `yaml:"quota"`
+	// Where a quota's day or month starts at midnight. Default: UTC.
+	Timezone *time.Location `yaml:"timezone"`
+	// How many of a client's requests may be under way at once, or a number for each plan.
+	InFlight Amounts `yaml:"in_flight"`
+	// A number for each plan. When the upstream is full, requests with a higher one go first. Default: 0.
+	Priority map[string]int `yaml:"priority"`
 
-	Cost  int64     `yaml:"cost"`
-	Costs []Cost    `yaml:"costs"`
+	// What a request spends: a number, or reply_header and reserve for a cost that is known afterwards. Default: 1.
+	Cost Price `yaml:"cost"`
+	// Other costs, or reserves, for some requests. The highest that matches applies.
+	Costs []Cost `yaml:"costs"`
+	// The replies that count, such as failures or 401. The others are refunded. Default: all.
 	Count []Outcome `yaml:"count"`
-	Delay Delay     `yaml:"delay"`
-	Ban   *Ban      `yaml:"ban"`
-	Per   Unit      `yaml:"per"`
-	Close bool      `yaml:"close"`
+	// Slows a client down as it nears the limit.
+	Delay Delay `yaml:"delay"`
+	// Shuts out a client that keeps being refused.
+	Ban *Ban `yaml:"ban"`
+	// What is counted: requests, or the messages or bytes that a WebSocket client sends. Default: request.
+	Per Unit `yaml:"per"`
+	// Disconnects a WebSocket client that is over the limit, instead of slowing it. Default: false.
+	Close bool `yaml:"close"`
 
-	Shadow  bool   `yaml:"shadow"`
+	// Counts and reports, but never refuses or delays. Default: false.
+	Shadow bool `yaml:"shadow"`
+	// The text of a refusal.
 	Message string `yaml:"message"`
-	Status  int    `yaml:"status"`
+	// The status of a refusal. Default: 429.
+	Status int `yaml:"status"`
 
+	// What this limit does while Redis is away. Default: what redis says.
 	OnFailure weir.FailureMode `yaml:"on_failure"`
-	Lease     int64            `yaml:"lease"`
+	// Lets each node take this much from Redis at a time, which is faster and approximate. Default: 0, exact.
+	Lease int64 `yaml:"lease"`
 }
 
 // Reads reports whether the rule's key or plan is of this kind.
@@ -105,21 +123,15 @@ func (f *File) checkLimits() error {
 	if f.MaxDelayed < 0 {
 		return f.Errorf("max_delayed", "it cannot be negative")
 	}
-	if keys := f.APIKeys; keys != nil {
-		keys.Header = cmp.Or(keys.Header, "X-API-Key")
-		if !httpguts.ValidHeaderFieldName(keys.Header) {
-			return keys.Errorf("header", "%q is not a header's name", keys.Header)
-		}
-		if keys.File == "" {
-			return f.Errorf("api_keys", "name the CSV file of keys and plans, as in file: keys.csv")
-		}
+	if err := f.APIKeys.check(); err != nil {
+		return err
 	}
 	names := map[string]bool{}
 	for i := range f.Limits {
 		l := &f.Limits[i]
 		l.Name = cmp.Or(l.Name, rules.DefaultRuleName(i))
 		err := cmp.Or(
-			l.Match.Check(), CheckExemptions(l.Exempt), l.checkAmounts(), l.checkCount(),
+			l.Match.Check(), CheckExemptions(l.Exempt), l.checkAmounts(), l.checkPlanAmounts(), l.checkPrice(), l.checkCount(),
 			f.checkIdentity(l), f.checkBehindProxy(l),
 		)
 		if err != nil {
@@ -156,7 +168,7 @@ func (l *Limit) checkAmounts() error {
 	}
 	counted := len(l.Rate)+len(l.Quota) > 0
 	switch {
-	case l.Has("burst") && l.Burst < 1:
+	case slices.ContainsFunc(slices.Collect(maps.Values(l.Burst)), func(burst int64) bool { return burst < 1 }):
 		return l.Errorf("burst", "it is how many pass at once, so it must be 1 or more")
 	case l.Has("burst") && l.Algorithm > weir.LeakyBucket:
 		return l.Errorf("burst", "it is for token-bucket and leaky-bucket; remove it, or the algorithm")
@@ -164,8 +176,6 @@ func (l *Limit) checkAmounts() error {
 		return l.Errorf("", "a queue needs algorithm: leaky-bucket")
 	case l.Has("queue") && l.Queue < 1:
 		return l.Errorf("queue", "it must be 1 or more; for no queue use burst: 1")
-	case l.Has("cost") && l.Cost < 1:
-		return l.Errorf("cost", "it must be 1 or more; exempt what is free")
 	case l.Algorithm == weir.InFlight:
 		return l.Errorf("algorithm", "cap requests in flight with a line such as in_flight: 50")
 	case l.Has("delay") && l.Delay.Max == 0:
@@ -184,15 +194,31 @@ func (l *Limit) checkAmounts() error {
 	return nil
 }
 
-func (f *File) checkIdentity(l *Limit) error {
-	_, singleRate := l.Rate[""]
-	_, singleQuota := l.Quota[""]
-	byPlan := (len(l.Rate) > 0 && !singleRate) || (len(l.Quota) > 0 && !singleQuota)
+// CheckKey reports a key whose section of the file is missing.
+func (f *File) CheckKey(at Source, setting string, key Key) error {
 	switch {
-	case l.Reads("api-key") && f.APIKeys == nil:
-		return l.Errorf("key", "api-key needs the list of keys, as in api_keys: {file: keys.csv}")
-	case l.Reads("jwt") && f.JWT == nil:
-		return l.Errorf("key", "a claim must be verified; add jwt: {public_key: issuer.pem}, or its secret")
+	case key.Kind == "api-key" && f.APIKeys == nil:
+		return at.Errorf(setting, "api-key needs the list of keys, as in api_keys: {file: keys.csv}, "+
+			"or api_keys: {required: true} for keys that Weir issues")
+	case key.Kind == "jwt" && f.JWT == nil:
+		return at.Errorf(setting, "a claim must be verified; add jwt: {public_key: issuer.pem}, or its jwks or secret")
+	}
+	return nil
+}
+
+func (f *File) checkIdentity(l *Limit) error {
+	for _, key := range l.Key {
+		if err := f.CheckKey(l.Source, "key", key); err != nil {
+			return err
+		}
+	}
+	if l.Plan != nil {
+		if err := f.CheckKey(l.Source, "plan", *l.Plan); err != nil {
+			return err
+		}
+	}
+	byPlan := len(l.plans()) > 0
+	switch {
 	case byPlan && l.Plan == nil && !l.Reads("api-key"):
 		return l.Errorf("rate", "nothing says which plan a client has; add key: api-key, or plan: jwt:CLAIM")
 	case !byPlan && (l.Plan != nil || l.DefaultPlan != ""):
@@ -213,6 +239,8 @@ func (f *File) checkBehindProxy(l *Limit) error {
 	case f.ForwardAuth == "":
 	case l.countsByOutcome():
 		return l.Errorf("count", reason, "never sees the reply")
+	case l.Cost.ReplyHeader != "":
+		return l.Errorf("cost", reason, "never sees the reply")
 	case l.Has("in_flight"):
 		return l.Errorf("in_flight", reason, "never sees a request end")
 	case l.Per != Unit(rules.PerRequest):
@@ -223,9 +251,9 @@ func (f *File) checkBehindProxy(l *Limit) error {
 	return nil
 }
 
-func usesZone(rates Rates, limitOf func(weir.Rate) weir.Limit) bool {
-	for _, rate := range rates {
-		if limitOf(rate).Zone != nil {
+func usesZone(rates Rates, limitOf planLimit) bool {
+	for plan, rate := range rates {
+		if limitOf(plan, rate).Zone != nil {
 			return true
 		}
 	}

@@ -64,8 +64,10 @@ func (u *Unit) UnmarshalText(text []byte) error {
 
 // Delay slows a client down as it nears its limit.
 type Delay struct {
+	// The share of the allowance from which the delay grows. Default: 50%.
 	From *yamlfile.Share `yaml:"from"`
-	Max  time.Duration   `yaml:"max"`
+	// The delay when all of it is spent.
+	Max time.Duration `yaml:"max"`
 }
 
 // UnmarshalText lets the ceiling stand for the whole mapping.
@@ -76,8 +78,10 @@ func (d *Delay) UnmarshalText(text []byte) (err error) {
 
 // Ban shuts out a key that keeps being refused.
 type Ban struct {
-	After Refusals      `yaml:"after"`
-	For   time.Duration `yaml:"for"`
+	// How many refusals start a ban: a rate, or a number within the limit's period.
+	After Refusals `yaml:"after"`
+	// How long a ban lasts.
+	For time.Duration `yaml:"for"`
 }
 
 // Refusals is a rate of refusals.
@@ -95,8 +99,10 @@ func (r *Refusals) UnmarshalText(text []byte) error {
 // Cost is the price of some of a rule's requests.
 type Cost struct {
 	Source
+	// The requests that have this cost.
 	Match Match `yaml:"match"`
-	Cost  int64 `yaml:"cost"`
+	// What each of them spends.
+	Cost int64 `yaml:"cost"`
 }
 
 func checkRate(at Source, setting string, rate weir.Rate) error {

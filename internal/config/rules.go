@@ -19,7 +19,7 @@ const (
 func (l *Limit) Rules(open func(Key) rules.Key) (made []rules.Rule) {
 	common := rules.Rule{
 		Match: l.Match.HTTP(), Exempt: HTTPMatches(l.Exempt), DefaultPlan: l.DefaultPlan,
-		Shadow: l.Shadow, Message: l.Message, Status: l.Status,
+		Shadow: l.Shadow, Message: l.Message, Status: l.Status, Priorities: l.Priority,
 	}
 	var keys []rules.Key
 	for _, key := range l.Key {
@@ -51,15 +51,31 @@ func (l *Limit) Rules(open func(Key) rules.Key) (made []rules.Rule) {
 		add(l.counting(common, l.Quota, l.quotaLimit, len(made) == 0), "-quota")
 	}
 	if l.Has("in_flight") {
-		common.Limit = weir.AtOnce(l.InFlight)
-		common.Limit.OnFailure = l.OnFailure
+		setLimits(&common, l.InFlight.rates(), l.inFlightLimit)
 		add(common, "-in-flight")
 	}
 	return made
 }
 
-func (l *Limit) counting(rule rules.Rule, rates Rates, limit func(weir.Rate) weir.Limit, bans bool) rules.Rule {
-	rule.Cost = l.Cost
+// A planLimit makes the limit of one plan, or of the plan "" if there are none.
+type planLimit func(plan string, rate weir.Rate) weir.Limit
+
+func setLimits(rule *rules.Rule, rates Rates, limit planLimit) {
+	for plan, rate := range rates {
+		if plan == "" {
+			rule.Limit = limit(plan, rate)
+			continue
+		}
+		if rule.Plans == nil {
+			rule.Plans = map[string]weir.Limit{}
+		}
+		rule.Plans[plan] = limit(plan, rate)
+	}
+}
+
+func (l *Limit) counting(rule rules.Rule, rates Rates, limit planLimit, bans bool) rules.Rule {
+	rule.Cost = l.Cost.Reserve
+	rule.CostHeader = l.Cost.ReplyHeader
 	rule.Per = rules.Unit(l.Per)
 	rule.Close = l.Close
 	rule.Count = l.countsStatus()
@@ -67,17 +83,10 @@ func (l *Limit) counting(rule rules.Rule, rates Rates, limit func(weir.Rate) wei
 	for _, cost := range l.Costs {
 		rule.Costs = append(rule.Costs, rules.Cost{Match: cost.Match.HTTP(), Cost: cost.Cost})
 	}
+	setLimits(&rule, rates, limit)
 	var longest time.Duration
-	for plan, rate := range rates {
+	for _, rate := range rates {
 		longest = max(longest, rate.Period)
-		if plan == "" {
-			rule.Limit = limit(rate)
-			continue
-		}
-		if rule.Plans == nil {
-			rule.Plans = map[string]weir.Limit{}
-		}
-		rule.Plans[plan] = limit(rate)
 	}
 	if l.Ban != nil && bans {
 		after := weir.Rate{Count: l.Ban.After.Count, Period: cmp.Or(l.Ban.After.Period, longest)}
@@ -86,27 +95,31 @@ func (l *Limit) counting(rule rules.Rule, rates Rates, limit func(weir.Rate) wei
 	return rule
 }
 
-func (l *Limit) rateLimit(rate weir.Rate) weir.Limit {
+func (l *Limit) rateLimit(plan string, rate weir.Rate) weir.Limit {
 	limit := rate.Limit()
-	if l.Has("algorithm") || l.Burst > 0 {
+	if l.Has("algorithm") || len(l.Burst) > 0 {
 		limit.Algorithm = l.Algorithm
 	}
-	limit.Burst = l.Burst
+	limit.Burst = l.Burst.of(plan)
 	limit.Queue = l.Queue
 	limit.MaxWait = l.MaxWait
 	limit.Lease = l.Lease
-	if limit.Algorithm == weir.LeakyBucket && l.Burst == 0 && l.Queue == 0 {
+	if limit.Algorithm == weir.LeakyBucket && limit.Burst == 0 && l.Queue == 0 {
 		limit.MaxWait = cmp.Or(l.MaxWait, defaultMaxWait)
 	}
 	return l.withSharedSettings(limit)
 }
 
-func (l *Limit) quotaLimit(rate weir.Rate) weir.Limit {
+func (l *Limit) inFlightLimit(_ string, rate weir.Rate) weir.Limit {
+	return l.withSharedSettings(weir.AtOnce(rate.Count))
+}
+
+func (l *Limit) quotaLimit(_ string, rate weir.Rate) weir.Limit {
 	return l.withSharedSettings(weir.Limit{Count: rate.Count, Period: rate.Period, Algorithm: weir.FixedWindow})
 }
 
 func (l *Limit) withSharedSettings(limit weir.Limit) weir.Limit {
-	if limit.Algorithm == weir.FixedWindow && (limit.Period == 24*time.Hour || limit.Period == weir.Month) {
+	if limit.FollowsCalendar() {
 		limit.Zone = l.Timezone
 	}
 	limit.OnFailure = l.OnFailure

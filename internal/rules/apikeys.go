@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"regexp"
 	"slices"
 	"strings"
@@ -106,23 +105,12 @@ func ReadAPIKeys(file io.Reader) (*APIKeys, error) {
 	}
 }
 
-// ByAPIKey counts each listed key, sent in the header with or without "Bearer",
-// under its plan. An unlisted key is counted by address, under the default plan.
-func ByAPIKey(header string, keys *APIKeys) Key {
-	header = http.CanonicalHeaderKey(header)
-	return Key{name: "api-key", secret: true, header: header, read: func(v *visit) identity {
-		values := v.request.Header.Values(header)
-		if len(values) != 1 {
-			return identity{problem: only(values, header).problem}
-		}
-		key := Credential(values[0])
-		digest := sha256.Sum256([]byte(key))
-		index, listed := keys.planOf[[16]byte(digest[:16])]
-		if !listed {
-			return identity{}
-		}
-		return identity{value: "=" + key, plan: keys.plans[index]}
-	}}
+func (k *APIKeys) find(digest [sha256.Size]byte) (plan string, listed bool) {
+	index, listed := k.planOf[[16]byte(digest[:16])]
+	if !listed {
+		return "", false
+	}
+	return k.plans[index], true
 }
 
 // Credential returns a header's value without its "Bearer" scheme, if it has one.

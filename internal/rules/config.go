@@ -23,6 +23,8 @@ type Config struct {
 	OnRefuse     func(http.ResponseWriter, *http.Request, Refusal)
 	MaxFieldBody int64
 	MaxDelayed   int64
+	// Keys is only for the gateway, and may be nil. Rules that read the key are given the same pointer.
+	Keys *KeyOptions
 }
 
 // A Rule limits the requests that it matches.
@@ -36,8 +38,10 @@ type Rule struct {
 	Plans       map[string]weir.Limit
 	Plan        Key
 	DefaultPlan string
+	LimitFor    func(*http.Request) weir.Limit
 	Cost        int64
 	Costs       []Cost
+	CostHeader  string
 	Count       func(status int) bool
 	CountReply  func(Reply) bool
 	Delay       Delay
@@ -49,6 +53,8 @@ type Rule struct {
 	Message     string
 	Status      int
 	Observe     func(Event)
+	// Priorities is only for the gateway. It gives each plan its stage.Handed.Priority.
+	Priorities map[string]int
 }
 
 // A Match chooses requests.

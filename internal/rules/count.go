@@ -19,13 +19,14 @@ func (r *Rule) counts(reply Reply) bool {
 	return (r.Count != nil && r.Count(reply.Status)) || (r.CountReply != nil && r.CountReply(reply))
 }
 
-// settle refunds the rules that do not count this reply. A client that has left stays charged.
-func (v *visit) settle(status int, header http.Header) {
+// refundUncounted refunds the rules that do not count this reply. A client that has left stays charged.
+func (v *visit) refundUncounted(status int, header http.Header) {
 	if v.request.Context.Err() != nil {
 		return
 	}
 	judged := Reply{Status: status, Header: header, Request: v.request.HTTP}
 	v.refund(func(p *policy) bool { return !p.rule.counts(judged) })
+	v.cancelBills(func(r *rule) bool { return !r.counts(judged) })
 }
 
 // refund gives back each chosen charge, at most once. A lost refund errs on the safe side.

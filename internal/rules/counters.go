@@ -12,6 +12,8 @@ import (
 
 // open makes the rule's limiters.
 func (r *rule) open(store weir.Store, style Style) {
+	r.store = store
+	r.style = style
 	for _, p := range r.plans {
 		p.limiter = r.openPlan(p, store)
 		p.headers = newPolicyHeaders(p, style)
@@ -44,6 +46,23 @@ func (r *rule) openPlan(p *policy, store weir.Store) *weir.Limiter {
 	limit := p.limit
 	limit.Name = r.counterName(r.defaultPlan.limit, part)
 	return weir.Must(weir.New(limit, weir.WithStore(store), weir.WithFormerNames(former...)))
+}
+
+// openChosen counts a chosen limit with the plans of its period, so that a customer who
+// gains or loses a rate of their own keeps what was spent.
+func (r *rule) openChosen(p *policy) {
+	name := r.counterName(r.defaultPlan.limit, "#"+p.limit.Period.String())
+	for _, plan := range slices.Sorted(maps.Keys(r.plans)) {
+		other := r.plans[plan]
+		if other.limit.Period == p.limit.Period && (len(r.Plans) == 0 || r.sharesCounters(other)) {
+			name = other.limiter.Meter().Limit.Name
+		}
+	}
+	limit := p.limit
+	limit.Name = cmp.Or(limit.Name, name)
+	limit.OnFailure = cmp.Or(limit.OnFailure, r.defaultPlan.limit.OnFailure)
+	p.limiter = weir.Must(weir.New(limit, weir.WithStore(r.store)))
+	p.headers = newPolicyHeaders(p, r.style)
 }
 
 // sharesCounters is false for a plan that admits nothing, which could carry nothing over either.

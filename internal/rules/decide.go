@@ -46,7 +46,7 @@ func (r *rule) needsHTTP(hasBody, isWebSocket bool) bool {
 	if r.Per != PerRequest {
 		return isWebSocket
 	}
-	return r.CountReply != nil || r.Key.needsHTTP(hasBody) || r.Plan.needsHTTP(hasBody)
+	return r.CountReply != nil || r.LimitFor != nil || r.Key.needsHTTP(hasBody) || r.Plan.needsHTTP(hasBody)
 }
 
 // conclude ends the visit, unless it still has a wait or a reply to see through.
@@ -54,9 +54,20 @@ func (v *visit) conclude() {
 	action := v.outcome.Action
 	switch {
 	case action == stage.Wait:
-	case action == stage.Pass && (len(v.checks) > 0 || v.socket != nil):
-		v.watchReply()
+	case action == stage.Pass:
+		v.pass()
 	default:
+		v.end()
+	}
+}
+
+func (v *visit) pass() {
+	if v.engine.keys != nil || v.verifiedKey != "" || v.verifiedPlan != "" || v.hasPriority {
+		v.handOn()
+	}
+	if len(v.checks) > 0 || v.socket != nil || v.billedAccount != nil {
+		v.watchReply()
+	} else {
 		v.end()
 	}
 }
@@ -68,6 +79,8 @@ func (v *visit) admit() {
 		v.reject(unavailableReply, time.Second)
 	case !admitted:
 		v.refuse()
+	case v.unauthorized:
+		v.rejectKey()
 	case v.problem != nil: // it stays charged to its address, so that bad requests cannot flood either
 		v.givePlacesBack()
 		v.reject(reply.Problem{Status: v.problem.status, Detail: v.problem.detail}.Render(), 0)

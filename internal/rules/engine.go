@@ -30,6 +30,7 @@ type settings struct {
 	deniesKeys   bool
 	mayNeedHTTP  bool
 	preflights   *rule
+	keys         *keyGate
 	clients      clientaddr.Finder
 	headers      *headerSet
 	origins      []string
@@ -51,10 +52,11 @@ func New(config Config) (*Engine, error) {
 		maxDelayed:   cmp.Or(config.MaxDelayed, 10_000),
 		delayed:      new(atomic.Int64),
 	}}
-	var headersErr, exemptErr error
+	var headersErr, exemptErr, keysErr error
 	e.headers, headersErr = newHeaderSet(config.Headers)
 	e.exemptions, exemptErr = compileExemptions(config.Exempt)
-	if err := cmp.Or(headersErr, exemptErr, e.clients.Validate(), e.compile(config.Rules)); err != nil {
+	e.keys, keysErr = newKeyGate(config.Keys)
+	if err := cmp.Or(headersErr, exemptErr, keysErr, e.clients.Validate(), e.compile(config.Rules)); err != nil {
 		return nil, err
 	}
 	if config.Store == nil {
@@ -64,6 +66,9 @@ func New(config Config) (*Engine, error) {
 		r.open(config.Store, e.headers.draft)
 	}
 	e.preflights.open(config.Store, e.headers.draft)
+	if e.keys != nil {
+		e.keys.bound.open(config.Store, e.headers.draft)
+	}
 	return e, nil
 }
 

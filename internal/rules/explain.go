@@ -19,14 +19,23 @@ type Explanation struct {
 	// Problem, if set, is why the request would get a 4xx other than a refusal.
 	Problem string
 	Rules   []Applied
+	// Key is the state of the API key, if any are configured, and Unauthorized means 401 for it.
+	Key          KeyState
+	Unauthorized bool
+	// Account is set for an issued key. Plan and Priority are what the upstream and its queue are told.
+	Account  *Account
+	Plan     string
+	Priority int
 }
 
 // Applied is a rule that applies to a request.
 type Applied struct {
 	Rule Rule
-	// Index is its place in Config.Rules, or -1 for the bound on preflights.
+	// Index is its place in Config.Rules, or -1 for a bound that the engine adds.
 	Index int
 	Plan  string
+	// OwnLimit means that the Check's limit was chosen for this client, in place of the plan's.
+	OwnLimit bool
 	// Check is ready for weir.AllowAll, and its Limiter for Peek or Reset.
 	Check weir.Check
 	// ByAddress means that the client is counted by address, by choice or for want of a key.
@@ -44,6 +53,15 @@ func (e *Engine) Explain(r *http.Request) Explanation {
 		Exempt:    listing == clientaddr.Allowed,
 		Preflight: v.excusedPreflight,
 	}
+	v.handOn()
+	explanation.Account = v.billedAccount
+	explanation.Plan = v.request.Plan
+	explanation.Priority = v.request.Priority
+	explanation.Unauthorized = v.unauthorized
+	explanation.Key = KeyMissing
+	if e.keys != nil {
+		explanation.Key = v.keyHolder().state
+	}
 	if v.problem != nil {
 		explanation.Problem = v.problem.detail
 	}
@@ -58,7 +76,7 @@ func (e *Engine) Explain(r *http.Request) Explanation {
 			}
 			p := group.policies[i]
 			explanation.Rules = append(explanation.Rules, Applied{
-				Rule: p.rule.Rule, Index: p.rule.index, Plan: p.plan,
+				Rule: p.rule.Rule, Index: p.rule.index, Plan: p.plan, OwnLimit: p != p.rule.plans[p.plan],
 				Check: check, ByAddress: check.Key == v.addressKey(),
 			})
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/internal/stage"
 )
 
@@ -20,6 +21,9 @@ type Key struct {
 	// header is the one header that holds the value, if there is one.
 	header string
 	parts  []Key
+	// apiKeys is set for an API key, and list for a claim that can have several values.
+	apiKeys *KeyOptions
+	list    func(*stage.Request) []string
 	// readsBody and takesHTTP say what read needs beyond the view.
 	readsBody, takesHTTP bool
 	// fold, if set, is how a value is normalised.
@@ -32,6 +36,9 @@ type identity struct {
 	// value starts with "=" unless it is an address, so the two never meet.
 	value string
 	plan  string
+	// account is set for an issued API key. verified means that the client cannot have made the value up.
+	account  *Account
+	verified bool
 	// problem is set when the request hides its key, or gives it two values.
 	problem *badRequest
 }
@@ -67,6 +74,8 @@ func (k Key) Describe(key string) string {
 			value = rest[length:]
 		}
 		return strings.Join(texts, ", ")
+	case k.apiKeys != nil && strings.HasPrefix(key, accountPrefix):
+		return "account " + key[len(accountPrefix):]
 	case k.secret:
 		value = Credential(value)
 		return strconv.Quote(value[:min(len(value)/3, 8)] + "…")
@@ -87,6 +96,20 @@ func (k *Key) identify(v *visit) identity {
 	}
 	return id
 }
+
+// Of returns who the key says that a request is from: for an issued API key, the account. It returns ""
+// if the value is missing, forged, revoked or given twice. The key must need neither a body nor net/http.
+func (k Key) Of(r *stage.Request) string {
+	if k.read == nil {
+		return ""
+	}
+	v := bareEngine.begin(r)
+	defer v.end()
+	return strings.TrimPrefix(k.read(v).value, "=")
+}
+
+// bareEngine lends its visits to Key.Of.
+var bareEngine = weir.Must(New(Config{}))
 
 // hasCredential reports whether the request has a header that this key reads as a secret.
 func (k Key) hasCredential(r *stage.Request) bool {
@@ -155,6 +178,18 @@ func ByView(name string, read func(*stage.Request) string) Key {
 	return Key{name: name, read: func(v *visit) identity { return given(read(v.request)) }}
 }
 
+// ByViewList counts the first of the values that read has verified, such as those of a token's
+// claim. As a rule's Plan, it chooses the fastest of the plans among them.
+func ByViewList(name string, read func(*stage.Request) []string) Key {
+	return Key{name: name, list: read, read: func(v *visit) identity {
+		values := read(v.request)
+		if len(values) == 0 || values[0] == "" {
+			return identity{}
+		}
+		return identity{value: "=" + values[0], verified: true}
+	}}
+}
+
 // ByAll counts each combination of several keys.
 func ByAll(keys ...Key) Key {
 	if len(keys) == 1 {
@@ -173,6 +208,13 @@ func ByAll(keys ...Key) Key {
 			text = append(append(text, ':'), part.value...)
 			if all.plan == "" {
 				all.plan = part.plan
+			}
+			if all.account == nil {
+				all.account = part.account
+			}
+			if part.verified {
+				all.verified = true
+				v.noteVerified(part.value)
 			}
 			if all.problem == nil {
 				all.problem = part.problem

@@ -138,6 +138,18 @@ func hostName(host string) string {
 	return strings.ToLower(strings.TrimSuffix(host, "."))
 }
 
+func compileLoosely(matches []Match) (matchSet, error) {
+	matchers := make([]*Matcher, len(matches))
+	for i, match := range matches {
+		matcher, err := match.Loose()
+		if err != nil {
+			return matchSet{}, err
+		}
+		matchers[i] = matcher
+	}
+	return newMatchSet(matchers), nil
+}
+
 func compileExemptions(matches []Match) (matchSet, error) {
 	var list []*Matcher
 	for _, match := range matches {

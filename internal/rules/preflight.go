@@ -12,10 +12,14 @@ import (
 // newPreflightRule returns the bound on the CORS preflights that other rules excuse.
 // It leaves room for a carrier's address with thousands of browsers behind it.
 func newPreflightRule() *rule {
-	limit := weir.PerMinute(6000)
-	limit.Name = "#preflights" // a rule's counters never start with "#"
+	return newBound("preflights", Match{Preflight: true}, weir.PerMinute(6000))
+}
+
+// newBound returns a rule by address that the engine adds by itself.
+func newBound(name string, match Match, limit weir.Limit) *rule {
+	limit.Name = "#" + name // a rule's counters never start with "#"
 	limit.OnFailure = weir.FailLocal
-	r := weir.Must(compileRule(Rule{Name: "preflights", Match: Match{Preflight: true}, Limit: limit}, ""))
+	r := weir.Must(compileRule(Rule{Name: name, Match: match, Limit: limit}, ""))
 	r.index = -1
 	return r
 }

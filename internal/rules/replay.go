@@ -22,7 +22,7 @@ func (e *Engine) Replay(r *stage.Request, status int, each func(rule int, event 
 	for i, p := range v.policies {
 		c := &v.checks[i]
 		switch {
-		case c.Op != weir.OpTake || p.rule == e.preflights:
+		case c.Op != weir.OpTake || p.rule.index < 0:
 		case err != nil:
 			each(p.rule.index, p.event(Failed, c))
 		default:
@@ -30,7 +30,7 @@ func (e *Engine) Replay(r *stage.Request, status int, each func(rule int, event 
 		}
 	}
 	if admitted && v.countsOutcomes {
-		v.settle(status, http.Header{})
+		v.refundUncounted(status, http.Header{})
 	}
 	if admitted && v.holdsPlaces {
 		v.givePlacesBack()

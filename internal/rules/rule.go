@@ -10,6 +10,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/web/reply"
 )
@@ -32,15 +34,24 @@ type rule struct {
 	// strikes counts refusals, and ban is spent for as long as a ban lasts.
 	strikes, ban *weir.Limiter
 	reply        *reply.Reply
+	readsAPIKey  bool
+	// costTrailer is CostHeader as net/http files a trailer that was not announced.
+	costTrailer string
+
+	// store and style are kept for the limits that are chosen later.
+	store  weir.Store
+	style  Style
+	chosen chosenPolicies
 }
 
-// policy is one plan of one rule.
+// policy is one plan of one rule, or a limit that was chosen in its place.
 type policy struct {
-	rule    *rule
-	plan    string
-	limit   weir.Limit
-	limiter *weir.Limiter
-	headers policyHeaders
+	rule     *rule
+	plan     string
+	priority int
+	limit    weir.Limit
+	limiter  *weir.Limiter
+	headers  policyHeaders
 }
 
 // Validate reports the first thing that makes the rule unusable.
@@ -55,19 +66,22 @@ func compileRule(source Rule, defaultName string) (r *rule, err error) {
 	r.Status = cmp.Or(r.Status, http.StatusTooManyRequests)
 	r.Message = cmp.Or(r.Message, defaultMessage)
 	r.Cost = cmp.Or(r.Cost, 1)
+	r.CostHeader = http.CanonicalHeaderKey(r.CostHeader)
+	r.costTrailer = http.TrailerPrefix + r.CostHeader
+	r.readsAPIKey = r.Key.apiKeyOptions() != nil || r.Plan.apiKeyOptions() != nil
 	if r.matcher, err = r.Match.Loose(); err != nil {
 		return nil, err
 	}
 	if r.exemptions, err = compileExemptions(r.Exempt); err != nil {
 		return nil, err
 	}
-	costs := make([]*Matcher, len(r.Costs))
+	costs := make([]Match, len(r.Costs))
 	for i, cost := range r.Costs {
-		if costs[i], err = cost.Match.Loose(); err != nil {
-			return nil, err
-		}
+		costs[i] = cost.Match
 	}
-	r.costs = newMatchSet(costs)
+	if r.costs, err = compileLoosely(costs); err != nil {
+		return nil, err
+	}
 	if err := r.compilePlans(); err != nil {
 		return nil, err
 	}
@@ -80,10 +94,12 @@ func compileRule(source Rule, defaultName string) (r *rule, err error) {
 
 func (r *rule) checkSettings() error {
 	banned := r.Ban != (Ban{})
-	hasCost := r.Cost > 1 || len(r.Costs) > 0
+	hasCost := r.Cost > 1 || len(r.Costs) > 0 || r.CostHeader != ""
 	switch {
 	case r.Cost < 0 || slices.ContainsFunc(r.Costs, func(c Cost) bool { return c.Cost < 1 }):
 		return errors.New("a cost must be 1 or more; exempt what is free")
+	case r.CostHeader != "" && !httpguts.ValidHeaderFieldName(r.CostHeader):
+		return fmt.Errorf("%q is not a header's name", r.CostHeader)
 	case r.Status < 400 || r.Status > 599:
 		return fmt.Errorf("the status of a refusal must be from 400 to 599, not %d", r.Status)
 	case r.Delay.Max < 0 || !(r.Delay.From >= 0 && r.Delay.From < 1):
@@ -111,11 +127,8 @@ func (r *rule) compilePlans() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(limits)) {
 		p := &policy{rule: r, plan: strings.ToLower(name), limit: limits[name]}
-		if err := p.limit.Validate(); err != nil {
+		if err := p.validate(); err != nil {
 			return err
-		}
-		if p.inFlight() && (r.countsOutcomes() || r.Per != PerRequest) {
-			return errors.New("a cap on requests in flight cannot count by outcome or by message")
 		}
 		if r.plans[p.plan] != nil {
 			return fmt.Errorf("the plan %q is listed twice", p.plan)
@@ -125,6 +138,11 @@ func (r *rule) compilePlans() error {
 			r.defaultPlan = p
 		}
 	}
+	for name, priority := range r.Priorities {
+		if p := r.plans[strings.ToLower(name)]; p != nil {
+			p.priority = priority
+		}
+	}
 	if r.DefaultPlan != "" && len(r.Plans) > 0 {
 		r.defaultPlan = r.plans[strings.ToLower(r.DefaultPlan)]
 		if r.defaultPlan == nil {
@@ -132,6 +150,14 @@ func (r *rule) compilePlans() error {
 		}
 	}
 	return nil
+}
+
+func (p *policy) validate() error {
+	r := p.rule
+	if p.inFlight() && (r.countsOutcomes() || r.Per != PerRequest || r.CostHeader != "") {
+		return errors.New("a cap on requests in flight cannot count by outcome, by message or by a reply's cost")
+	}
+	return p.limit.Validate()
 }
 
 func (p *policy) speed() float64 { return float64(p.limit.Count) / float64(p.limit.Period) }
@@ -155,18 +181,6 @@ func (r *rule) problem(policies []string) reply.Problem {
 		refusal.Message = r.Message
 	}
 	return refusal
-}
-
-func (r *rule) policyFor(v *visit, id identity) *policy {
-	if len(r.Plans) == 0 {
-		return r.defaultPlan
-	}
-	plan := id.plan
-	if r.Plan.read != nil {
-		named := r.Plan.read(v)
-		plan = cmp.Or(named.plan, strings.ToLower(strings.TrimPrefix(named.value, "=")))
-	}
-	return cmp.Or(r.plans[plan], r.defaultPlan)
 }
 
 func (r *rule) costOf(v *visit) int64 {

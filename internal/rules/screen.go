@@ -26,6 +26,7 @@ func (e *Engine) Screen(r *stage.Request) (isDenied, isExempt bool) {
 // and on the same counters, or nil if no rule does.
 func (e *Engine) Under(prefix string) *Engine {
 	under := &Engine{settings: e.settings}
+	under.keys = nil // Weir's own paths need no key, and are not billed
 	var matchers []*Matcher
 	for _, r := range e.rules {
 		match := r.Match

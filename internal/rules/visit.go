@@ -18,6 +18,8 @@ type visit struct {
 	policies []*policy
 	// headerValues is the memory behind reported.
 	headerValues []string
+	// bills are the charges that a reply may still change, or that an account is told of.
+	bills []bill
 	requestState
 }
 
@@ -33,6 +35,17 @@ type requestState struct {
 	body     []byte
 	bodyErr  error
 	bodyRead bool
+
+	// holder is what holderOptions made of the API key.
+	holder        keyHolder
+	holderOptions *KeyOptions
+	unauthorized  bool
+	// verifiedKey, verifiedPlan and priority are handed on if the request is admitted.
+	verifiedKey, verifiedPlan string
+	priority                  int
+	hasPriority               bool
+	// billedAccount is set while the request counts as an account's use.
+	billedAccount *Account
 
 	keyDenied bool
 	// excusedPreflight means that a rule would have counted the request, had it not been a preflight.
@@ -62,6 +75,7 @@ func (e *Engine) begin(r *stage.Request) *visit {
 func (v *visit) end() {
 	v.checks = v.checks[:0]
 	v.policies = v.policies[:0]
+	v.bills = v.bills[:0]
 	v.requestState = requestState{}
 	v.engine.visits.Put(v)
 }
@@ -96,16 +110,26 @@ func (v *visit) listing() clientaddr.Listing {
 
 // gather lists the checks that the request must pass.
 func (v *visit) gather() clientaddr.Listing {
-	if listing := v.listing(); listing != clientaddr.Unlisted {
+	e, r := v.engine, v.request
+	listing := v.listing()
+	// An address that is excused from the limits still needs a key.
+	asksForKey := e.keys != nil && e.keys.Required && !e.exemptions.matchesAny(r, &v.path)
+	if listing == clientaddr.Denied || (listing == clientaddr.Allowed && !asksForKey) {
 		return listing
 	}
-	e, r := v.engine, v.request
 	preflight := reply.IsPreflight(r)
 	v.matched = e.index.matching(r, &v.path, v.matched)
+	if asksForKey {
+		v.demandKey(preflight)
+	}
+	if listing == clientaddr.Allowed {
+		return listing
+	}
 	for _, i := range v.matched {
 		rule := e.rules[i]
 		switch {
 		case rule.exemptions.matchesAny(r, &v.path):
+		case v.unauthorized && !rule.countsUnauthorized():
 		case preflight && !rule.countsPreflight(r):
 			v.excusePreflight(rule)
 		default:
@@ -130,7 +154,14 @@ func (v *visit) add(r *rule) {
 		v.problem = id.problem
 	}
 	v.keyDenied = v.keyDenied || (r.Deny != nil && r.Deny(id.value))
-	p := r.policyFor(v, id)
+	p := r.defaultPlan
+	if len(r.Plans) > 0 || id.verified || r.LimitFor != nil {
+		p = v.policyFor(r, &id)
+	}
+	if p == nil {
+		v.billWithoutLimit(r)
+		return
+	}
 	if r.Per != PerRequest {
 		v.addSocketRule(p, weir.Check{Limiter: p.limiter, Key: id.value, Shadow: r.Shadow})
 		return
@@ -140,11 +171,36 @@ func (v *visit) add(r *rule) {
 	c.Key = id.value
 	c.Cost = r.costOf(v)
 	c.Shadow = r.Shadow
+	if r.CostHeader != "" || id.account != nil {
+		v.billLastCheck(id.account != nil)
+	}
 	if r.ban != nil && !r.Shadow {
 		*v.addCheck(p) = weir.Check{Limiter: r.ban, Key: id.value, Op: weir.OpPeek}
 	}
 	v.holdsPlaces = v.holdsPlaces || p.inFlight()
 	v.countsOutcomes = v.countsOutcomes || r.countsOutcomes()
+}
+
+// policyFor returns nil for a client that has no limit, and notes what is to be handed on.
+func (v *visit) policyFor(r *rule, id *identity) *policy {
+	if id.verified {
+		v.noteVerified(id.value)
+	}
+	plan, verified := r.planFor(v, id)
+	if verified && v.verifiedPlan == "" {
+		v.verifiedPlan = plan.plan
+	}
+	if len(r.Priorities) > 0 && !r.Shadow && (!v.hasPriority || plan.priority > v.priority) {
+		v.priority = plan.priority
+		v.hasPriority = true
+	}
+	return v.choose(plan, id.account)
+}
+
+func (v *visit) noteVerified(key string) {
+	if v.verifiedKey == "" {
+		v.verifiedKey = key
+	}
 }
 
 func (v *visit) addCheck(p *policy) *weir.Check {

@@ -69,12 +69,17 @@ func (v *visit) withdrawReport() {
 // Refund leaves the places in flight, which End releases.
 func (v *visit) Refund() {
 	v.refund(func(p *policy) bool { return !p.inFlight() })
+	v.bills = v.bills[:0]
+	v.billedAccount = nil
 	v.reportAgain()
 }
 
 func (v *visit) BeforeHeader(status int, header *stage.Header) {
 	if v.countsOutcomes {
-		v.settleAtHeader(status, header)
+		v.countAtHeader(status, header)
+	}
+	if len(v.bills) > 0 {
+		v.settleFromHeader(header)
 	}
 	// No browser reads this body. Without it, posing as a preflight fetches nothing.
 	if v.excusedPreflight && status < http.StatusMultipleChoices {
@@ -91,7 +96,7 @@ func (v *visit) BeforeHeader(status int, header *stage.Header) {
 	}
 }
 
-func (v *visit) settleAtHeader(status int, header *stage.Header) {
+func (v *visit) countAtHeader(status int, header *stage.Header) {
 	if status == http.StatusOK && reply.HasGRPCType(header) {
 		var found bool
 		status, found = reply.GRPCStatus(header)
@@ -100,7 +105,7 @@ func (v *visit) settleAtHeader(status int, header *stage.Header) {
 			return
 		}
 	}
-	v.settle(status, header.Map())
+	v.refundUncounted(status, header.Map())
 	v.reportAgain()
 }
 
@@ -115,6 +120,12 @@ func (v *visit) End(completed bool) {
 		if !found {
 			status = http.StatusOK // gRPC-Web puts its trailers in the body
 		}
-		v.settle(status, header.Map())
+		v.refundUncounted(status, header.Map())
+	}
+	if len(v.bills) > 0 {
+		v.settleFromTrailers()
+	}
+	if v.billedAccount != nil {
+		v.tellOfUse()
 	}
 }

@@ -1,0 +1,83 @@
+package config
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/weir/weir/internal/rules"
+)
+
+// APIKeys says which keys are accepted, and where one is needed.
+type APIKeys struct {
+	Source
+	// The header that holds the key, with or without "Bearer". Default: X-API-Key.
+	Header string `yaml:"header"`
+	// A CSV file of keys and plans, which are accepted beside those that Weir issues.
+	File Path `yaml:"file"`
+	// The plan of a key that has none, and of a request without a valid key. Default: each limit's slowest.
+	DefaultPlan string `yaml:"default_plan"`
+	// Gives 401 to a request without a valid key, wherever a limit counts by api-key, or everywhere if
+	// none does. Default: false.
+	Required bool `yaml:"required"`
+	// The requests that need a valid key, whatever the limits match. It implies required.
+	RequiredFor []Match `yaml:"required_for"`
+}
+
+// JWT says which tokens are believed.
+type JWT struct {
+	Source
+	Secret      string        `yaml:"secret"`
+	PublicKey   Path          `yaml:"public_key"`
+	JWKS        string        `yaml:"jwks"`
+	JWKSRefresh time.Duration `yaml:"jwks_refresh"`
+	JWKSCA      Path          `yaml:"jwks_ca"`
+	Issuer      string        `yaml:"issuer"`
+	Audience    string        `yaml:"audience"`
+	Header      string        `yaml:"header"`
+	Cookie      string        `yaml:"cookie"`
+}
+
+func (k *APIKeys) check() error {
+	if k == nil {
+		return nil
+	}
+	k.Header = cmp.Or(k.Header, "X-API-Key")
+	if !httpguts.ValidHeaderFieldName(k.Header) {
+		return k.Errorf("header", "%q is not a header's name", k.Header)
+	}
+	if len(k.RequiredFor) > 0 && k.Has("required") && !k.Required {
+		return k.Errorf("required_for", "it contradicts required: false; remove one of them")
+	}
+	for _, match := range k.RequiredFor {
+		if err := match.Check(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// keyOptions returns nil if the file has no api_keys. It leaves Issued for the node to set.
+func (f *File) keyOptions(listed *rules.APIKeys) *rules.KeyOptions {
+	settings := f.APIKeys
+	if settings == nil {
+		return nil
+	}
+	options := &rules.KeyOptions{
+		Header: settings.Header, Listed: listed, DefaultPlan: settings.DefaultPlan,
+		Required: settings.Required || len(settings.RequiredFor) > 0, RequiredAt: HTTPMatches(settings.RequiredFor),
+	}
+	readsKey := func(l Limit) bool { return l.Reads("api-key") }
+	if len(options.RequiredAt) == 0 && !slices.ContainsFunc(f.Limits, readsKey) {
+		options.RequiredAt = []rules.Match{{}}
+	}
+	// People fill in forms, and have no key.
+	for i := range f.Forms {
+		path := strings.TrimSuffix(f.Forms[i].Path, "/")
+		options.Public = append(options.Public, rules.Match{Paths: []string{cmp.Or(path, "/"), path + "/"}})
+	}
+	return options
+}

@@ -1,0 +1,143 @@
+package rules
+
+import (
+	"context"
+	"math"
+	"slices"
+	"strconv"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/stage"
+)
+
+// maxReportedCost keeps an upstream's wild number from overflowing a sum.
+const maxReportedCost = 1 << 50
+
+// A bill is what a request costs under one rule.
+type bill struct {
+	rule *rule
+	// check is the index of the charge, or noCheck for a client that has no limit.
+	check int
+	cost  int64
+	// settled means that the cost is final, and isUse that the account is told of it.
+	settled, isUse bool
+}
+
+const noCheck = -1
+
+func (v *visit) billLastCheck(hasAccount bool) {
+	last := len(v.checks) - 1
+	c, p := &v.checks[last], v.policies[last]
+	if p.rule.CostHeader != "" { // a reserve is a guess, and must not shut a small plan out for ever
+		c.Cost = min(c.Cost, max(c.Limiter.Meter().Size, 1))
+	}
+	v.bills = append(v.bills, bill{rule: p.rule, check: last, cost: c.Cost, isUse: hasAccount && p.rule.measuresUse()})
+}
+
+func (v *visit) billWithoutLimit(r *rule) {
+	if r.measuresUse() {
+		v.bills = append(v.bills, bill{rule: r, check: noCheck, cost: r.costOf(v), isUse: true})
+		v.countsOutcomes = v.countsOutcomes || r.countsOutcomes()
+	}
+}
+
+func (r *rule) measuresUse() bool {
+	return !r.Shadow && r.Per == PerRequest && !r.defaultPlan.inFlight()
+}
+
+func (v *visit) cancelBills(chosen func(*rule) bool) {
+	v.bills = slices.DeleteFunc(v.bills, func(b bill) bool { return chosen(b.rule) })
+}
+
+// settleFromHeader leaves for later a cost that is announced as a trailer, or that may yet be refunded.
+func (v *visit) settleFromHeader(header *stage.Header) {
+	changed := v.settle(func(r *rule) (int64, bool) {
+		isAnnounced := httpguts.HeaderValuesContainsToken(header.Values("Trailer"), r.CostHeader)
+		if r.CostHeader == "" || isAnnounced || (v.awaitsTrailers && r.countsOutcomes()) {
+			return 0, false
+		}
+		return reportedCost(header.Values(r.CostHeader))
+	})
+	if changed {
+		v.reportAgain()
+	}
+}
+
+// settleFromTrailers also finds a trailer that net/http keeps under its plain name, as it does one that was announced.
+func (v *visit) settleFromTrailers() {
+	header := &v.outcome.Header
+	v.settle(func(r *rule) (int64, bool) {
+		if r.CostHeader == "" {
+			return 0, false
+		}
+		if cost, found := reportedCost(header.Values(r.costTrailer)); found {
+			return cost, true
+		}
+		return reportedCost(header.Values(r.CostHeader))
+	})
+}
+
+// reportedCost returns the largest of the values that are costs, rounded up.
+func reportedCost(values []string) (cost int64, found bool) {
+	for _, value := range values {
+		number, err := strconv.ParseFloat(value, 64)
+		if err == nil && number >= 0 && !math.IsInf(number, 0) {
+			cost = max(cost, int64(min(math.Ceil(number), maxReportedCost)))
+			found = true
+		}
+	}
+	return cost, found
+}
+
+// settle puts each known cost in the place of its reserve, in one step, and reports whether a
+// counter changed. It goes on when the client has left, since the work was done.
+func (v *visit) settle(costOf func(*rule) (cost int64, known bool)) (changed bool) {
+	var indexes []int
+	var corrections []weir.Check
+	for i := range v.bills {
+		b := &v.bills[i]
+		if b.settled {
+			continue
+		}
+		cost, known := costOf(b.rule)
+		if !known {
+			continue
+		}
+		b.cost = cost
+		b.settled = true
+		if b.check == noCheck {
+			continue
+		}
+		if correction, needed := v.checks[b.check].Settlement(cost); needed {
+			indexes = append(indexes, b.check)
+			corrections = append(corrections, correction)
+		}
+	}
+	if len(corrections) == 0 {
+		return false
+	}
+	// A store that is away keeps the debt or drops it, by the limit's failure mode.
+	if _, err := weir.AllowAll(context.WithoutCancel(v.request.Context), corrections...); err != nil {
+		return false
+	}
+	for n, i := range indexes {
+		v.checks[i].Decision = corrections[n].Decision
+	}
+	return true
+}
+
+// tellOfUse leaves out a request that a later stage has answered in the upstream's place.
+func (v *visit) tellOfUse() {
+	if v.outcome.Action == stage.Reply {
+		return
+	}
+	accounts, name := v.engine.keys.Issued, v.billedAccount.Name
+	accounts.Used(name, "", 1)
+	for _, b := range v.bills {
+		if b.isUse && b.cost > 0 {
+			accounts.Used(name, b.rule.Name, b.cost)
+		}
+	}
+}
