@@ -11,7 +11,7 @@ import (
 
 // NeedsRestartFor lists the top-level settings that differ in next and that a reload cannot apply.
 func (f *File) NeedsRestartFor(next *File) (settings []string) {
-	reloadable := append(yamlfile.Names[LimitSettings](), "upstream", "proxy", "tls")
+	reloadable := append(yamlfile.Names[LimitSettings](), "upstream", "routes", "protect", "proxy", "tls")
 	for _, name := range yamlfile.Names[File]() {
 		if !slices.Contains(reloadable, name) && f.sections[name] != next.sections[name] {
 			settings = append(settings, name)
@@ -24,7 +24,8 @@ func (f *File) NeedsRestartFor(next *File) (settings []string) {
 type Reloadable struct {
 	Limits        rules.Config
 	Certificate   *tls.Certificate
-	UpstreamRoots *x509.CertPool
+	Certificates  Certificates
+	UpstreamRoots map[Path]*x509.CertPool
 }
 
 // ReadReloadable reads the files that the limits, the listener and the proxy name.
@@ -35,6 +36,9 @@ func (f *File) ReadReloadable() (r Reloadable, err error) {
 	if r.Certificate, err = f.ReadCertificate(); err != nil {
 		return r, err
 	}
-	r.UpstreamRoots, err = readRoots(f.Proxy.CA)
-	return r, f.Proxy.Wrap("ca", err)
+	if r.Certificates, err = f.ReadCertificates(); err != nil {
+		return r, err
+	}
+	r.UpstreamRoots, err = f.ReadUpstreamRoots()
+	return r, err
 }
