@@ -31,9 +31,13 @@ func chainWithRoom(config rules.Config) *gateway.Chain {
 	bound := gateway.NewOwnBound(&clientaddr.Finder{}, func(r *stage.Request) string { return r.Header.Get("Ticket") })
 	chain := gateway.NewChain(gateway.Stages{Rooms: room, MayAnswer: guards}, bound)
 	chain.SetLimits(weir.Must(rules.New(config)))
-	chain.SetRoutes(weir.Must(gateway.NewRoutes([]gateway.Route{{Upstream: gateway.Admitted{}}})))
+	chain.SetRoutes(weir.Must(gateway.NewRoutes([]gateway.Route{{Upstream: emptySite{}}})))
 	return chain
 }
+
+type emptySite struct{}
+
+func (emptySite) Serve(http.ResponseWriter, *stage.Request) {}
 
 // tally sends a request many times, and counts the statuses.
 func tally(handler http.Handler, times int, path string, headers ...string) string {

@@ -11,6 +11,8 @@ import (
 	"testing"
 
 	"golang.org/x/net/http/httpguts"
+
+	"github.com/weir/weir/internal/stage"
 )
 
 // Whatever net/http accepts from a client must reach the upstream as one request, with
@@ -34,7 +36,7 @@ func FuzzEncodedRequestIsTheSameRequest(f *testing.F) {
 		sent.RemoteAddr = "192.0.2.1:1"
 		forward := newForward(&Proxy{}, nil)
 		defer forward.release()
-		forward.setHTTP(nil, sent)
+		forward.setHTTP(nil, stage.View(sent))
 		if !isForwardable(forward.r) || forward.streamed || forward.readBody() != nil {
 			return
 		}
