@@ -50,8 +50,5 @@ func (s *server) apply(file *config.File, reloadable config.Reloadable) error {
 	if err := s.setRoutes(file, reloadable); err != nil {
 		return err
 	}
-	if s.public != nil && reloadable.Certificate != nil {
-		return s.public.SetCertificate(reloadable.Certificate)
-	}
-	return nil
+	return s.setCertificates(reloadable.Certificates)
 }

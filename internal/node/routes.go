@@ -15,14 +15,13 @@ type routing struct {
 
 // setRoutes replaces the routes. Requests under way finish on the old ones.
 func (s *server) setRoutes(file *config.File, reloadable config.Reloadable) error {
-	roots, _ := file.ReadUpstreamRoots() // TEMP
 	s.proxyMetrics.ForgetUpstreams()
 	proxies := map[string]*proxy.Proxy{}
 	var list []gateway.Route
 	for _, route := range file.AllRoutes() {
 		key := route.PoolKey()
 		if proxies[key] == nil {
-			options := route.ProxyOptions(roots)
+			options := route.ProxyOptions(reloadable.UpstreamRoots)
 			options.Clients = s.clients
 			options.Log = s.log
 			options.Metrics = s.proxyMetrics
