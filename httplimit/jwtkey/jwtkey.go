@@ -2,20 +2,14 @@
 package jwtkey
 
 import (
-	"bytes"
 	"cmp"
-	"crypto/ecdsa"
-	"crypto/ed25519"
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/json"
-	"encoding/pem"
+	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"net/http"
+	"slices"
 	"strings"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/golang-jwt/jwt/v5"
@@ -31,53 +25,60 @@ const (
 	leeway         = 30 * time.Second
 )
 
-// Options say which tokens are believed. Give Secret or PublicKeys.
+// Options say which tokens are believed. Give one of Secret, PublicKeys and JWKS.
 type Options struct {
 	// Secret verifies HS256, HS384 and HS512. It needs at least 32 bytes.
 	Secret []byte
 	// PublicKeys is PEM with one or more RSA, ECDSA or Ed25519 keys or certificates.
 	PublicKeys []byte
+	// JWKS has such keys too, and follows their rotation.
+	JWKS *JWKS
 	// Issuer and Audience are checked if set. The times in a token always are.
 	Issuer, Audience string
 	// Header holds the token, with or without "Bearer". The default is
 	// Authorization. Cookie, if set, is read when that header is absent.
 	Header, Cookie string
+	// CacheBytes bounds the memory for tokens already verified. The default is DefaultCacheBytes.
+	CacheBytes int
+	// OnFailure, if set, is told once of each request whose token a rule has read and not believed.
+	OnFailure func(Failure)
 }
 
-// A Verifier checks tokens. It remembers a few thousand, so that a client's
-// signature is not verified again on each request.
+// A Verifier checks tokens. It remembers them, so that a client's signature is
+// verified once, but not beyond a token's expiry or a change of the keys.
 type Verifier struct {
 	options Options
 	parser  *jwt.Parser
-	keys    jwt.VerificationKeySet
-	seed    maphash.Seed
-	recent  [4096]atomic.Pointer[verdict]
-}
+	// fixed is nil with a JWKS.
+	fixed *keySet
+	cache *cache
 
-type verdict struct {
-	token  string
-	claims jwt.MapClaims // nil for a bad token
-	until  time.Time
+	mu sync.Mutex
+	// names are the claims that verdicts keep. The list only grows.
+	names []string
 }
 
 // New returns a Verifier.
-func New(options Options) (*Verifier, error) {
+func New(options Options) (v *Verifier, err error) {
 	options.Header = http.CanonicalHeaderKey(cmp.Or(options.Header, "Authorization"))
-	v := &Verifier{options: options, seed: maphash.MakeSeed()}
-	methods := []string{"HS256", "HS384", "HS512"}
+	v = &Verifier{options: options, cache: newCache(cmp.Or(options.CacheBytes, DefaultCacheBytes))}
+	methods := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
+	hasSecret, hasPEM, hasJWKS := len(options.Secret) > 0, len(options.PublicKeys) > 0, options.JWKS != nil
 	switch {
-	case (len(options.Secret) == 0) == (len(options.PublicKeys) == 0):
-		return nil, errors.New("give either a secret or public keys")
-	case len(options.PublicKeys) > 0:
-		methods = []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
-		if err := v.readKeys(options.PublicKeys); err != nil {
+	case hasJWKS && !hasSecret && !hasPEM:
+	case hasJWKS || hasSecret == hasPEM:
+		return nil, errors.New("give either a secret, public keys or a JWKS")
+	case hasPEM:
+		v.fixed, err = readPEM(options.PublicKeys)
+		if err != nil {
 			return nil, err
 		}
 	case len(options.Secret) < minSecretBytes:
 		return nil, fmt.Errorf("the secret has %d bytes, and can be guessed from any token; use at least %d",
 			len(options.Secret), minSecretBytes)
 	default:
-		v.keys.Keys = []jwt.VerificationKey{options.Secret}
+		methods = []string{"HS256", "HS384", "HS512"}
+		v.fixed = &keySet{keys: []signingKey{{key: options.Secret}}}
 	}
 	checks := []jwt.ParserOption{
 		jwt.WithValidMethods(methods), jwt.WithLeeway(leeway), jwt.WithJSONNumber(), jwt.WithIssuer(options.Issuer),
@@ -89,49 +90,43 @@ func New(options Options) (*Verifier, error) {
 	return v, nil
 }
 
-func (v *Verifier) readKeys(text []byte) error {
-	// Joining files that an editor has saved leaves a byte-order mark before each.
-	text = bytes.ReplaceAll(text, []byte("\ufeff-----"), []byte("-----"))
-	for block, rest := pem.Decode(text); block != nil; block, rest = pem.Decode(rest) {
-		var key jwt.VerificationKey
-		var err error
-		switch block.Type {
-		case "CERTIFICATE":
-			var certificate *x509.Certificate
-			if certificate, err = x509.ParseCertificate(block.Bytes); err == nil {
-				key = certificate.PublicKey
-			}
-		case "RSA PUBLIC KEY":
-			key, err = x509.ParsePKCS1PublicKey(block.Bytes)
-		case "PUBLIC KEY":
-			key, err = x509.ParsePKIXPublicKey(block.Bytes)
-		}
-		if err != nil {
-			return fmt.Errorf("%s: %w", block.Type, err)
-		}
-		switch key.(type) {
-		case *rsa.PublicKey, *ecdsa.PublicKey, ed25519.PublicKey:
-			v.keys.Keys = append(v.keys.Keys, key)
-		default:
-			return fmt.Errorf("a %s is not an RSA, ECDSA or Ed25519 public key", block.Type)
-		}
+// Claim returns a key for a claim that is a text, a number or a list of them. Dots reach into
+// objects, or are part of a name. Of a list, a rule's key takes the first value, and its plan the
+// fastest that the rule has. A request without a valid token, or without the claim, is counted by address.
+func (v *Verifier) Claim(name string) httplimit.Key {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	index := slices.Index(v.names, name)
+	if index < 0 {
+		index = len(v.names)
+		v.names = append(v.names, name)
 	}
-	// The decoder passes over what it cannot read.
-	if begun := bytes.Count(text, []byte("-----BEGIN")); begun > len(v.keys.Keys) {
-		return fmt.Errorf("only %d of the %d PEM blocks can be read; copy the others again, with their line breaks",
-			len(v.keys.Keys), begun)
-	}
-	if len(v.keys.Keys) == 0 {
-		return errors.New(`no PEM key found; it starts with "-----BEGIN PUBLIC KEY-----"`)
-	}
-	return nil
+	return httplimit.Key(rules.ByViewList("jwt:"+name, func(r *stage.Request) []string { return v.claim(r, index) }))
 }
 
-// Claim returns a key for a text or number claim; dots reach into objects. A
-// request without a valid token, or without the claim, is counted by address.
-func (v *Verifier) Claim(name string) httplimit.Key {
-	read := func(r *stage.Request) string { return claimText(v.claims(v.token(r)), name) }
-	return httplimit.Key(rules.ByView("jwt:"+name, read))
+// Check says whether a request has a token, and why it is not believed. The failure is empty for a good one.
+func (v *Verifier) Check(r *http.Request) (hasToken bool, failure Failure) {
+	token := v.token(stage.View(r))
+	if token == "" {
+		return false, ""
+	}
+	return true, v.judge(r.Context(), token, 0).failure
+}
+
+func (v *Verifier) claim(r *stage.Request, index int) []string {
+	token := v.token(r)
+	if token == "" {
+		return nil
+	}
+	verdict := v.judge(r.Context, token, index+1)
+	if verdict.failure == "" {
+		return verdict.claims[index]
+	}
+	if v.options.OnFailure != nil && !r.BadToken {
+		r.BadToken = true
+		v.options.OnFailure(verdict.failure)
+	}
+	return nil
 }
 
 func (v *Verifier) token(r *stage.Request) string {
@@ -147,41 +142,51 @@ func (v *Verifier) token(r *stage.Request) string {
 	return ""
 }
 
-func (v *Verifier) claims(token string) jwt.MapClaims {
-	if token == "" || len(token) > maxTokenBytes {
-		return nil
+var oversized = &verdict{failure: Malformed}
+
+// judge returns a verdict that, if the token is good, has at least this many claims.
+func (v *Verifier) judge(ctx context.Context, token string, claims int) *verdict {
+	if len(token) > maxTokenBytes {
+		return oversized
 	}
-	slot := &v.recent[maphash.String(v.seed, token)%uint64(len(v.recent))]
 	now := time.Now()
-	if known := slot.Load(); known != nil && known.token == token && now.Before(known.until) {
-		return known.claims
+	keys, jwks := v.fixed, v.options.JWKS
+	if jwks != nil {
+		keys = jwks.keys(ctx, now)
 	}
-	fresh := &verdict{token: strings.Clone(token), until: now.Add(time.Second)}
-	claims := jwt.MapClaims{}
-	keys := func(*jwt.Token) (any, error) { return v.keys, nil }
-	if _, err := v.parser.ParseWithClaims(token, claims, keys); err == nil {
-		fresh.claims = claims
-		fresh.until = now.Add(time.Hour)
-		if expiry, _ := claims.GetExpirationTime(); expiry != nil {
-			fresh.until = expiry.Add(leeway)
+	known := v.cache.find(token, keys, now)
+	if known != nil && (known.failure != "" || len(known.claims) >= claims) {
+		return known
+	}
+	fresh := v.verify(token, keys, now)
+	// Some providers rotate a key and keep its kid, or give none.
+	if jwks != nil && (fresh.failure == UnknownKey || fresh.failure == BadSignature) {
+		if rotated := jwks.keysAfterMiss(ctx, now); rotated != keys {
+			fresh = v.verify(token, rotated, now)
 		}
 	}
-	slot.Store(fresh)
-	return fresh.claims
+	v.cache.add(fresh)
+	return fresh
 }
 
-func claimText(claims jwt.MapClaims, name string) string {
-	// The whole name comes first, as claims are often named by a URL.
-	switch value := claims[name].(type) {
-	case string:
-		return value
-	case json.Number:
-		return value.String()
+func (v *Verifier) verify(token string, keys *keySet, now time.Time) *verdict {
+	fresh := &verdict{token: strings.Clone(token), keys: keys}
+	claims := jwt.MapClaims{}
+	if _, err := v.parser.ParseWithClaims(token, claims, keys.candidates); err != nil {
+		fresh.failure = failureOf(err)
+		fresh.until = now.Add(time.Second)
+		return fresh
 	}
-	if outer, inner, found := strings.Cut(name, "."); found {
-		if object, ok := claims[outer].(map[string]any); ok {
-			return claimText(object, inner)
-		}
+	fresh.until = now.Add(time.Hour)
+	if expiry, _ := claims.GetExpirationTime(); expiry != nil {
+		fresh.until = expiry.Add(leeway)
 	}
-	return ""
+	v.mu.Lock()
+	names := v.names
+	v.mu.Unlock()
+	fresh.claims = make([][]string, len(names))
+	for i, name := range names {
+		fresh.claims[i] = claimValues(claims, name)
+	}
+	return fresh
 }
