@@ -4,6 +4,7 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
+	"slices"
 	"strings"
 	"testing"
 
@@ -24,8 +25,8 @@ func FuzzPublicKeys(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		v, err := New(Options{PublicKeys: []byte(text)})
-		if err == nil && len(v.keys.Keys) != strings.Count(text, "-----BEGIN") {
-			t.Errorf("%d keys were read from %q", len(v.keys.Keys), text)
+		if err == nil && len(v.fixed.keys) != strings.Count(text, "-----BEGIN") {
+			t.Errorf("%d keys were read from %q", len(v.fixed.keys), text)
 		}
 	})
 }
@@ -37,9 +38,12 @@ func FuzzOnlySignedClaimsAreBelieved(f *testing.F) {
 	f.Add(good, "sub")
 	f.Add(good, "org.id")
 	f.Add(weir.Must(jwt.NewWithClaims(jwt.SigningMethodNone, claims).SignedString(jwt.UnsafeAllowNoneSignatureType)), "sub")
-	v, signed := weir.Must(New(Options{Secret: secret})), good[:strings.LastIndex(good, ".")+1]
+	signed := good[:strings.LastIndex(good, ".")+1]
 	f.Fuzz(func(t *testing.T, token, name string) {
-		got, want := claimText(v.claims(token), name), map[string]string{"sub": "u1", "org.id": "7"}[name]
+		v := weir.Must(New(Options{Secret: secret}))
+		v.Claim(name)
+		got := strings.Join(slices.Concat(v.judge(t.Context(), token, 1).claims...), ",")
+		want := map[string]string{"sub": "u1", "org.id": "7"}[name]
 		if (got != "" && (got != want || !strings.HasPrefix(token, signed))) || (token == good && got != want) {
 			t.Errorf("%q has the %q %q", token, name, got)
 		}

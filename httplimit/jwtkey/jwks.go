@@ -36,8 +36,6 @@ type JWKSOptions struct {
 	Refresh time.Duration
 	// Transport fetches the URL. The default is http.DefaultTransport.
 	Transport http.RoundTripper
-	// Logger is told of rotations and of reads that fail. The default is slog.Default.
-	Logger *slog.Logger
 }
 
 // A JWKS follows a JSON Web Key Set. It reads only while tokens come, so it needs no closing:
@@ -45,6 +43,7 @@ type JWKSOptions struct {
 // If a read fails, the last keys stay.
 type JWKS struct {
 	options JWKSOptions
+	log     *slog.Logger
 	current atomic.Pointer[keySet]
 	// due is when the next read is, and overdue when requests start to wait for it.
 	due, overdue atomic.Pointer[time.Time]
@@ -66,8 +65,7 @@ func NewJWKS(options JWKSOptions) (*JWKS, error) {
 	if options.Refresh != 0 && options.Refresh < time.Second {
 		return nil, errors.New("a JWKS cannot be read more often than once a second")
 	}
-	options.Logger = cmp.Or(options.Logger, slog.Default())
-	j := &JWKS{options: options}
+	j := &JWKS{options: options, log: slog.Default()}
 	j.current.Store(&keySet{})
 	j.due.Store(&time.Time{})
 	j.overdue.Store(&time.Time{})
@@ -82,6 +80,9 @@ func NewJWKS(options JWKSOptions) (*JWKS, error) {
 	}
 	return j, nil
 }
+
+// SetLogger says where rotations and failed reads are told, in place of slog.Default. Call it before any use.
+func (j *JWKS) SetLogger(log *slog.Logger) { j.log = log }
 
 // Prefetch starts to read the keys, so that the first token need not wait.
 func (j *JWKS) Prefetch() {
@@ -168,10 +169,10 @@ func (j *JWKS) report(err error) {
 	wasFailing := j.failing.Swap(err != nil)
 	switch {
 	case err != nil && !wasFailing:
-		j.options.Logger.Error("the JWKS cannot be read; tokens of any other key than those already known will fail",
+		j.log.Error("the JWKS cannot be read; tokens of any other key than those already known will fail",
 			"known_keys", len(j.current.Load().keys), "cause", err.Error())
 	case err == nil && wasFailing:
-		j.options.Logger.Info("the JWKS can be read again")
+		j.log.Info("the JWKS can be read again")
 	}
 }
 
@@ -189,7 +190,7 @@ func (j *JWKS) read() error {
 	defer j.mu.Unlock()
 	if !bytes.Equal(text, j.text) {
 		if j.text != nil {
-			j.options.Logger.Info("the JWKS has changed", "keys", len(set.keys))
+			j.log.Info("the JWKS has changed", "keys", len(set.keys))
 		}
 		j.text = text
 		j.current.Store(set)

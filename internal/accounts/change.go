@@ -1,14 +1,18 @@
 package accounts
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
 	"net/http"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/admin"
@@ -20,12 +24,14 @@ const (
 	KeyPrefix = "weir_"
 
 	maxKeys       = 10_000_000
+	maxLabel      = 100
 	changeTimeout = 10 * time.Second
 	// firstVersion loses to any change, should a node that has not heard of an account make it again.
 	firstVersion = 1
 )
 
 var (
+	errNotConfigured = admin.NotFound("API keys are off; add api_keys: {required: true} to the configuration, and reload")
 	errNoSuchKey     = admin.NotFound("no issued key has this id; a key in the CSV file is removed there")
 	errNoSuchAccount = admin.NotFound("no account has this name; an account is made with its first key")
 )
@@ -38,6 +44,22 @@ type Order struct {
 	Label string
 	// Expires is zero for a key that lasts until it is revoked.
 	Expires time.Time
+}
+
+// accountName is safe in a header, a URL's path and a spreadsheet.
+var accountName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@:+-]{0,99}$`)
+
+func (o Order) check() error {
+	switch {
+	case !accountName.MatchString(o.Account):
+		return admin.Mistake("an account's name is up to 100 ASCII letters, digits and . _ - @ : +, " +
+			"and starts with a letter or a digit")
+	case utf8.RuneCountInString(o.Label) > maxLabel || strings.ContainsFunc(o.Label, unicode.IsControl):
+		return admin.Mistake("a label is one line of up to %d characters", maxLabel)
+	case !o.Expires.IsZero() && !o.Expires.After(time.Now()):
+		return admin.Mistake("the key would have expired already")
+	}
+	return nil
 }
 
 // Issued is a new key. Only its hash is stored, so this is the one time that it can be read.
@@ -55,7 +77,7 @@ type issue struct {
 // Issue returns once the key is stored. Calls that come together share one write.
 func (s *Store) Issue(ctx context.Context, order Order) (Issued, error) {
 	order.Plan = strings.ToLower(order.Plan)
-	if err := s.offer.Load().checkOrder(order); err != nil {
+	if err := cmp.Or(order.check(), s.offer.Load().checkPlan(order.Plan)); err != nil {
 		return Issued{}, err
 	}
 	call := &issue{order: order}
@@ -180,7 +202,10 @@ func (s *Store) Edit(ctx context.Context, name string, edit Edit) (Account, erro
 	return s.Account(name)
 }
 
-func (o *Offer) apply(edit Edit, account *rules.Account) error {
+func (o *offer) apply(edit Edit, account *rules.Account) error {
+	if o == nil {
+		return errNotConfigured
+	}
 	if edit.Plan != nil {
 		account.Plan = strings.ToLower(*edit.Plan)
 		if err := o.checkPlan(account.Plan); err != nil {

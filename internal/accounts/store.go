@@ -9,6 +9,7 @@ package accounts
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"log/slog"
 	"path/filepath"
@@ -41,7 +42,8 @@ type Store struct {
 	// primary is the journal that takes changes: Redis if there is one, or else the file.
 	primary   *follower
 	followers []*follower
-	offer     atomic.Pointer[Offer]
+	// offer is nil while the configuration has no API keys.
+	offer atomic.Pointer[offer]
 
 	// changing orders this node's changes.
 	changing sync.Mutex
@@ -59,7 +61,6 @@ func New(options Options) *Store {
 		shared := redisJournal{client: options.Redis, key: options.Prefix + "keys:v1"}
 		s.addJournal(shared, inRedis, options.Log.With("store", "redis"))
 	}
-	s.offer.Store(&Offer{})
 	s.issues = batch.New(batch.Options{Lanes: 1, MaxBatch: 1000, MaxWaiting: 10_000}, s.issueAll)
 	return s
 }
@@ -128,6 +129,15 @@ func (s *Store) Find(digest [sha256.Size]byte, r *stage.Request) (*rules.Account
 	}
 }
 
+// Named returns nil if there is no such account.
+func (s *Store) Named(name string) *rules.Account {
+	r, found := s.table.accountNamed(name)
+	if !found {
+		return nil
+	}
+	return &r.account
+}
+
 // Used counts what an account has spent under a rule or, if rule is empty, its requests.
 func (s *Store) Used(account, rule string, amount int64) { s.usage.Add(account, rule, amount) }
 
@@ -145,4 +155,13 @@ func (s *Store) IsUp() bool {
 		}
 	}
 	return s.usage.IsUp()
+}
+
+var errNeverRead = errors.New("this node has not reached Redis since it started, so it may not know every key")
+
+func (s *Store) checkKnown() error {
+	if !s.primary.caughtUp.Load() {
+		return errNeverRead
+	}
+	return nil
 }

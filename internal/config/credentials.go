@@ -9,6 +9,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/yamlfile"
 )
 
 // APIKeys says which keys are accepted, and where one is needed.
@@ -25,20 +26,35 @@ type APIKeys struct {
 	Required bool `yaml:"required"`
 	// The requests that need a valid key, whatever the limits match. It implies required.
 	RequiredFor []Match `yaml:"required_for"`
+
+	options *rules.KeyOptions
 }
 
 // JWT says which tokens are believed.
 type JWT struct {
 	Source
-	Secret      string        `yaml:"secret"`
-	PublicKey   Path          `yaml:"public_key"`
-	JWKS        string        `yaml:"jwks"`
+	// The secret of tokens signed with HS256, HS384 or HS512, of at least 32 bytes.
+	Secret string `yaml:"secret"`
+	// A PEM file of RSA, ECDSA or Ed25519 public keys or certificates.
+	PublicKey Path `yaml:"public_key"`
+	// The URL or the file of a JSON Web Key Set, whose rotation is followed.
+	JWKS string `yaml:"jwks"`
+	// How often the key set is read, and so how long a removed key is still believed. Default: 5m, or 5s for a file.
 	JWKSRefresh time.Duration `yaml:"jwks_refresh"`
-	JWKSCA      Path          `yaml:"jwks_ca"`
-	Issuer      string        `yaml:"issuer"`
-	Audience    string        `yaml:"audience"`
-	Header      string        `yaml:"header"`
-	Cookie      string        `yaml:"cookie"`
+	// A PEM file of the authorities trusted for the key set's URL. Default: the system's.
+	JWKSCA Path `yaml:"jwks_ca"`
+	// The iss that a token must have. Default: any.
+	Issuer string `yaml:"issuer"`
+	// The aud that a token must have. Default: any.
+	Audience string `yaml:"audience"`
+	// The header that holds the token, with or without "Bearer". Default: Authorization.
+	Header string `yaml:"header"`
+	// A cookie that holds the token when the header is absent.
+	Cookie string `yaml:"cookie"`
+	// The memory for tokens already verified. The default holds about 70,000. Default: 64MiB.
+	Cache yamlfile.Bytes `yaml:"cache"`
+
+	tokens *Tokens
 }
 
 func (k *APIKeys) check() error {

@@ -6,17 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/weir/weir/httplimit/jwtkey"
 	"github.com/weir/weir/internal/rules"
 )
-
-// identities are the files and keys that say who is calling.
-type identities struct {
-	file     *File
-	apiKeys  *rules.APIKeys
-	keys     *rules.KeyOptions
-	verifier *jwtkey.Verifier
-}
 
 // ReadLimits reads the files that the limits name, and returns their configuration without a store.
 func (f *File) ReadLimits() (limits rules.Config, err error) {
@@ -24,19 +15,21 @@ func (f *File) ReadLimits() (limits rules.Config, err error) {
 		Clients: f.Clients(), Exempt: HTTPMatches(f.Exempt), Allow: f.Allow, Deny: f.Deny,
 		Headers: f.Headers, Origins: f.CORSOrigins, MaxFieldBody: int64(f.MaxFieldBody), MaxDelayed: f.MaxDelayed,
 	}
-	who := &identities{file: f}
-	if who.apiKeys, err = f.ReadAPIKeys(); err != nil {
+	listed, err := f.ReadAPIKeys()
+	if err != nil {
 		return limits, err
 	}
-	who.keys = f.keyOptions(who.apiKeys)
-	limits.Keys = who.keys
-	if who.verifier, err = f.readJWT(); err != nil {
+	if f.APIKeys != nil {
+		f.APIKeys.options = f.keyOptions(listed)
+		limits.Keys = f.APIKeys.options
+	}
+	if err := f.readJWT(); err != nil {
 		return limits, err
 	}
 	for i := range f.Limits {
 		limit := &f.Limits[i]
-		made := limit.Rules(who.key)
-		if err := who.checkPlans(limit, made); err != nil {
+		made := limit.Rules(f.OpenKey)
+		if err := f.checkPlans(listed, limit, made); err != nil {
 			return limits, err
 		}
 		limits.Rules = append(limits.Rules, made...)
@@ -62,25 +55,8 @@ func (f *File) ReadAPIKeys() (*rules.APIKeys, error) {
 	return keys, nil
 }
 
-func (f *File) readJWT() (verifier *jwtkey.Verifier, err error) {
-	settings := f.JWT
-	if settings == nil {
-		return nil, nil
-	}
-	options := jwtkey.Options{
-		Secret: []byte(settings.Secret), Issuer: settings.Issuer, Audience: settings.Audience,
-		Header: settings.Header, Cookie: settings.Cookie,
-	}
-	if settings.PublicKey != "" {
-		if options.PublicKeys, err = os.ReadFile(string(settings.PublicKey)); err != nil {
-			return nil, settings.Wrap("public_key", err)
-		}
-	}
-	verifier, err = jwtkey.New(options)
-	return verifier, f.Wrap("jwt", err)
-}
-
-func (who *identities) key(key Key) rules.Key {
+// OpenKey returns what reads a key from a request. It needs ReadLimits to have succeeded.
+func (f *File) OpenKey(key Key) rules.Key {
 	switch key.Kind {
 	case "global":
 		return rules.Global()
@@ -93,27 +69,27 @@ func (who *identities) key(key Key) rules.Key {
 	case "field":
 		return rules.ByField(key.Name)
 	case "api-key":
-		return rules.ByAccount(who.keys)
+		return rules.ByAccount(f.APIKeys.options)
 	case "jwt":
-		return rules.Key(who.verifier.Claim(key.Name))
+		return rules.Key(f.JWT.tokens.Verifier.Claim(key.Name))
 	default:
 		return rules.ByAddress()
 	}
 }
 
 // checkPlans stops a misspelt plan from quietly giving a customer the default.
-func (who *identities) checkPlans(limit *Limit, made []rules.Rule) error {
-	if who.apiKeys == nil || !limit.Reads("api-key") || (limit.Plan != nil && limit.Plan.Kind != "api-key") {
+func (f *File) checkPlans(listed *rules.APIKeys, limit *Limit, made []rules.Rule) error {
+	if listed == nil || !limit.Reads("api-key") || (limit.Plan != nil && limit.Plan.Kind != "api-key") {
 		return nil
 	}
 	for _, rule := range made {
 		known := slices.Sorted(maps.Keys(rule.Plans))
-		for _, plan := range who.apiKeys.Plans() {
+		for _, plan := range listed.Plans() {
 			isPlan := func(name string) bool { return strings.EqualFold(name, plan) }
 			if len(known) > 0 && !slices.ContainsFunc(known, isPlan) {
 				return limit.Errorf("rate",
 					"%s has keys on the plan %q, but %q has rates only for %s; add a rate, or correct the file",
-					who.file.APIKeys.File, plan, rule.Name, strings.Join(known, ", "))
+					f.APIKeys.File, plan, rule.Name, strings.Join(known, ", "))
 			}
 		}
 	}

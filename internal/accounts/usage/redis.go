@@ -72,7 +72,8 @@ func (r *shared) put(ctx context.Context, s *sheet, from progress) error {
 	defer cancel()
 	keys := []string{r.dayKey(s.day), r.sheetKey(s.sheetID)}
 	expiry := day.AddDate(0, 0, KeptDays+1).Unix()
-	isStored, err := putScript.Run(ctx, r.client, keys, s.writer, from.version, s.version, s.text[from.bytes:], expiry).Bool()
+	text := s.text[from.bytes:]
+	isStored, err := putScript.Run(ctx, r.client, keys, s.writer, from.version, s.version, text, expiry).Bool()
 	if err == nil && !isStored {
 		return errBehind
 	}
