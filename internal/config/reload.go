@@ -1,7 +1,6 @@
 package config
 
 import (
-	"crypto/tls"
 	"crypto/x509"
 	"slices"
 
@@ -23,7 +22,6 @@ func (f *File) NeedsRestartFor(next *File) (settings []string) {
 // Reloadable is everything that a reload replaces, read from disk and found sound.
 type Reloadable struct {
 	Limits        rules.Config
-	Certificate   *tls.Certificate
 	Certificates  Certificates
 	UpstreamRoots map[Path]*x509.CertPool
 }
@@ -31,9 +29,6 @@ type Reloadable struct {
 // ReadReloadable reads the files that the limits, the listener and the proxy name.
 func (f *File) ReadReloadable() (r Reloadable, err error) {
 	if r.Limits, err = f.ReadLimits(); err != nil {
-		return r, err
-	}
-	if r.Certificate, err = f.ReadCertificate(); err != nil {
 		return r, err
 	}
 	if r.Certificates, err = f.ReadCertificates(); err != nil {

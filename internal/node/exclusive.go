@@ -12,7 +12,7 @@ type exclusiveWork struct {
 	tasks sync.WaitGroup
 }
 
-// run starts work that saves its file and lets go of it when its context ends. It is for the start only.
+// run starts work that saves its file and lets go of it when its context ends. It must not race with release.
 func (e *exclusiveWork) run(ctx context.Context, work func(context.Context)) {
 	ctx, stop := context.WithCancel(ctx)
 	e.stops = append(e.stops, stop)

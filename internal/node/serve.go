@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os"
@@ -18,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/gateway/listener"
 	"github.com/weir/weir/internal/gateway/proxy"
 	"github.com/weir/weir/internal/loadtest/demo"
+	"github.com/weir/weir/internal/takeover"
 )
 
 const summaryInterval = 10 * time.Second
@@ -46,7 +48,13 @@ type server struct {
 	proxyMetrics *proxy.Metrics
 	public       *listener.Server
 	private      *listener.Server
+	// redirect is nil without server.redirect_http.
+	redirect     *listener.Server
+	sockets      *takeover.Sockets
+	certificates certificates
 	stopping     atomic.Bool
+	// lastProbe is when /readyz was last asked, if ever.
+	lastProbe atomic.Pointer[time.Time]
 	// origins is cors_origins, as last loaded.
 	origins atomic.Pointer[[]string]
 
@@ -79,7 +87,12 @@ func Serve(options Options) error {
 	defer n.close()
 	s := &server{node: n, options: options, counts: gateway.NewMetrics(n.metrics)}
 	s.proxyMetrics = proxy.NewMetrics(n.metrics)
-	defer s.shutDown(signals)
+	s.sockets = takeover.New(string(file.Listen), listener.OpenTCP, s.log)
+	var stopSignal os.Signal
+	defer func() { s.shutDown(stopSignal, signals) }()
+	if err := s.takeOver(signals); err != nil {
+		return err
+	}
 	failed, err := s.start(reloadable)
 	if err != nil {
 		return err
@@ -88,22 +101,37 @@ func Serve(options Options) error {
 		options.Ready(s.public.Addr(), s.private.Addr())
 	}
 
+	changes := s.watchFiles(options.Watch)
 	summaries := time.NewTicker(summaryInterval)
 	defer summaries.Stop()
 	for {
 		select {
 		case err := <-failed:
 			return err
+		case <-changes:
+			s.reload()
 		case <-summaries.C:
 			s.counts.LogSummary(s.log)
 		case received := <-signals:
 			if received != syscall.SIGHUP {
 				s.log.Info("shutting down; requests under way may finish", "within", file.Server.ShutdownTimeout.String())
+				stopSignal = received
 				return nil
 			}
 			s.reload()
 		}
 	}
+}
+
+// takeOver comes before anything in data_dir is opened.
+func (s *server) takeOver(signals <-chan os.Signal) error {
+	ctx, cancel := untilStopSignal(signals)
+	defer cancel()
+	err := s.sockets.Inherit(ctx)
+	if ctx.Err() != nil {
+		return errors.New("stopped before it had begun to serve")
+	}
+	return err
 }
 
 func (s *server) start(reloadable config.Reloadable) (failed chan error, err error) {
@@ -120,21 +148,24 @@ func (s *server) start(reloadable config.Reloadable) (failed chan error, err err
 	if err := s.followOverrides(); err != nil {
 		return nil, err
 	}
-	if err := s.listenForVisitors(reloadable.Certificate); err != nil {
+	if err := s.listenForVisitors(reloadable.Certificates); err != nil {
 		return nil, err
 	}
 	s.startMonitor()
 
-	failed = make(chan error, 2)
 	if s.config.Admin.Listen != "" {
 		if err := s.listenForAdmin(); err != nil {
 			return nil, err
 		}
-		go func() { failed <- s.private.Serve() }()
-		s.log.Info("the dashboard is up", "url", "http://"+s.private.Addr().String())
+		s.log.Info("the dashboard is up", "url", s.adminURL())
 	}
-	go func() { failed <- s.public.Serve() }()
-	s.log.Info("listening", "address", s.public.Addr().String(), "tls", reloadable.Certificate != nil,
+	s.followACME(reloadable.Certificates.ACME)
+	s.sockets.Offer()
+	failed = make(chan error, len(s.listeners()))
+	for _, opened := range s.listeners() {
+		go func() { failed <- opened.Serve() }()
+	}
+	s.log.Info("listening", "address", s.public.Addr().String(), "tls", s.config.TLS != nil,
 		"limits", len(reloadable.Limits.Rules), "routes", len(s.config.AllRoutes()))
 	return failed, nil
 }

@@ -170,6 +170,9 @@ func (w *replyWriter) addBody(p []byte) {
 
 // WriteTrailers drops them from a reply that has a length, and so no place for them.
 func (w *replyWriter) WriteTrailers(trailers []http1.Header) {
+	for _, trailer := range trailers { // for the watchers, as under net/http
+		w.outcome.Header.Add(http.TrailerPrefix+trailer.Name, trailer.Value)
+	}
 	if w.chunked {
 		w.chunked = false
 		w.pending = append(w.pending, "0\r\n"...)

@@ -2,11 +2,10 @@ package listener
 
 import (
 	"context"
-	"crypto/tls"
+	"errors"
 	"net"
 	"sync/atomic"
 	"syscall"
-	"time"
 )
 
 // A Conn is a client's connection, as a Front sees it.
@@ -38,34 +37,29 @@ func newConn(s *Server, tcp *net.TCPConn) *Conn {
 
 // start decides who serves the connection.
 func (c *Conn) start() {
-	if c.server.tls != nil && !c.shakeHands() {
-		c.giveToHTTP(c.stream)
-		return
-	}
-	if c.server.hangUps == nil {
-		c.giveToHTTP(c.stream)
-		return
-	}
-	c.remoteAddr = c.wire.RemoteAddr().String()
-	c.serve()
-}
-
-// shakeHands reports whether the client will speak HTTP/1.1. After a failure net/http gets
-// the same error again, logs it, and tells a client that spoke plain HTTP of its mistake.
-func (c *Conn) shakeHands() (isHTTP1 bool) {
-	secure := tls.Server(&c.wire, c.server.tls.config)
-	c.stream = secure
-	if timeout := c.server.options.HeaderTimeout; timeout > 0 {
-		_ = c.wire.Conn.SetReadDeadline(time.Now().Add(timeout))
-	}
 	defer c.recoverPanic()
-	err := secure.Handshake()
-	c.wire.idleSince.Store(sinceStart())
-	if err == nil && secure.ConnectionState().NegotiatedProtocol == protocolHTTP2 {
-		c.wire.gatherer = newGatherer(&c.wire)
-		return false
+	if !c.readProxyHeader() {
+		_ = c.wire.Close()
+		return
 	}
-	return err == nil
+	var protocol string
+	var err error
+	if c.TLS() {
+		protocol, err = c.shakeHands()
+	}
+	switch {
+	case errors.Is(err, errNoTurn) || protocol == protocolACME:
+		_ = c.wire.Close()
+	case err == nil && protocol == protocolHTTP2:
+		c.wire.gatherer = newGatherer(&c.wire)
+		c.giveToHTTP(c.stream)
+	case err != nil || c.server.hangUps == nil:
+		// net/http gets a handshake's error again, logs it, and tells a client that spoke plain HTTP of its mistake.
+		c.giveToHTTP(c.stream)
+	default:
+		c.remoteAddr = c.wire.RemoteAddr().String()
+		c.serve()
+	}
 }
 
 // Write sends p, and fails if the client stops reading for the write time-out.

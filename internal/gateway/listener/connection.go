@@ -21,8 +21,10 @@ const never = math.MaxInt64
 
 // A connection's phase says who has it, and how far its latest request has got.
 const (
-	// phaseQuiet comes before net/http has the connection, while no request has begun.
-	phaseQuiet int32 = iota
+	// phaseNew lasts until the first request begins, or net/http has the connection.
+	phaseNew int32 = iota
+	// phaseQuiet comes between the front's requests.
+	phaseQuiet
 	// phaseFront means that a request has begun, and is for the front.
 	phaseFront
 	// phaseHTTP means that net/http has the connection. So do the next two.
@@ -31,9 +33,14 @@ const (
 	phaseHeaderRead
 	// phaseBodyLeft means that the handler has returned, and the client may still be sending.
 	phaseBodyLeft
+	// phaseTunnel means that a handler has taken the connection, as for a WebSocket.
+	phaseTunnel
 	// phaseShutDown means that Shutdown has closed a quiet connection.
 	phaseShutDown
 )
+
+// replyPause is how long a reply must send nothing to count as a quiet stream.
+const replyPause = time.Second
 
 // A closing connection waits lingerPause for more of an unwanted body, and lingerTime in all.
 const (
@@ -52,6 +59,10 @@ type connection struct {
 	polled polledSocket
 	// gatherer is set for HTTP/2 over TLS.
 	gatherer *gatherer
+	// turn is set while the TLS handshake has one.
+	turn turn
+	// proxied is set if a PROXY header came first.
+	proxied *proxied
 
 	phase        atomic.Int32
 	streams      atomic.Int32
@@ -59,6 +70,12 @@ type connection struct {
 	idleSince    atomic.Int64 // never while a request is under way
 	stalls       atomic.Int32 // bodies being read and writes being made
 	stalledSince atomic.Int64
+	// movedAt is when bytes were last sent, or received in a tunnel. It is 0 from a request until its reply begins.
+	movedAt atomic.Int64
+	// awaited means that a shutdown is waiting for the requests that are under way.
+	awaited atomic.Bool
+	// cameLate means that net/http got the connection after the shutdown had begun.
+	cameLate atomic.Bool
 
 	reading         atomic.Bool
 	hasReadDeadline atomic.Bool
@@ -85,6 +102,58 @@ func (c *connection) waitingSince() int64 {
 	return since
 }
 
+// streamQuietSince is when a tunnel or a paused reply, such as an event stream, last moved. Otherwise it is never.
+func (c *connection) streamQuietSince(now int64) int64 {
+	moved := c.movedAt.Load()
+	if c.phase.Load() == phaseTunnel {
+		return moved
+	}
+	// HTTP/2 also sends frames that are no part of a reply.
+	isReplying := c.idleSince.Load() == never && moved != 0 && (c.streams.Load() == 0 || c.longReplies.Load() > 0)
+	if isReplying && now-moved > int64(replyPause) {
+		return moved
+	}
+	return never
+}
+
+// beginRequest returns when the connection had become idle.
+func (c *connection) beginRequest() (idleSince int64) {
+	c.movedAt.Store(0)
+	return c.idleSince.Swap(never)
+}
+
+func (c *connection) endRequest() {
+	c.idleSince.Store(sinceStart())
+	if c.awaited.Load() {
+		c.awaited.Store(false)
+	}
+}
+
+// allowForHead bounds the wait for what comes before a request, unless timeout is zero.
+func (c *connection) allowForHead(timeout time.Duration) {
+	if timeout > 0 {
+		_ = c.Conn.SetReadDeadline(time.Now().Add(timeout))
+	}
+}
+
+// peeked is what a read would find.
+type peeked uint8
+
+const (
+	peekedNothing peeked = iota
+	peekedBytes
+	peekedEnd
+)
+
+func (c *connection) peek() peeked {
+	found := peekedEnd // if the connection has been closed
+	raw, err := c.Conn.(syscall.Conn).SyscallConn()
+	if err == nil {
+		_ = raw.Control(func(fd uintptr) { found = peekAt(fd) })
+	}
+	return found
+}
+
 func (c *connection) stall(since int64) {
 	c.stalledSince.Store(since)
 	c.stalls.Add(1)
@@ -94,10 +163,17 @@ func (c *connection) resume() { c.stalls.Add(-1) }
 
 // Read returns syscall.EAGAIN from a polled socket that has nothing. crypto/tls can carry on after that.
 func (c *connection) Read(p []byte) (int, error) {
+	if c.proxied != nil && len(c.proxied.unread) > 0 {
+		return c.proxied.read(p), nil
+	}
 	if !c.polled.active {
 		c.reading.Store(true)
 		defer c.reading.Store(false)
-		return c.Conn.Read(p)
+		n, err := c.Conn.Read(p)
+		if c.phase.Load() == phaseTunnel {
+			c.movedAt.Store(sinceStart())
+		}
+		return n, err
 	}
 	if c.polled.drained {
 		return 0, syscall.EAGAIN
@@ -108,6 +184,7 @@ func (c *connection) Read(p []byte) (int, error) {
 }
 
 func (c *connection) Write(p []byte) (int, error) {
+	c.endTurn()
 	if c.gatherer != nil {
 		return c.gatherer.write(p)
 	}
@@ -117,6 +194,8 @@ func (c *connection) Write(p []byte) (int, error) {
 // send fails when the client stops reading. Unlike http.Server's WriteTimeout,
 // this lets a stream last for as long as it moves.
 func (c *connection) send(p []byte) (int, error) {
+	now := sinceStart()
+	c.movedAt.Store(now)
 	sent := 0
 	if c.polled.active {
 		sent = trySend(c.polled.fd, p)
@@ -124,7 +203,6 @@ func (c *connection) send(p []byte) (int, error) {
 	if sent == len(p) {
 		return sent, nil
 	}
-	now := sinceStart()
 	c.extendWriteDeadline(now)
 	c.stall(now)
 	defer c.resume()

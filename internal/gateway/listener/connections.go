@@ -76,7 +76,8 @@ func (l *connections) admit(c *connection) (admitted bool) {
 	var closing *connection
 	l.mu.Lock()
 	if len(l.open) >= l.maxConnections || (len(l.open) >= l.shedTo && sinceStart() < l.shedUntil) {
-		closing = cmp.Or(l.longestWaiting(evictionSample, 0), c)
+		closing, _ = l.longestWaiting(evictionSample, 0)
+		closing = cmp.Or(closing, c)
 	}
 	l.open[c] = struct{}{}
 	l.mu.Unlock()
@@ -86,20 +87,43 @@ func (l *connections) admit(c *connection) (admitted bool) {
 	return closing != c
 }
 
-// longestWaiting chooses from a sample of the connections, ignoring those with too few
-// streams. It returns nil if none is waiting for its client. The caller holds the lock.
-func (l *connections) longestWaiting(sample int, streams int32) (longest *connection) {
-	since := int64(never)
+// A waiter is a connection that has done nothing since some time. With no connection, that time is never.
+type waiter struct {
+	conn  *connection
+	since int64
+}
+
+func (w *waiter) keepLonger(c *connection, since int64) {
+	if since < w.since {
+		*w = waiter{c, since}
+	}
+}
+
+// longestWaiting chooses from a sample of the connections, ignoring those with too few streams. It returns nil if
+// all are at work. WebSockets and event streams are quiet by nature, so they are spared unless they are most of the
+// sample, or there is no other choice. The caller holds the lock.
+func (l *connections) longestWaiting(sample int, streams int32) (longest *connection, since int64) {
+	forClient, quietStream := waiter{since: never}, waiter{since: never}
+	now := sinceStart()
+	var compared, quietStreams int
 	for c := range l.open {
-		if waiting := c.waitingSince(); waiting < since && c.streams.Load() >= streams {
-			longest, since = c, waiting
+		if c.streams.Load() >= streams {
+			compared++
+			forClient.keepLonger(c, c.waitingSince())
+			if quiet := c.streamQuietSince(now); quiet != never {
+				quietStreams++
+				quietStream.keepLonger(c, quiet)
+			}
 		}
 		sample--
 		if sample == 0 {
 			break
 		}
 	}
-	return longest
+	if forClient.conn == nil || 2*quietStreams > compared {
+		forClient.keepLonger(quietStream.conn, quietStream.since)
+	}
+	return forClient.conn, forClient.since
 }
 
 // openStream reports whether there is room. Either way, closeStream must follow.
@@ -110,10 +134,10 @@ func (l *connections) openStream(c *connection) bool {
 	}
 	l.mu.Lock()
 	// Few connections can hold all the streams, so they are harder to come upon.
-	closing := l.longestWaiting(16*evictionSample, 1)
+	closing, since := l.longestWaiting(16*evictionSample, 1)
 	l.mu.Unlock()
 	// An honest connection is in the middle of a write now and then.
-	if closing == nil || sinceStart()-closing.waitingSince() < int64(time.Second) {
+	if closing == nil || sinceStart()-since < int64(time.Second) {
 		return false
 	}
 	l.evict(closing)
@@ -127,14 +151,11 @@ func (l *connections) closeStream(c *connection) {
 
 // shed closes up to a quarter of the connections, those that have waited longest for their clients.
 func (l *connections) shed() {
-	type waiter struct {
-		conn  *connection
-		since int64
-	}
 	var waiters []waiter
 	open := l.all()
+	now := sinceStart()
 	for _, c := range open {
-		if since := c.waitingSince(); since != never {
+		if since := min(c.waitingSince(), c.streamQuietSince(now)); since != never {
 			waiters = append(waiters, waiter{c, since})
 		}
 	}
@@ -163,6 +184,13 @@ func (l *connections) remove(c *connection) (wasOpen bool) {
 	return wasOpen
 }
 
+func (l *connections) has(c *connection) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	_, isOpen := l.open[c]
+	return isOpen
+}
+
 func (l *connections) count() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -173,21 +201,4 @@ func (l *connections) all() []*connection {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return slices.Collect(maps.Keys(l.open))
-}
-
-// closeQuiet closes the connections on which the front awaits a request, and reports whether it is busy on any.
-func (l *connections) closeQuiet() (busy bool) {
-	for _, c := range l.all() {
-		if c.phase.CompareAndSwap(phaseQuiet, phaseShutDown) {
-			c.abort()
-		}
-		busy = busy || c.phase.Load() == phaseFront
-	}
-	return busy
-}
-
-func (l *connections) closeAll() {
-	for _, c := range l.all() {
-		c.abort()
-	}
 }

@@ -16,6 +16,7 @@ type cutoff struct {
 var (
 	// Any port scanner sends a bad header, and so does a phone that loses its signal.
 	badHeader       = cutoff{"bad_header", "server.header_timeout, server.max_header", slog.LevelDebug}
+	badProxyHeader  = cutoff{"bad_proxy_header", "server.proxy_protocol, trusted_proxies", slog.LevelWarn}
 	bodyTooLarge    = cutoff{"body_too_large", "server.max_body", slog.LevelWarn}
 	bodyTooSlow     = cutoff{"body_too_slow", "server.body_timeout", slog.LevelWarn}
 	replyNotRead    = cutoff{"reply_not_read", "server.write_timeout", slog.LevelWarn}
@@ -33,7 +34,7 @@ func newCutoffs(log *slog.Logger) *cutoffs {
 		Name: "weir_requests_cut_off_total",
 		Help: "Requests ended by a bound under server, by reason.",
 	}, []string{"reason"})
-	for _, c := range []cutoff{badHeader, bodyTooLarge, bodyTooSlow, replyNotRead, noRoomForStream} {
+	for _, c := range []cutoff{badHeader, badProxyHeader, bodyTooLarge, bodyTooSlow, replyNotRead, noRoomForStream} {
 		counts.WithLabelValues(c.reason)
 	}
 	return &cutoffs{counts: counts, log: log}

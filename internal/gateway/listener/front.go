@@ -103,6 +103,8 @@ func (c *Conn) park() {
 	c.serve()
 }
 
+func isReadable(fd uintptr) bool { return peekAt(fd) != peekedNothing }
+
 // idleDeadline is when to give up on a client that has not begun a request.
 func (c *Conn) idleDeadline() int64 {
 	timeout := c.server.options.HeaderTimeout
@@ -180,11 +182,12 @@ func (b *Bounds) largestFrontRequest() int {
 // answer offers the front each request in the buffer. It never returns KeepAlive.
 func (c *Conn) answer() Next {
 	r := &c.requests
-	if !c.wire.phase.CompareAndSwap(phaseQuiet, phaseFront) && c.wire.phase.Load() != phaseFront {
+	phase := c.wire.phase.Load()
+	if phase == phaseShutDown || !c.wire.phase.CompareAndSwap(phase, phaseFront) {
 		return Close
 	}
 	for r.held > 0 {
-		idleSince := c.wire.idleSince.Swap(never)
+		idleSince := c.wire.beginRequest()
 		used, next := c.server.options.Front(c, r.buffer[:r.held])
 		if next == NeedMore || next == HandOver {
 			c.wire.idleSince.Store(idleSince)
@@ -197,8 +200,8 @@ func (c *Conn) answer() Next {
 		if c.server.proxies.isDue() {
 			c.server.proxies.addUnparsed(c.remoteAddr, r.buffer[:used])
 		}
-		c.wire.idleSince.Store(sinceStart())
-		if next == Close || c.writeErr != nil || c.Closing() {
+		c.wire.endRequest()
+		if next == Close || c.writeErr != nil {
 			return Close
 		}
 		r.held = copy(r.buffer[:], r.buffer[used:r.held])

@@ -270,7 +270,7 @@ func TestHTTP2GoesPastTheFront(t *testing.T) {
 
 func TestPlainRequestToTheTLSPortIsTold(t *testing.T) {
 	certificate, _ := newCertificate(t)
-	s := startServer(t, Options{Certificate: certificate, Front: hooks{}.front})
+	s := startServer(t, Options{Certificates: certificate, Front: hooks{}.front})
 	if told := s.dial(t, get("/")).expectClosed(); !strings.Contains(told, "HTTP request to an HTTPS server") {
 		t.Errorf("got %q", told)
 	}

@@ -21,14 +21,19 @@ func withConnection(ctx context.Context, conn net.Conn) context.Context {
 }
 
 // guard bounds the number of HTTP/2 streams, and the size and the slowness of bodies.
-func guard(bounds Bounds, proxies *proxySampler, next http.Handler) http.Handler {
+func (s *Server) guard(next http.Handler) http.Handler {
+	bounds := s.options.Bounds
 	maxBody := bounds.MaxBody
 	tooLarge := reply.Problem{Status: http.StatusRequestEntityTooLarge, Detail: tooLargeDetail(maxBody)}.Render()
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn := r.Context().Value(connectionKey{}).(*connection)
 		conn.phase.Store(phaseHTTP)
-		if proxies.isDue() {
-			proxies.add(r.RemoteAddr, r.Header)
+		if s.proxies.isDue() {
+			s.proxies.add(r.RemoteAddr, r.Header)
+		}
+		// Over HTTP/2 this sends GOAWAY, without which a busy connection's requests would never all be done.
+		if s.closing.Load() || conn.awaited.Load() {
+			w.Header().Set("Connection", "close")
 		}
 		if r.ProtoMajor == 2 {
 			defer conn.owner.closeStream(conn)

@@ -9,17 +9,20 @@ import (
 	"time"
 )
 
-// handOvers is the listener that net/http accepts from.
+// handOvers is the listener that a server of net/http accepts from.
 type handOvers struct {
+	server  *http.Server
 	address net.Addr
 	conns   chan net.Conn
 	closed  chan struct{}
 	once    sync.Once
 }
 
-func newHandOvers(address net.Addr) *handOvers {
-	return &handOvers{address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
+func newHandOvers(server *http.Server, address net.Addr) *handOvers {
+	return &handOvers{server: server, address: address, conns: make(chan net.Conn), closed: make(chan struct{})}
 }
+
+func (h *handOvers) serve() error { return h.server.Serve(h) }
 
 func (h *handOvers) Accept() (net.Conn, error) {
 	select {
@@ -37,13 +40,24 @@ func (h *handOvers) Close() error {
 
 func (h *handOvers) Addr() net.Addr { return h.address }
 
+func (h *handOvers) give(conn net.Conn) (taken bool) {
+	select {
+	case h.conns <- conn:
+		return true
+	case <-h.closed:
+		return false
+	}
+}
+
 // giveToHTTP passes on the stream, or a wrapper around it.
 func (c *Conn) giveToHTTP(conn net.Conn) {
 	c.wire.phase.Store(phaseHTTP)
 	c.setReadDeadline(never)
-	select {
-	case c.server.handOvers.conns <- conn:
-	case <-c.server.handOvers.closed:
+	if !c.Closing() && c.server.http.give(conn) {
+		return
+	}
+	c.wire.cameLate.Store(true)
+	if !c.server.lateHTTP.give(conn) {
 		_ = conn.Close()
 	}
 }
@@ -121,11 +135,14 @@ func noteState(conn net.Conn, state http.ConnState) {
 	}
 	switch state {
 	case http.StateIdle:
-		c.idleSince.Store(sinceStart())
+		c.endRequest()
 		c.phase.Store(phaseHTTP)
 	case http.StateActive:
-		c.idleSince.Store(never)
+		c.beginRequest()
 		c.phase.Store(phaseHeaderRead)
+	case http.StateHijacked:
+		c.movedAt.Store(sinceStart())
+		c.phase.Store(phaseTunnel)
 	case http.StateClosed:
 		if c.phase.Load() == phaseHeaderRead {
 			c.owner.cutoffs.note(badHeader)

@@ -19,6 +19,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/certs"
 	"github.com/weir/weir/internal/testenv"
 )
 
@@ -58,7 +59,9 @@ func answerByHTTP(w http.ResponseWriter, r *http.Request) {
 func startServer(t *testing.T, options Options) *testServer {
 	s := &testServer{registry: prometheus.NewRegistry()}
 	options.Address = "127.0.0.1:0"
-	options.Handler = http.HandlerFunc(answerByHTTP)
+	if options.Handler == nil {
+		options.Handler = http.HandlerFunc(answerByHTTP)
+	}
 	options.Log = slog.New(slog.DiscardHandler)
 	options.Metrics = s.registry
 	options.MaxHeader = cmp.Or(options.MaxHeader, 32<<10)
@@ -68,9 +71,9 @@ func startServer(t *testing.T, options Options) *testServer {
 	return s
 }
 
-func newCertificate(t *testing.T) (*tls.Certificate, *tls.Config) {
+func newCertificate(t *testing.T) (certs.Set, *tls.Config) {
 	config := testenv.WriteCertificate(t, t.TempDir(), "site").Config
-	return &config.Certificates[0], &tls.Config{RootCAs: config.RootCAs, ServerName: "127.0.0.1"}
+	return certs.NewSet(&config.Certificates[0]), &tls.Config{RootCAs: config.RootCAs, ServerName: "127.0.0.1"}
 }
 
 // withAndWithoutTLS gives the test a way to start servers that have a front.
@@ -86,7 +89,7 @@ func withAndWithoutTLS(t *testing.T, test func(t *testing.T, start func(Bounds, 
 				options := Options{Bounds: bounds, Front: h.front}
 				var trust *tls.Config
 				if scheme == "https" {
-					options.Certificate, trust = newCertificate(t)
+					options.Certificates, trust = newCertificate(t)
 				}
 				s := startServer(t, options)
 				s.trust = trust

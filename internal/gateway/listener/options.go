@@ -4,18 +4,22 @@ import (
 	"context"
 	"crypto/tls"
 	"log/slog"
+	"net"
 	"net/http"
 	"net/netip"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/weir/weir/internal/certs"
 	"github.com/weir/weir/internal/keyring"
 )
 
 // Options configure a Server. Address, Handler, Log and Bounds.MaxHeader are required.
 type Options struct {
 	Address string
+	// Open returns the socket for Address. It is OpenTCP if nil.
+	Open func(address string) (*net.TCPListener, error)
 	Bounds
 	// Handler serves the requests that reach net/http.
 	Handler http.Handler
@@ -25,8 +29,10 @@ type Options struct {
 	Context context.Context
 	Log     *slog.Logger
 
-	// Certificate turns TLS on.
-	Certificate *tls.Certificate
+	// Certificates turn TLS on, unless there are none.
+	Certificates certs.Set
+	// Challenge also turns TLS on. It returns the certificate that proves a name to an ACME authority, or nil.
+	Challenge func(ctx context.Context, name string) *tls.Certificate
 	// Keyring goes into the keys of session tickets. It may be empty.
 	Keyring keyring.Keyring
 	// PreferHTTP1 chooses HTTP/1.1 for a TLS client that offers it as well as HTTP/2.
@@ -37,6 +43,8 @@ type Options struct {
 	Metrics        prometheus.Registerer
 	TrustedProxies []netip.Prefix
 	ClientHeader   string
+	// ProxyProtocol makes each connection from TrustedProxies begin with a PROXY header.
+	ProxyProtocol bool
 }
 
 // Bounds limit what clients can make the server hold. Zero turns a time-out or MaxBody off.

@@ -5,69 +5,99 @@ package listener
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
 	"log/slog"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
+
+	"github.com/weir/weir/internal/certs"
+	"github.com/weir/weir/internal/clientaddr"
 )
 
-const (
-	// acceptPause follows a failure to accept, which usually means that no file is free.
-	acceptPause = 50 * time.Millisecond
-	// shutdownPoll is how often Shutdown looks for connections that the front has finished with.
-	shutdownPoll = 10 * time.Millisecond
-)
+// acceptPause follows a failure to accept, which usually means that no file is free.
+const acceptPause = 50 * time.Millisecond
 
 // A Server is a listener with bounds on what any client can make it hold.
 type Server struct {
 	options     Options
 	tcp         *net.TCPListener
 	connections *connections
-	tls         *sessions // nil without a certificate
+	tls         *sessions       // nil without TLS
+	handshakes  *handshakeQueue // nil without TLS
 	proxies     *proxySampler
 	hangUps     *hangUps // nil without a front
-	http        *http.Server
-	handOvers   *handOvers
-	closing     atomic.Bool
+	// proxyProtocolPeers is nil unless some peers send a PROXY header.
+	proxyProtocolPeers *clientaddr.Finder
+	// net/http drops a request that it reads after its Shutdown. So connections that reach
+	// it while we are closing go to lateHTTP, which ends each after its reply.
+	http, lateHTTP *handOvers
+
+	accepting  sync.Mutex // held until the last connection has been admitted
+	lastAccept atomic.Int64
+	closing    atomic.Bool
+	quiesced   sync.Once
 }
 
 // Listen opens the address. HTTP/2 is offered with or without TLS.
 func Listen(options Options) (*Server, error) {
 	options.Context = cmp.Or(options.Context, context.Background())
-	var plainTCP net.ListenConfig
-	plainTCP.SetMultipathTCP(false) // which makes every accept dearer
-	tcp, err := plainTCP.Listen(options.Context, "tcp", options.Address)
+	if options.Open == nil {
+		options.Open = OpenTCP
+	}
+	tcp, err := options.Open(options.Address)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{
-		options:     options,
-		tcp:         tcp.(*net.TCPListener),
-		connections: newConnections(options.Bounds, options.Log),
-		handOvers:   newHandOvers(tcp.Addr()),
+	s := &Server{options: options, tcp: tcp, connections: newConnections(options.Bounds, options.Log)}
+	if options.ProxyProtocol {
+		peers := (&clientaddr.Finder{TrustedProxies: options.TrustedProxies}).Indexed()
+		s.proxyProtocolPeers = &peers
 	}
+	if options.Metrics != nil {
+		s.proxies = newProxySampler(options)
+	}
+	s.http = newHandOvers(s.newHTTPServer(), tcp.Addr())
+	s.lateHTTP = newHandOvers(s.newHTTPServer(), tcp.Addr())
 	if options.Front != nil {
 		s.hangUps, err = newHangUps()
 	}
-	if err == nil && options.Certificate != nil {
-		s.tls, err = newSessions(options)
+	if err == nil && (len(options.Certificates.All()) > 0 || options.Challenge != nil) {
+		err = s.startTLS()
 	}
 	if err != nil {
-		s.hangUps.close()
+		s.release()
 		return nil, errors.Join(err, tcp.Close())
 	}
 	if options.Metrics != nil {
 		s.register(options.Metrics)
-		s.proxies = newProxySampler(options)
 	}
-	s.http = s.newHTTPServer()
 	return s, nil
+}
+
+// OpenTCP returns a new listening socket.
+func OpenTCP(address string) (*net.TCPListener, error) {
+	var plainTCP net.ListenConfig
+	plainTCP.SetMultipathTCP(false) // which makes every accept dearer
+	tcp, err := plainTCP.Listen(context.Background(), "tcp", address)
+	if err != nil {
+		return nil, err
+	}
+	return tcp.(*net.TCPListener), nil
+}
+
+// release ends the server's own goroutines.
+func (s *Server) release() {
+	_ = s.lateHTTP.Close()
+	s.hangUps.close()
+	if s.handshakes != nil {
+		s.handshakes.close()
+	}
 }
 
 func (s *Server) newHTTPServer() *http.Server {
@@ -76,7 +106,7 @@ func (s *Server) newHTTPServer() *http.Server {
 	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
-		Handler:           guard(s.options.Bounds, s.proxies, s.options.Handler),
+		Handler:           s.guard(s.options.Handler),
 		ReadHeaderTimeout: s.options.HeaderTimeout,
 		IdleTimeout:       s.options.IdleTimeout,
 		MaxHeaderBytes:    s.options.MaxHeader,
@@ -100,6 +130,21 @@ func (s *Server) register(registry prometheus.Registerer) {
 		Name: "weir_connections_evicted_total",
 		Help: "Connections closed at max_connections, or to free memory.",
 	}, func() float64 { return float64(s.connections.evicted.Load()) })
+	if s.tls == nil {
+		return
+	}
+	auto.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "weir_tls_handshakes_waiting",
+		Help: "New connections that are waiting for processor time.",
+	}, func() float64 { return float64(s.handshakes.waiting()) })
+	auto.NewCounterFunc(prometheus.CounterOpts{
+		Name: "weir_tls_handshakes_dropped_total",
+		Help: "New connections closed for want of processor time.",
+	}, func() float64 { return float64(s.handshakes.dropped.Load()) })
+	auto.NewGaugeFunc(prometheus.GaugeOpts{
+		Name: "weir_tls_certificate_expiry_timestamp_seconds",
+		Help: "When the first of the certificates expires, or 0 while there is none.",
+	}, func() float64 { return float64(max(s.tls.identities.Load().certificates.FirstExpiry().Unix(), 0)) })
 }
 
 // Addr returns the address in use.
@@ -111,18 +156,19 @@ func (s *Server) Capacity() int { return int(s.connections.maxStreams) }
 // Shed frees memory by closing connections that have long been waiting for their clients.
 func (s *Server) Shed() { s.connections.shed() }
 
-// SetCertificate applies to connections made from now on. A server without TLS ignores it.
-func (s *Server) SetCertificate(certificate *tls.Certificate) error {
+// SetCertificates applies to connections made from now on. A server without TLS ignores it.
+func (s *Server) SetCertificates(certificates certs.Set) error {
 	if s.tls == nil {
 		return nil
 	}
-	return s.tls.setCertificate(certificate)
+	return s.tls.setCertificates(certificates)
 }
 
 // Serve returns nil once Shutdown has begun.
 func (s *Server) Serve() error {
 	go s.accept()
-	err := s.http.Serve(s.handOvers)
+	go func() { _ = s.lateHTTP.serve() }()
+	err := s.http.serve()
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}
@@ -130,6 +176,8 @@ func (s *Server) Serve() error {
 }
 
 func (s *Server) accept() {
+	s.accepting.Lock()
+	defer s.accepting.Unlock()
 	for {
 		tcp, err := s.tcp.AcceptTCP()
 		if errors.Is(err, net.ErrClosed) {
@@ -141,22 +189,9 @@ func (s *Server) accept() {
 			continue
 		}
 		c := newConn(s, tcp)
+		s.lastAccept.Store(c.wire.idleSince.Load())
 		if s.connections.admit(&c.wire) {
 			go c.start()
 		}
 	}
-}
-
-// Shutdown lets requests finish until ctx ends. It then closes what is left,
-// including WebSockets, which net/http has forgotten.
-func (s *Server) Shutdown(ctx context.Context) {
-	s.closing.Store(true)
-	_ = s.tcp.Close()
-	s.connections.closeQuiet()
-	_ = s.http.Shutdown(ctx)
-	for s.connections.closeQuiet() && ctx.Err() == nil {
-		time.Sleep(shutdownPoll)
-	}
-	s.connections.closeAll()
-	s.hangUps.close()
 }

@@ -4,21 +4,19 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/certs"
 	"github.com/weir/weir/internal/keyring"
 )
-
-const protocolHTTP2 = "h2"
 
 // ticketPeriod is how long one key seals tickets. It opens them for one period more, and
 // one period early, since another node's clock may be ahead.
 const ticketPeriod = 12 * time.Hour
 
-// sessions holds the certificate, and seals the tickets with which TLS sessions resume.
+// sessions holds the certificates, and seals the tickets with which TLS sessions resume.
 //
 // The keys for TLS 1.3 are derived from the keyring, the certificate's private key and the time.
 // So nodes agree on them without talking, and a restart loses none. Whoever steals both secrets can
@@ -27,13 +25,17 @@ const ticketPeriod = 12 * time.Hour
 // A TLS 1.2 ticket holds all that is needed to read its session. Its keys are therefore
 // those of crypto/tls, which are random, rotate daily and never leave the process.
 type sessions struct {
-	config   *tls.Config
-	keyring  keyring.Keyring
-	identity atomic.Pointer[identity]
+	config     *tls.Config
+	keyring    keyring.Keyring
+	identities atomic.Pointer[identities]
+}
+
+type identities struct {
+	certificates  certs.Set
+	byCertificate map[*tls.Certificate]*identity
 }
 
 type identity struct {
-	certificate *tls.Certificate
 	// secrets are those of the keyring, each joined to the private key.
 	secrets keyring.Keyring
 	keys    atomic.Pointer[ticketKeys]
@@ -44,40 +46,40 @@ type ticketKeys struct {
 	keyring.Sealer
 }
 
-func newSessions(options Options) (*sessions, error) {
-	s := &sessions{keyring: options.Keyring}
+func newSessions(ring keyring.Keyring) *sessions {
+	s := &sessions{keyring: ring}
 	if len(s.keyring) == 0 {
 		s.keyring = keyring.Keyring{""}
 	}
-	protocols := []string{protocolHTTP2, "http/1.1"}
-	if options.PreferHTTP1 {
-		slices.Reverse(protocols)
-	}
-	s.config = &tls.Config{
-		MinVersion:     tls.VersionTLS12,
-		NextProtos:     protocols,
-		GetCertificate: s.certificate,
-		WrapSession:    s.seal,
-		UnwrapSession:  s.open,
-	}
-	return s, s.setCertificate(options.Certificate)
+	s.config = &tls.Config{MinVersion: tls.VersionTLS12, WrapSession: s.seal, UnwrapSession: s.open}
+	return s
 }
 
-func (s *sessions) setCertificate(certificate *tls.Certificate) error {
-	privateKey, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
-	if err != nil {
-		return fmt.Errorf("the certificate's key: %w", err)
+func (s *sessions) setCertificates(certificates certs.Set) error {
+	all := &identities{certificates: certificates, byCertificate: map[*tls.Certificate]*identity{}}
+	for _, certificate := range certificates.All() {
+		privateKey, err := x509.MarshalPKCS8PrivateKey(certificate.PrivateKey)
+		if err != nil {
+			return fmt.Errorf("the certificate's key: %w", err)
+		}
+		id := &identity{}
+		for _, secret := range s.keyring {
+			id.secrets = append(id.secrets, string(privateKey)+secret)
+		}
+		all.byCertificate[certificate] = id
 	}
-	id := &identity{certificate: certificate}
-	for _, secret := range s.keyring {
-		id.secrets = append(id.secrets, string(privateKey)+secret)
-	}
-	s.identity.Store(id)
+	s.identities.Store(all)
 	return nil
 }
 
-func (s *sessions) certificate(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-	return s.identity.Load().certificate, nil
+// identityFor returns nil while there is no certificate.
+func (s *sessions) identityFor(name string) *identity {
+	all := s.identities.Load()
+	candidates := all.certificates.For(name)
+	if len(candidates) == 0 {
+		return nil
+	}
+	return all.byCertificate[candidates[0]]
 }
 
 func (s *sessions) seal(connection tls.ConnectionState, session *tls.SessionState) ([]byte, error) {
@@ -88,7 +90,11 @@ func (s *sessions) seal(connection tls.ConnectionState, session *tls.SessionStat
 	if err != nil {
 		return nil, err
 	}
-	return s.identity.Load().keysAt(time.Now()).Seal(state), nil
+	id := s.identityFor(connection.ServerName)
+	if id == nil {
+		return nil, errNoCertificate
+	}
+	return id.keysAt(time.Now()).Seal(state), nil
 }
 
 // open returns no session, and no error, for a ticket that is not ours or has expired.
@@ -97,8 +103,12 @@ func (s *sessions) open(ticket []byte, connection tls.ConnectionState) (*tls.Ses
 	if connection.Version < tls.VersionTLS13 {
 		return s.config.DecryptTicket(ticket, connection)
 	}
+	id := s.identityFor(connection.ServerName)
+	if id == nil {
+		return nil, errNoCertificate
+	}
 	var session *tls.SessionState
-	if state, err := s.identity.Load().keysAt(time.Now()).Open(ticket); err == nil {
+	if state, err := id.keysAt(time.Now()).Open(ticket); err == nil {
 		// Another version of Go may have written a state that this one cannot parse.
 		session, _ = tls.ParseSessionState(state)
 	}

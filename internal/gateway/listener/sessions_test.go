@@ -5,13 +5,21 @@ import (
 	"testing"
 	"time"
 
-	"github.com/weir/weir"
+	"github.com/weir/weir/internal/certs"
 	"github.com/weir/weir/internal/keyring"
 )
 
+func identityOf(t *testing.T, certificates certs.Set) *identity {
+	s := newSessions(keyring.Keyring{"a secret"})
+	if err := s.setCertificates(certificates); err != nil {
+		t.Fatal(err)
+	}
+	return s.identityFor("")
+}
+
 func TestTicketKeysRotate(t *testing.T) {
 	certificate, _ := newCertificate(t)
-	id := weir.Must(newSessions(Options{Certificate: certificate})).identity.Load()
+	id := identityOf(t, certificate)
 	noon := time.Date(2030, 1, 1, 12, 0, 0, 0, time.UTC)
 	ticket := id.keysAt(noon).Seal([]byte("a session"))
 	for later, opens := range map[time.Duration]bool{
@@ -30,12 +38,8 @@ func TestTicketKeysRotate(t *testing.T) {
 func TestTicketsNeedThePrivateKeyAsWellAsTheSecret(t *testing.T) {
 	first, _ := newCertificate(t)
 	second, _ := newCertificate(t)
-	s := weir.Must(newSessions(Options{Certificate: first, Keyring: keyring.Keyring{"a secret"}}))
-	ticket := s.identity.Load().keysAt(time.Now()).Seal([]byte("a session"))
-	if err := s.setCertificate(second); err != nil {
-		t.Fatal(err)
-	}
-	if _, err := s.identity.Load().keysAt(time.Now()).Open(ticket); err == nil {
+	ticket := identityOf(t, first).keysAt(time.Now()).Seal([]byte("a session"))
+	if _, err := identityOf(t, second).keysAt(time.Now()).Open(ticket); err == nil {
 		t.Error("the ticket opens under another key")
 	}
 }
@@ -44,8 +48,8 @@ func TestTLS12ResumesOnlyInTheProcessThatGaveTheTicket(t *testing.T) {
 	certificate, trust := newCertificate(t)
 	trust.MaxVersion = tls.VersionTLS12
 	trust.ClientSessionCache = tls.NewLRUClientSessionCache(1)
-	first := startServer(t, Options{Certificate: certificate})
-	second := startServer(t, Options{Certificate: certificate})
+	first := startServer(t, Options{Certificates: certificate})
+	second := startServer(t, Options{Certificates: certificate})
 	for i, step := range []struct {
 		server  *testServer
 		resumes bool

@@ -27,11 +27,17 @@ func trySend(fd uintptr, p []byte) int {
 	return n
 }
 
-// isReadable reports whether a read would return at once.
-func isReadable(fd uintptr) bool {
+func peekAt(fd uintptr) peeked {
 	var first [1]byte
-	_, errno := transfer(unix.SYS_RECVFROM, fd, first[:], unix.MSG_PEEK)
-	return errno != unix.EAGAIN
+	n, errno := transfer(unix.SYS_RECVFROM, fd, first[:], unix.MSG_PEEK)
+	switch {
+	case errno == unix.EAGAIN:
+		return peekedNothing
+	case n > 0:
+		return peekedBytes
+	default:
+		return peekedEnd
+	}
 }
 
 // transfer skips the scheduler's bookkeeping, which is only for calls that can block.

@@ -10,6 +10,8 @@ import (
 
 func connectionsForFiles(wanted int) int { return wanted }
 
+func peekAt(uintptr) peeked { return peekedNothing }
+
 // Only Linux has hangUps. Without them the front is not used, and nothing below is called.
 type hangUps struct{}
 
@@ -22,5 +24,3 @@ func (*hangUps) close() {}
 func receive(uintptr, []byte) (int, error) { return 0, errors.ErrUnsupported }
 
 func trySend(uintptr, []byte) int { return 0 }
-
-func isReadable(uintptr) bool { return true }

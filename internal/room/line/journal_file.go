@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -20,6 +21,8 @@ const (
 	joinsAhead  = 32
 )
 
+var errGivenUp = errors.New("this process is stopping, and has left the line to the next")
+
 var loneJoin = (&command{op: opJoin}).appendTo(nil)
 
 type fileJournal struct {
@@ -29,6 +32,9 @@ type fileJournal struct {
 	size   int64
 	record []byte
 	now    func() time.Time
+	// Requests may outlast close, by when the file is the next process's. mu keeps them from touching it.
+	mu     sync.Mutex
+	closed bool
 
 	wall   int64 // of the last entry
 	streak int   // joins in the last millisecond or two
@@ -53,9 +59,14 @@ func InFile(path string) (Journal, error) {
 }
 
 func (j *fileJournal) load(blank []byte, log *slog.Logger) (contents, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return contents{}, errGivenUp
+	}
 	data, err := os.ReadFile(j.path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return contents{snapshot: blank, isNew: true}, j.compact(blank)
+		return contents{snapshot: blank, isNew: true}, j.rewrite(blank)
 	}
 	if err != nil {
 		return contents{}, err
@@ -88,6 +99,11 @@ func (j *fileJournal) load(blank []byte, log *slog.Logger) (contents, error) {
 // this millisecond will probably bring ahead of time. The next write replaces
 // those that did not come; after a crash they count as people who have left.
 func (j *fileJournal) append(commands []byte) (int64, []entry, error) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return 0, nil, errGivenUp
+	}
 	wall := j.now().UnixMilli()
 	if !bytes.Equal(commands, loneJoin) {
 		j.ahead, j.streak = 0, 0
@@ -120,6 +136,15 @@ func (j *fileJournal) append(commands []byte) (int64, []entry, error) {
 }
 
 func (j *fileJournal) compact(snapshot []byte) error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if j.closed {
+		return errGivenUp
+	}
+	return j.rewrite(snapshot)
+}
+
+func (j *fileJournal) rewrite(snapshot []byte) error {
 	record := snapshotRecords(snapshot)
 	// Windows cannot replace an open file. If it cannot be opened again, the next append asks for a load.
 	_ = j.file.Swap(nil).Close()
@@ -148,6 +173,9 @@ func (j *fileJournal) sync() error {
 }
 
 func (j *fileJournal) close() error {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.closed = true
 	err := j.sync()
 	_ = j.file.Swap(nil).Close()
 	return errors.Join(err, j.lock.Unlock())
