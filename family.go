@@ -113,7 +113,7 @@ func (h *heldKey) takeOver(source *heldKey, op Op, onlyCopy bool) {
 func (m *Meter) overflowTime(debt int64, earlier *Meter) int64 {
 	const rounding = 1.01 // rates of one period may drain up to 0.1% apart
 	excess := float64(debt) - float64(float64(m.Size)*float64(earlier.Scale))
-	if excess <= 0 || float64(debt)/float64(earlier.Refill) > float64(m.Capacity)/float64(m.Refill)*rounding {
+	if excess <= 0 || debt > earlier.Capacity || float64(debt)/float64(earlier.Refill) > float64(m.Capacity)/float64(m.Refill)*rounding {
 		return 0
 	}
 	return int64(math.Ceil(excess / float64(earlier.Refill)))
@@ -125,8 +125,12 @@ func (m *Meter) carryOver(to, from *state, earlier *Meter, now int64) {
 	switch m.Shape {
 	case Schedule:
 		earlier.read(&u, from, now)
-		debt := math.Ceil(float64(u.Spent) / float64(earlier.Scale) * float64(m.Scale))
-		u.Spent = int64(min(debt, float64(m.Capacity)))
+		restate := func(ticks, most int64) int64 {
+			return int64(min(math.Ceil(float64(ticks)/float64(earlier.Scale)*float64(m.Scale)), float64(most)))
+		}
+		// What was spent is cut down to this bucket's size, but what OpCharge took beyond it stays owed.
+		owed := max(u.Spent-earlier.Capacity, 0)
+		u.Spent = restate(u.Spent-owed, m.Capacity) + restate(owed, maxDebtTicks)
 	case Window:
 		m.read(&u, from, now)
 		u.End = m.WindowEnd(now)

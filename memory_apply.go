@@ -144,7 +144,11 @@ func (h *heldKey) prepare(op Op, cost, stamp, now int64) {
 		h.noteChange(min(stamp, h.usage.End) - m.Period)
 		m.refund(&h.usage, h.state.log, min(cost, m.Size+1), stamp)
 	}
-	h.fits = op == OpRefund || op == OpReset || m.fits(m.load(&h.usage), cost)
+	if op == OpCharge {
+		h.noteChange(now)
+		m.chargeAnyway(&h.usage, h.state.log, cost)
+	}
+	h.fits = op == OpRefund || op == OpReset || op == OpCharge || m.fits(m.load(&h.usage), cost)
 }
 
 func (h *heldKey) finish(d *Decision, cost int64, charge bool) {

@@ -19,7 +19,8 @@ import (
 //	key      tag, mark, counts, from, number of hits, then each hit's time and cost
 //
 // Numbers are unsigned varints, and a text follows its length. A key's hits replace
-// those at the time "from" and later. A hit's time counts from the hit before it.
+// those at the time "from" and later. A hit's time counts from the hit before it. A window
+// has no hits, but for one whose cost is its debt.
 const (
 	frameMagic  = "WLF1"
 	frameHeader = len(frameMagic) + 8

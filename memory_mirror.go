@@ -14,15 +14,18 @@ func (m *Memory) Mirror(l *Limiter, key string, reported Usage) error {
 	u.Now = m.clock.now()
 	switch l.meter.Shape {
 	case Schedule:
-		u.Spent = min(u.Spent, l.meter.Capacity)
+		u.Spent = min(u.Spent, l.meter.Capacity+maxDebtTicks)
 	case Window:
 		if l.meter.Limit.Algorithm == SlidingWindow { // its two counts share a word
 			u.Spent, u.Earlier = min(u.Spent, math.MaxUint32), min(u.Earlier, math.MaxUint32)
 		}
 	case Log:
 		sinceNewest := reported.Now - (reported.End - l.meter.Period)
+		if u.Spent <= l.meter.Size { // only a debt is dated in the future
+			sinceNewest = max(sinceNewest, 0)
+		}
 		h.state.log.expire(u.Now - l.meter.Period)
-		h.state.log.setTotal(u.Spent, u.Now-max(sinceNewest, 0))
+		h.state.log.setTotal(u.Spent, u.Now-sinceNewest)
 	}
 	l.meter.write(&h.state, &u)
 	h.noteChange(wholeLog)

@@ -75,8 +75,11 @@ func (t *table) saveKey(tag, from int64, out *frameWriter) bool {
 		first, _ := log.search(from)
 		key.hits = slices.Clone(log.hits[first:])
 	}
+	if h.state.owed > 0 {
+		key.hits = []hit{{cost: h.state.owed}}
+	}
 	h.unlock(&h.state)
-	if u.Spent == 0 && u.Earlier == 0 {
+	if u.isUnused() {
 		return false
 	}
 	out.add(&key)
@@ -161,14 +164,19 @@ func (m *Meter) restore(s *state, key *savedKey, savedAt, now int64) {
 	switch m.Shape {
 	case Schedule:
 		at := min(savedAt, now)
-		s.mark = at*m.Refill + min(m.debt(key.mark, savedAt), m.Capacity)
+		s.mark = at*m.Refill + min(m.debt(key.mark, savedAt), m.Capacity+maxDebtTicks)
 	case Window:
 		s.mark, s.counts = key.mark, key.counts
+		s.owed = 0
+		if len(key.hits) > 0 {
+			s.owed = key.hits[0].cost
+		}
 	default:
 		s.mark = 0
 		s.log.dropFrom(key.from)
 		for _, h := range key.hits {
-			s.log.add(max(min(h.at, now), s.log.newest()), h.cost)
+			latest := now + max(h.at-savedAt, 0) // a debt is dated after the save
+			s.log.add(max(min(h.at, latest), s.log.newest()), h.cost)
 		}
 	}
 }

@@ -32,6 +32,8 @@ type Meter struct {
 	// takes off Refill, and it may not pass Capacity. For the other shapes Scale
 	// is 1 and Capacity is Size.
 	Scale, Refill, Capacity int64
+	// MaxDebt is the most that OpCharge lets a key owe beyond Size.
+	MaxDebt int64
 	// FormerNames are those given to WithFormerNames.
 	FormerNames []string
 }
@@ -63,6 +65,7 @@ func newMeter(limit Limit) (*Meter, error) {
 			return nil, err
 		}
 	}
+	m.MaxDebt = m.largestDebt()
 	if limit.Lease > m.Size {
 		return nil, fmt.Errorf("a lease of %d is more than the %d that the limit holds", limit.Lease, m.Size)
 	}

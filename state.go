@@ -15,12 +15,16 @@ type state struct {
 	// counts is a window's count. A sliding window keeps the last window's in
 	// the upper half.
 	counts uint64
-	log    *hitLog
+	// owed is a window's debt, which is left for later windows.
+	owed int64
+	log  *hitLog
 }
 
 // clear makes the state that of an unused key, with this mark.
 func (s *state) clear(mark int64) {
-	s.mark, s.counts = mark, 0
+	s.mark = mark
+	s.counts = 0
+	s.owed = 0
 	if s.log != nil {
 		*s.log = hitLog{}
 	}
@@ -57,6 +61,11 @@ func (m *Meter) readWindow(u *Usage, s *state) {
 			u.Earlier = int64(s.counts & math.MaxUint32)
 		}
 	}
+	if s.owed > 0 {
+		u.Owed = s.owed
+		m.payBefore(u, s.mark)
+		m.payInWindow(u)
+	}
 }
 
 // write is the inverse of read. A log changes in place.
@@ -66,6 +75,7 @@ func (m *Meter) write(s *state, u *Usage) {
 		s.mark = u.Now*m.Refill + u.Spent
 	case Window:
 		s.mark, s.counts = u.End, uint64(u.Earlier)<<32|uint64(u.Spent)
+		s.owed = u.Owed
 	}
 }
 
@@ -73,7 +83,7 @@ func (m *Meter) charge(u *Usage, log *hitLog, cost int64) {
 	u.Spent += cost * m.Scale
 	if m.Shape == Log {
 		log.add(u.Now, cost)
-		u.End = u.Now + m.Period
+		u.End = log.newest() + m.Period
 	}
 }
 
@@ -92,12 +102,13 @@ func (m *Meter) refund(u *Usage, log *hitLog, cost, stamp int64) {
 		u.Spent, u.End = log.spent, log.newest()+m.Period
 	case stamp >= u.End:
 		u.Spent -= min(cost, u.Spent)
+		m.payInWindow(u)
 	case stamp == u.End-m.Period:
 		u.Earlier -= min(cost, u.Earlier)
 	}
 }
 
-// hitLog lists admissions, oldest first, one entry for each microsecond.
+// hitLog lists admissions, oldest first, one entry for each microsecond. A debt is dated in the future.
 type hitLog struct {
 	hits  []hit
 	spent int64
@@ -119,13 +130,21 @@ func (l *hitLog) expire(upTo int64) {
 	}
 }
 
-func (l *hitLog) add(now, cost int64) {
-	l.spent += cost
-	if last := len(l.hits) - 1; last >= 0 && l.hits[last].at == now {
-		l.hits[last].cost += cost
+func (l *hitLog) add(at, cost int64) {
+	if cost == 0 {
 		return
 	}
-	l.hits = append(l.hits, hit{now, cost})
+	l.spent += cost
+	if len(l.hits) == 0 || l.newest() < at {
+		l.hits = append(l.hits, hit{at, cost})
+		return
+	}
+	i, found := l.search(at)
+	if found {
+		l.hits[i].cost += cost
+		return
+	}
+	l.hits = slices.Insert(l.hits, i, hit{at, cost})
 }
 
 // search returns the index of the first entry at this time or later.

@@ -12,9 +12,9 @@ import (
 type Store interface {
 	// Apply carries out the checks as one step and sets each one's Decision.
 	//
-	// Refunds and resets always happen. The other checks are charged only if
-	// every one of them, shadows apart, fits. Costs are from 1 to the meter's
-	// Size plus one, and no key appears twice under one name. Each check follows
+	// Refunds, resets and OpCharge always happen. The other checks are charged only if
+	// every one of them, shadows apart, fits. Costs are from 1 to the meter's Size plus one,
+	// or plus MaxDebt for OpCharge. No key appears twice under one name. Each check follows
 	// its own meter, even if the key was last counted under another of that name.
 	// A group of peeks alone leaves a key as that other meter counted it.
 	Apply(ctx context.Context, checks []Check) error
@@ -142,7 +142,11 @@ func apply(ctx context.Context, checks []Check) error {
 	// The store gets a copy, which keeps the checks of memory limiters on the stack.
 	sent := make([]Check, len(checks))
 	for i, c := range checks {
-		c.Cost = min(c.Cost, c.Limiter.meter.Size+1)
+		highest := c.Limiter.meter.Size + 1
+		if c.Op == OpCharge {
+			highest = max(c.Limiter.meter.Size+c.Limiter.meter.MaxDebt, 1)
+		}
+		c.Cost = min(c.Cost, highest)
 		sent[i] = c
 	}
 	if err := first.shared.Apply(ctx, sent); err != nil {

@@ -60,6 +60,8 @@ type block struct {
 	cells  uint64
 	stride int
 	logs   []hitLog
+	// debts has what each window owes. Few keys ever do, so it is made when the first does.
+	debts atomic.Pointer[[]int64]
 }
 
 type cell struct {
@@ -195,6 +197,7 @@ func (c cell) tryLock(into *state) bool {
 	switch c.block.meter.Shape {
 	case Window:
 		into.counts = uint64(c.block.words[c.word+2])
+		into.owed = c.owed()
 	case Log:
 		into.log = &c.block.logs[c.word/c.block.stride]
 	}
@@ -204,6 +207,25 @@ func (c cell) tryLock(into *state) bool {
 func (c cell) unlock(s *state) {
 	if c.block.meter.Shape == Window {
 		c.block.words[c.word+2] = int64(s.counts)
+		c.setOwed(s.owed)
 	}
 	atomic.StoreInt64(c.mark(), s.mark)
+}
+
+func (c cell) owed() int64 {
+	if debts := c.block.debts.Load(); debts != nil {
+		return (*debts)[c.word/c.block.stride]
+	}
+	return 0
+}
+
+func (c cell) setOwed(owed int64) {
+	if owed == c.owed() {
+		return
+	}
+	if c.block.debts.Load() == nil {
+		debts := make([]int64, c.block.cells)
+		c.block.debts.CompareAndSwap(nil, &debts)
+	}
+	(*c.block.debts.Load())[c.word/c.block.stride] = owed
 }

@@ -52,7 +52,7 @@ func (t *table) rebuild(s *shard, keep int) {
 		for _, key := range keys {
 			var u Usage
 			meter.read(&u, &key.state, now)
-			if u.Spent == 0 && u.Earlier == 0 {
+			if u.isUnused() {
 				continue
 			}
 			key.share = float32(meter.load(&u)) / float32(max(meter.Capacity, 1))
@@ -90,6 +90,7 @@ func (t *table) move(s *shard, choose func([]survivor) []survivor) {
 		switch meter.Shape {
 		case Window:
 			b.words[word+2] = int64(key.state.counts)
+			cell{b, word}.setOwed(key.state.owed)
 		case Log:
 			b.logs[word/b.stride] = *key.state.log
 		}

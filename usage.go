@@ -9,16 +9,20 @@ import (
 // figure of a Decision. Times are Unix microseconds on the store's clock.
 type Usage struct {
 	Now int64
-	// Spent is a schedule's debt, or the count in a window or a log. It can
-	// pass Capacity for a key that spent more under another limit of the name.
+	// Spent is a schedule's debt, or the count in a window or a log. It can pass Capacity
+	// through OpCharge, or for a key that spent more under another limit of the name.
 	Spent int64
 	// Earlier is a sliding window's count for the window before.
 	Earlier int64
+	// Owed is what OpCharge has left for later windows, which each take up to Size of it.
+	Owed int64
 	// End is when the window ends, or when a log's newest entry expires.
 	End int64
 	// FreeAt is when a log will have room for the cost, if it has none now.
 	FreeAt int64
 }
+
+func (u *Usage) isUnused() bool { return u.Spent == 0 && u.Earlier == 0 && u.Owed == 0 }
 
 // An Outcome is what happened to one Check.
 type Outcome uint8
@@ -59,6 +63,11 @@ func (m *Meter) decide(d *Decision, u *Usage, cost int64, outcome Outcome) {
 		remaining = max(m.Size-m.load(u), 0)
 		reset = u.End - u.Now
 		stamp = u.End
+		if m.Shape == Log {
+			stamp = u.Now + m.Period
+		} else if u.Owed > 0 && m.Size > 0 {
+			reset = m.lastOwingWindow(u).End - u.Now
+		}
 		if u.Spent > 0 && m.Limit.Algorithm == SlidingWindow {
 			reset += m.Period
 		}
@@ -86,6 +95,12 @@ func (m *Meter) retryAfter(u *Usage, cost int64) time.Duration {
 		return inFlightRetry
 	case m.Shape == Log:
 		return micros(u.FreeAt - u.Now)
+	case u.Owed > 0:
+		last := m.lastOwingWindow(u)
+		if m.fits(m.load(&last), cost) {
+			return micros(last.Now - u.Now)
+		}
+		return micros(last.Now-u.Now) + m.retryAfter(&last, cost)
 	case m.Limit.Algorithm == FixedWindow:
 		return micros(u.End - u.Now)
 	case u.Spent+cost <= m.Size:

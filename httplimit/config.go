@@ -37,6 +37,9 @@ type Config struct {
 	// MaxDelayed caps the requests held by a Delay or a leaky bucket; more get
 	// 503. The default is 10,000.
 	MaxDelayed int64
+
+	// InContext lets handlers call FromContext and Settle. It costs a copy of each request.
+	InContext bool
 }
 
 // Clients says how to find who sent a request: the nearest hop that is not a trusted proxy.

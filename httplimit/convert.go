@@ -42,6 +42,7 @@ func (c *Config) forEngine() rules.Config {
 		Origins:      c.Origins,
 		MaxFieldBody: c.MaxFieldBody,
 		MaxDelayed:   c.MaxDelayed,
+		InContext:    c.InContext,
 	}
 	if onRefuse := c.OnRefuse; onRefuse != nil {
 		config.OnRefuse = func(w http.ResponseWriter, r *http.Request, refusal rules.Refusal) {
@@ -62,7 +63,9 @@ func (r Rule) forEngine() rules.Rule {
 		Plans:       r.Plans,
 		Plan:        rules.Key(r.Plan),
 		DefaultPlan: r.DefaultPlan,
+		LimitFor:    r.LimitFor,
 		Cost:        r.Cost,
+		CostHeader:  r.CostHeader,
 		Costs:       convertAll(r.Costs, Cost.forEngine),
 		Count:       r.Count,
 		Delay:       rules.Delay(r.Delay),
@@ -78,9 +81,11 @@ func (r Rule) forEngine() rules.Rule {
 		rule.CountReply = func(judged rules.Reply) bool { return counts(Reply(judged)) }
 	}
 	if observe := r.Observe; observe != nil {
-		rule.Observe = func(e rules.Event) {
-			observe(Event{Verdict: Verdict(e.Verdict), Key: e.Key, Plan: e.Plan, Cost: e.Cost, Decision: e.Decision})
-		}
+		rule.Observe = func(e rules.Event) { observe(eventOf(e)) }
 	}
 	return rule
+}
+
+func eventOf(e rules.Event) Event {
+	return Event{Verdict: Verdict(e.Verdict), Key: e.Key, Plan: e.Plan, Cost: e.Cost, Decision: e.Decision}
 }

@@ -1,10 +1,15 @@
 package httplimit
 
 import (
+	"net/http"
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/rules"
 )
+
+// NoLimit, from Rule.LimitFor, excuses a request from the rule.
+var NoLimit = rules.NoLimit
 
 // A Rule limits the requests that it matches.
 type Rule struct {
@@ -29,11 +34,18 @@ type Rule struct {
 	Plan  Key
 	// DefaultPlan is for an unknown client or plan. The default is the slowest.
 	DefaultPlan string
+	// LimitFor, if set, chooses a limit for each request, as from a customer's record. It returns
+	// the zero Limit to leave that to Limit or Plans, or NoLimit. It must be quick. An invalid
+	// limit gives 500. Limits of one period share what a key has spent, unless they have Names.
+	LimitFor func(*http.Request) weir.Limit
 
 	// Cost is what a request spends. The default is 1. Where Costs match, the
 	// highest of them applies instead.
 	Cost  int64
 	Costs []Cost
+	// CostHeader, if set, names the header or trailer in which the reply says what the request
+	// really cost, as Settle does. Cost is then a reserve, which stays spent if the reply says nothing.
+	CostHeader string
 
 	// Count, if set, says which statuses count, as Failures does. A request is
 	// charged first and refunded at its reply, so parallel attempts cannot slip

@@ -96,6 +96,10 @@ func TestDecidesExactlyAsMemoryDoes(t *testing.T) {
 				if roll := random.IntN(20); roll < len(ops) {
 					op = ops[roll]
 				}
+				// An idle debt is paid at whichever rate next looks at it, and the stores look at different times.
+				if seed < 16 && random.IntN(12) == 0 {
+					op, cost = weir.OpCharge, cost*(1+random.Int64N(8))
+				}
 				switches, rate := seed >= 16 && random.IntN(4) == 0, random.IntN(2)
 				for s := range stores {
 					if switches {

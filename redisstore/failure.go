@@ -52,6 +52,12 @@ func (s *Store) fallBack(c *call, cause error) error {
 			if mode == weir.FailLocal {
 				local = append(local, *e)
 			}
+		case e.Op == weir.OpCharge: // the work has been done, so there is nothing to refuse
+			s.oweCharge(e, c.doubt)
+			e.Decision = e.meter().Decide(weir.Usage{}, e.Cost, weir.Fitted)
+			if mode == weir.FailLocal {
+				local = append(local, *e)
+			}
 		case mode == weir.FailLocal || e.Cost > e.meter().Size: // no outage admits what can never fit
 			local = append(local, *e)
 		case mode == weir.FailOpen || e.Shadow:

@@ -14,6 +14,13 @@ import (
 	"github.com/weir/weir"
 )
 
+const (
+	// A window and a bucket are stored as this many numbers, and one more while in debt.
+	windowNumbers, bucketNumbers = 3, 4
+	// longestLifeMillis is over a century, and still fits a Duration.
+	longestLifeMillis = 1 << 42
+)
+
 // inheritance is the search for counters under a former name or salt. It costs a round
 // trip when a node first sees a key, and ends once all such counters must have expired.
 type inheritance struct {
@@ -138,7 +145,8 @@ return redis.call('PEXPIRE', KEYS[1], ARGV[1])`
 func (h *heir) queueCopy(ctx context.Context, pipeline redis.Pipeliner, now int64) {
 	life := lifetimeMillis(h.meter()) + time.Second.Milliseconds()
 	if log := h.fullestLog(); log != nil {
-		args := []any{life}
+		newest := int64(log[len(log)-1].Score) // in the future, for a debt
+		args := []any{life + max(newest-now, 0)/1000}
 		for _, member := range log {
 			args = append(args, member.Score, member.Member)
 		}
@@ -149,6 +157,10 @@ func (h *heir) queueCopy(ctx context.Context, pipeline redis.Pipeliner, now int6
 		merge = largestDebt
 	}
 	if numbers, end := merge(h.storedNumbers(), now); numbers != nil {
+		if m := h.meter(); m.Shape == weir.Window && len(numbers) > windowNumbers {
+			windows := numbers[windowNumbers]/max(m.Size, 1) + 1
+			life += min(windows, longestLifeMillis/life) * life
+		}
 		life += max(end-now, 0) / 1000
 		pipeline.SetNX(ctx, h.key, appendNumbers(nil, numbers...), time.Duration(life)*time.Millisecond)
 	}
@@ -179,10 +191,11 @@ func (h *heir) storedNumbers() (counters [][]int64) {
 func addWindows(windows [][]int64, now int64) (sum []int64, end int64) {
 	for _, window := range windows {
 		switch {
-		case len(window) != 3:
+		case len(window) < windowNumbers:
 		case window[0] > now && end > now:
 			end = max(end, window[0])
-			sum = []int64{end, sum[1] + window[1], sum[2] + window[2]}
+			sum = addWindow(sum, window)
+			sum[0] = end
 		case window[0] > end:
 			sum, end = window, window[0]
 		}
@@ -190,11 +203,21 @@ func addWindows(windows [][]int64, now int64) (sum []int64, end int64) {
 	return sum, end
 }
 
+func addWindow(sum, window []int64) []int64 {
+	if len(sum) < len(window) {
+		sum, window = window, sum
+	}
+	for i, number := range window {
+		sum[i] += number
+	}
+	return sum
+}
+
 // largestDebt returns the bucket that lacks most tokens now, and when it will be full.
 func largestDebt(buckets [][]int64, now int64) (largest []int64, end int64) {
 	var most float64
 	for _, bucket := range buckets {
-		if len(bucket) != 4 || bucket[2] < 1 || bucket[3] < 1 {
+		if len(bucket) < bucketNumbers || bucket[2] < 1 || bucket[3] < 1 {
 			continue
 		}
 		since, debt, scale, refill := bucket[0], bucket[1], bucket[2], bucket[3]

@@ -22,18 +22,21 @@ type debt struct {
 	amount int64
 	// until is when the charge stops counting, in Unix microseconds.
 	until int64
+	// carried means that it is an OpCharge, whose excess goes into later periods.
+	carried bool
 }
 
 type debtName struct {
 	limit, key string
 	form       byte
+	carried    bool
 	// doubt is the receipt of a failed round trip, which may have charged this debt.
 	doubt *receipt
 }
 
 func (d *debt) name(doubt *receipt) debtName {
 	m := d.limiter.Meter()
-	return debtName{limit: m.Limit.Name, key: d.key, form: storedForm(m), doubt: doubt}
+	return debtName{limit: m.Limit.Name, key: d.key, form: storedForm(m), carried: d.carried, doubt: doubt}
 }
 
 // ledger holds one lane's debts, one for each key.
@@ -63,6 +66,9 @@ func (l *ledger) add(d debt, doubt *receipt) {
 		return
 	case !known:
 		l.budget.bytes.Add(int64(debtBytes + len(d.key)))
+	case d.carried:
+		d.amount = min(earlier.amount+d.amount, m.Size+m.MaxDebt)
+		d.until = max(earlier.until, d.until)
 	case m.Shape != weir.Window || earlier.until == d.until:
 		d.amount = min(earlier.amount+d.amount, max(m.Size, earlier.amount))
 	case earlier.until > d.until: // a later window's debt is the one that still counts
@@ -79,6 +85,8 @@ func (l *ledger) add(d debt, doubt *receipt) {
 func (l *ledger) forgive(d debt) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.remove(d.name(nil))
+	d.carried = true
 	l.remove(d.name(nil))
 }
 

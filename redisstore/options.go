@@ -19,7 +19,7 @@ import (
 // DefaultTimeout is how long a decision waits for Redis.
 const DefaultTimeout = 250 * time.Millisecond
 
-// Options configure a Store. Only URL is needed.
+// Options configure a Store. Open needs only URL, and New none.
 type Options struct {
 	// URL is redis://[user:password@]host:port[/db], or rediss:// for TLS.
 	URL string
@@ -66,6 +66,17 @@ func (o Options) Validate() error {
 	return err
 }
 
+// checkStore looks at the options that are not the client's.
+func (o Options) checkStore() error {
+	switch {
+	case strings.ContainsAny(o.Prefix, "{}"):
+		return fmt.Errorf("the prefix %q has braces, which choose a cluster slot", o.Prefix)
+	case o.Timeout < 0:
+		return errors.New("the time-out is negative")
+	}
+	return nil
+}
+
 func (o Options) clientOptions() (*redis.UniversalOptions, error) {
 	// The parsers' own errors would repeat the password.
 	parsed, err := url.Parse(o.URL)
@@ -86,10 +97,9 @@ func (o Options) clientOptions() (*redis.UniversalOptions, error) {
 		return nil, errors.New("a Sentinel's user needs a Sentinel master's name and a Sentinel password")
 	case o.TLS != nil && single.TLSConfig == nil:
 		return nil, errors.New("TLS settings need a rediss:// URL")
-	case strings.ContainsAny(o.Prefix, "{}"):
-		return nil, fmt.Errorf("the prefix %q has braces, which choose a cluster slot", o.Prefix)
-	case o.Timeout < 0:
-		return nil, errors.New("the time-out is negative")
+	}
+	if err := o.checkStore(); err != nil {
+		return nil, err
 	}
 	if single.TLSConfig != nil { // without a server name, each node is checked against its own
 		single.TLSConfig = cmp.Or(o.TLS, &tls.Config{MinVersion: tls.VersionTLS12})

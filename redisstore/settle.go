@@ -7,8 +7,9 @@ import (
 	"github.com/weir/weir"
 )
 
-// opCharge is an operation that only the script knows: it charges a cost whether or not it fits.
-const opCharge weir.Op = 5
+// opCatchUp is an operation that only the script knows. It charges what a node admitted by itself,
+// whether or not it fits. That was no fault of the client's, so nothing is carried to later periods.
+const opCatchUp = weir.OpCharge + 1
 
 // owe notes what a decision without Redis did to a lasting limit.
 func (s *Store) owe(e *entry, doubt *receipt) {
@@ -30,6 +31,16 @@ func (s *Store) owe(e *entry, doubt *receipt) {
 		d.amount = -d.amount
 		ledger.add(d, nil)
 	}
+}
+
+// oweCharge keeps an OpCharge for Redis, for as long as the limit would need to pay it.
+func (s *Store) oweCharge(e *entry, doubt *receipt) {
+	m := e.meter()
+	if !m.Lasting() || m.Size == 0 {
+		return
+	}
+	until := s.countsUntil(m) + e.Cost/m.Limit.Count*m.Period
+	s.laneOf(e).ledger.add(debt{limiter: e.Limiter, key: e.Key, amount: e.Cost, until: until, carried: true}, doubt)
 }
 
 func (s *Store) countsUntil(m *weir.Meter) int64 {
@@ -135,7 +146,10 @@ func (l *lane) pay(ctx context.Context, debts []debt) error {
 }
 
 func (d *debt) check() *weir.Check {
-	check := &weir.Check{Limiter: d.limiter, Key: d.key, Op: opCharge, Cost: d.amount}
+	check := &weir.Check{Limiter: d.limiter, Key: d.key, Op: opCatchUp, Cost: d.amount}
+	if d.carried {
+		check.Op = weir.OpCharge
+	}
 	if d.amount < 0 {
 		check.Op, check.Cost = weir.OpRefund, -d.amount
 	}

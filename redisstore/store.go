@@ -29,13 +29,14 @@ import (
 
 // A Store is a weir.Store on Redis.
 type Store struct {
-	options  Options
-	client   redis.UniversalClient
-	salts    atomic.Pointer[saltRecord]
-	lanes    []*lane
-	line     *localLine
-	leases   leases
-	fallback *weir.Memory
+	options    Options
+	client     redis.UniversalClient
+	ownsClient bool
+	salts      atomic.Pointer[saltRecord]
+	lanes      []*lane
+	line       *localLine
+	leases     leases
+	fallback   *weir.Memory
 
 	inheritance  inheritance
 	ledgerBudget ledgerBudget
@@ -61,13 +62,19 @@ func Open(options Options) (*Store, error) {
 	if err != nil {
 		return nil, fmt.Errorf("redisstore: %w", err)
 	}
+	s := newStore(redis.NewUniversalClient(clientOptions), options)
+	s.ownsClient = true
+	return s, nil
+}
+
+func newStore(client redis.UniversalClient, options Options) *Store {
 	options.Prefix = cmp.Or(options.Prefix, "weir:")
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
 	options.OnFailure = cmp.Or(options.OnFailure, weir.FailLocal)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
 	s := &Store{
 		options:   options,
-		client:    redis.NewUniversalClient(clientOptions),
+		client:    client,
 		unnamed:   map[string]uint64{},
 		contacted: make(chan struct{}),
 		line:      newLocalLine(),
@@ -79,7 +86,7 @@ func Open(options Options) (*Store, error) {
 	for tag := 0; tag == 0 || (options.Cluster && tag < hashTags); tag++ {
 		s.lanes = append(s.lanes, newLane(s, byte(tag)))
 	}
-	return s, nil
+	return s
 }
 
 // CountUnnamed implements weir.UnnamedCounter.
@@ -90,15 +97,19 @@ func (s *Store) CountUnnamed(defaultName string) uint64 {
 	return s.unnamed[defaultName]
 }
 
-// Close gives leased quota back, charges what is owed if Redis is there, and disconnects.
+// Close gives leased quota back, charges what is owed if Redis is there, and disconnects
+// unless the client is the caller's.
 func (s *Store) Close() error {
 	s.returnLeases()
 	s.settleBeforeClosing()
 	s.close()
+	if !s.ownsClient {
+		return nil
+	}
 	return s.client.Close()
 }
 
-// Client returns the connection, for other uses of the same Redis. It obeys
+// Client returns the connection, for other uses of the same Redis. One that Open made obeys
 // context deadlines, and does not resend a command to a single server.
 func (s *Store) Client() redis.UniversalClient { return s.client }
 

@@ -21,7 +21,7 @@ import (
 // because parsing them one by one would cost Redis more than deciding does.
 //
 //	KEYS     each distinct key, once, then the receipt's key if there is a receipt
-//	ARGV[1]  for each check: op, flags, key index, limit index, cost, stamp
+//	ARGV[1]  for each check: op, flags, key index, limit index, cost, and the stamp or, for OpCharge, MaxDebt
 //	ARGV[2]  the time, or "" for Redis's own
 //	ARGV[3]  the receipt's number, or ""
 //	ARGV[4]  the receipt's expiry in ms
@@ -45,6 +45,9 @@ const (
 	flagOnlyPeeks   = 4
 	checkBytes      = 26
 )
+
+// replySizes are how many numbers the script returns for a check.
+var replySizes = [...]int{weir.Schedule: 2, weir.Window: 5, weir.Log: 4}
 
 var errShortReply = errors.New("the script's reply is too short")
 
@@ -89,7 +92,11 @@ func (s *Store) encode(calls []*call, r *receipt, now time.Time) []any {
 			}
 			checks = binary.LittleEndian.AppendUint32(append(checks, byte(e.Op), flags), slot)
 			checks = binary.LittleEndian.AppendUint32(checks, uint32(limit+1))
-			checks = appendNumbers(checks, e.Cost, e.Decision.Stamp)
+			if e.Op == weir.OpCharge {
+				checks = appendNumbers(checks, e.Cost, e.meter().MaxDebt)
+			} else {
+				checks = appendNumbers(checks, e.Cost, e.Decision.Stamp)
+			}
 		}
 	}
 	var receiptNumber any = ""
@@ -160,10 +167,8 @@ func decode(reply []int64, calls []*call) error {
 	at := 1
 	for _, call := range calls {
 		for i := len(call.entries) - 1; i >= 0; i-- {
-			e, size := &call.entries[i], 4
-			if e.meter().Shape == weir.Schedule {
-				size = 2
-			}
+			e := &call.entries[i]
+			size := replySizes[e.meter().Shape]
 			if at+size > len(reply) {
 				return errShortReply
 			}
@@ -171,6 +176,7 @@ func decode(reply []int64, calls []*call) error {
 			switch e.meter().Shape {
 			case weir.Window:
 				e.usage.End, e.usage.Earlier = reply[at+2], reply[at+3]
+				e.usage.Owed = reply[at+4]
 			case weir.Log:
 				e.usage.End, e.usage.FreeAt = reply[at+2], reply[at+3]
 			}

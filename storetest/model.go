@@ -2,6 +2,7 @@ package storetest
 
 import (
 	"math/big"
+	"slices"
 	"sort"
 	"time"
 
@@ -16,7 +17,9 @@ type model struct {
 	// A bucket held level at levelAt.
 	level   big.Rat
 	levelAt int64
+	// A log has charges, and a window a count for each period since the epoch.
 	charges []*charge
+	counts  map[int64]int64
 }
 
 type charge struct{ at, cost, drainedAt int64 }
@@ -39,30 +42,32 @@ func (m *model) used(now int64) *big.Rat {
 		return atLeastZero(new(big.Rat).Sub(&m.level, m.drained(now-m.levelAt)))
 	}
 	period := m.limit.Period.Microseconds()
-	var whole, lastWindow int64
-	for _, c := range m.charges {
-		switch {
-		case m.limit.Algorithm == weir.SlidingLog:
+	if m.limit.Algorithm == weir.SlidingLog {
+		var sum int64
+		for _, c := range m.charges {
 			if now-c.at < period {
-				whole += c.cost
+				sum += c.cost
 			}
-		case c.at/period == now/period:
-			whole += c.cost
-		case c.at/period == now/period-1 && m.limit.Algorithm == weir.SlidingWindow:
-			lastWindow += c.cost
 		}
+		return big.NewRat(sum, 1)
 	}
-	used := big.NewRat(lastWindow*(period-now%period), period)
-	return used.Add(used, big.NewRat(whole, 1))
+	used := big.NewRat(m.counts[now/period], 1)
+	if m.limit.Algorithm == weir.SlidingWindow {
+		used.Add(used, big.NewRat(m.counts[now/period-1]*(period-now%period), period))
+	}
+	return used
 }
 
 func (m *model) remaining(now int64) int64 {
-	room := new(big.Rat).Sub(big.NewRat(m.size(), 1), m.used(now))
+	room := atLeastZero(new(big.Rat).Sub(big.NewRat(m.size(), 1), m.used(now)))
 	return new(big.Int).Div(room.Num(), room.Denom()).Int64()
 }
 
 func (m *model) firstTime(now int64, holds func(at int64) bool) time.Duration {
-	horizon := 2 * m.size() * m.limit.Period.Microseconds()
+	horizon := m.limit.Period.Microseconds()
+	for !holds(now + horizon) {
+		horizon *= 2
+	}
 	shortest := sort.Search(int(horizon), func(wait int) bool { return holds(now + int64(wait)) })
 	return time.Duration(shortest) * time.Microsecond
 }
@@ -80,24 +85,76 @@ func (m *model) untilFits(now, cost int64) time.Duration {
 
 func (m *model) charge(now, cost int64) *charge {
 	c := &charge{at: now, cost: cost}
-	m.level.Add(m.used(now), big.NewRat(cost, 1))
-	m.levelAt = now
-	// Older admissions can no longer matter.
-	for len(m.charges) > 0 && now-m.charges[0].at > 2*m.limit.Period.Microseconds() {
-		m.charges = m.charges[1:]
-	}
-	m.charges = append(m.charges, c)
+	m.chargeAnyway(now, cost)
 	c.drainedAt = now + m.untilNew(now).Microseconds()
 	return c
 }
 
-func (m *model) refund(now int64, c *charge) {
-	credit := big.NewRat(c.cost, 1)
-	if outstanding := m.drained(c.drainedAt - now); outstanding.Cmp(credit) < 0 {
-		credit = outstanding
+// chargeAnyway leaves what does not fit to the periods that follow.
+func (m *model) chargeAnyway(now, cost int64) {
+	period := m.limit.Period.Microseconds()
+	switch {
+	case m.isBucket():
+		m.level.Add(m.used(now), big.NewRat(cost, 1))
+		m.levelAt = now
+	case m.limit.Algorithm == weir.SlidingLog:
+		m.chargeLog(now, cost)
+	default:
+		if m.counts == nil {
+			m.counts = map[int64]int64{}
+		}
+		for window := now / period; cost > 0; window++ {
+			fitting := min(cost, m.size()-m.counts[window])
+			m.counts[window] += fitting
+			cost -= fitting
+		}
 	}
-	m.level.Set(atLeastZero(credit.Sub(m.used(now), credit)))
-	m.levelAt, c.cost = now, 0
+}
+
+// chargeLog numbers each unit after those that count, and dates it one period later for
+// each whole limit before it. Of the periods that are ahead, only the last two are told apart.
+func (m *model) chargeLog(now, cost int64) {
+	period := m.limit.Period.Microseconds()
+	m.charges = slices.DeleteFunc(m.charges, func(c *charge) bool { return now-c.at >= period })
+	before := m.used(now).Num().Int64()
+	lastPeriod := (before + cost - 1) / m.size()
+	for unit := before; unit < before+cost; unit++ {
+		ahead := unit / m.size()
+		if ahead > 0 {
+			ahead = max(ahead, lastPeriod-1)
+		}
+		m.charges = append(m.charges, &charge{at: now + ahead*period, cost: 1})
+	}
+}
+
+// refund gives back part or all of a charge.
+func (m *model) refund(now int64, c *charge, cost int64) {
+	period := m.limit.Period.Microseconds()
+	switch {
+	case m.isBucket():
+		credit := big.NewRat(cost, 1)
+		if outstanding := m.drained(c.drainedAt - now); outstanding.Cmp(credit) < 0 {
+			credit = outstanding
+		}
+		m.level.Set(atLeastZero(credit.Sub(m.used(now), credit)))
+		m.levelAt = now
+	case m.limit.Algorithm == weir.SlidingLog:
+		for _, unit := range m.charges {
+			if unit.at == c.at && unit.cost > 0 && cost > 0 {
+				unit.cost = 0
+				cost--
+			}
+		}
+	case c.at/period < now/period:
+		m.counts[c.at/period] -= cost
+	default: // a debt moves up into the room that is made
+		var owed int64
+		for window := now / period; m.counts[window] > 0; window++ {
+			owed += m.counts[window]
+			m.counts[window] = 0
+		}
+		m.chargeAnyway(now, owed-cost)
+	}
 }
 
 func atLeastZero(r *big.Rat) *big.Rat {

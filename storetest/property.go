@@ -72,13 +72,35 @@ func agreesWithModel(f *fixture) {
 			case roll < 7 && len(s.charged) > 0:
 				i := max(len(s.charged)-1-random.IntN(4), 0)
 				f.check(s.limiter.Refund(f.Context(), s.key, s.charged[i].charge.cost, s.charged[i].decision))
-				s.model.refund(f.clock.Now().UnixMicro(), s.charged[i].charge)
+				s.model.refund(f.clock.Now().UnixMicro(), s.charged[i].charge, s.charged[i].charge.cost)
 				s.charged = slices.Delete(s.charged, i, i+1)
+			case roll < 12 && len(s.charged) > 0 && seed%2 == 1:
+				compareSettlement(f, random, s, fmt.Sprintf("seed %d, step %d", seed, step))
 			default:
 				compareGroup(f, random, subjects[:1+random.IntN(3)], fmt.Sprintf("seed %d, step %d", seed, step))
 			}
 		}
 	}
+}
+
+func compareSettlement(f *fixture, random *rand.Rand, s *subject, where string) {
+	i := max(len(s.charged)-1-random.IntN(4), 0)
+	reserved, m, now := s.charged[i], s.model, f.clock.Now().UnixMicro()
+	s.charged = slices.Delete(s.charged, i, i+1)
+	cost := random.Int64N([]int64{4, m.size() + 1, 4 * m.size()}[random.IntN(3)])
+	got := f.must(s.limiter.Settle(f.Context(), s.key, reserved.charge.cost, cost, reserved.decision))
+	extra := cost - reserved.charge.cost
+	switch {
+	case extra > 0:
+		m.chargeAnyway(now, extra)
+	case extra < 0:
+		m.refund(now, reserved.charge, -extra)
+	default:
+		return
+	}
+	where = fmt.Sprintf("%s: %v %v, settled at %d", where, m.limit.Algorithm, m.limit.Rate(), cost)
+	equal(f, where+": remaining", got.Remaining, m.remaining(now))
+	equal(f, where+": reset", got.ResetAfter, m.untilNew(now))
 }
 
 func compareGroup(f *fixture, random *rand.Rand, subjects []*subject, where string) {

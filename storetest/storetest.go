@@ -6,6 +6,7 @@
 package storetest
 
 import (
+	"slices"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -42,7 +43,7 @@ func Run(t *testing.T, open Open) {
 	}
 	for _, algorithm := range Algorithms {
 		t.Run(algorithm.String(), func(t *testing.T) {
-			for _, c := range everyAlgorithm {
+			for _, c := range slices.Concat(everyAlgorithm, settlement) {
 				run(t, c.name, algorithm, c.test)
 			}
 		})
@@ -50,6 +51,7 @@ func Run(t *testing.T, open Open) {
 	for _, c := range particular {
 		run(t, c.name, weir.TokenBucket, c.test)
 	}
+	run(t, "a debt is carried through calendar months", weir.FixedWindow, carriesDebtThroughMonths)
 	run(t, "agrees with a naive model", weir.TokenBucket, agreesWithModel)
 }
 

@@ -53,14 +53,14 @@ func (v *visit) cancelBills(chosen func(*rule) bool) {
 
 // settleFromHeader leaves for later a cost that is announced as a trailer, or that may yet be refunded.
 func (v *visit) settleFromHeader(header *stage.Header) {
-	changed := v.settle(func(r *rule) (int64, bool) {
+	v.settle(func(r *rule) (int64, bool) {
 		isAnnounced := httpguts.HeaderValuesContainsToken(header.Values("Trailer"), r.CostHeader)
 		if r.CostHeader == "" || isAnnounced || (v.awaitsTrailers && r.countsOutcomes()) {
 			return 0, false
 		}
 		return reportedCost(header.Values(r.CostHeader))
 	})
-	if changed {
+	if v.reportIsStale {
 		v.reportAgain()
 	}
 }
@@ -91,11 +91,10 @@ func reportedCost(values []string) (cost int64, found bool) {
 	return cost, found
 }
 
-// settle puts each known cost in the place of its reserve, in one step, and reports whether a
-// counter changed. It goes on when the client has left, since the work was done.
-func (v *visit) settle(costOf func(*rule) (cost int64, known bool)) (changed bool) {
-	var indexes []int
-	var corrections []weir.Check
+// settle puts each known cost in the place of its reserve.
+// It goes on when the client has left, since the work was done.
+func (v *visit) settle(costOf func(*rule) (cost int64, known bool)) {
+	var charges, refunds corrections
 	for i := range v.bills {
 		b := &v.bills[i]
 		if b.settled {
@@ -110,22 +109,43 @@ func (v *visit) settle(costOf func(*rule) (cost int64, known bool)) (changed boo
 		if b.check == noCheck {
 			continue
 		}
-		if correction, needed := v.checks[b.check].Settlement(cost); needed {
-			indexes = append(indexes, b.check)
-			corrections = append(corrections, correction)
+		correction, needed := v.checks[b.check].Settlement(cost)
+		v.checks[b.check].Decision.Stamp = 0 // so that nothing refunds it later
+		switch {
+		case !needed:
+		case correction.Op == weir.OpCharge:
+			charges.add(b.check, correction)
+		default:
+			refunds.add(b.check, correction)
 		}
 	}
-	if len(corrections) == 0 {
-		return false
+	// A refund fails while a shared store is away, and must not take a charge with it.
+	v.correct(charges)
+	v.correct(refunds)
+}
+
+// corrections are checks that amend those of a visit at the same place in indexes.
+type corrections struct {
+	indexes []int
+	checks  []weir.Check
+}
+
+func (c *corrections) add(index int, check weir.Check) {
+	c.indexes = append(c.indexes, index)
+	c.checks = append(c.checks, check)
+}
+
+func (v *visit) correct(c corrections) {
+	if len(c.checks) == 0 {
+		return
 	}
-	// A store that is away keeps the debt or drops it, by the limit's failure mode.
-	if _, err := weir.AllowAll(context.WithoutCancel(v.request.Context), corrections...); err != nil {
-		return false
+	if _, err := weir.AllowAll(context.WithoutCancel(v.request.Context), c.checks...); err != nil {
+		return
 	}
-	for n, i := range indexes {
-		v.checks[i].Decision = corrections[n].Decision
+	for n, i := range c.indexes {
+		v.checks[i].Decision = c.checks[n].Decision
 	}
-	return true
+	v.reportIsStale = true
 }
 
 // tellOfUse leaves out a request that a later stage has answered in the upstream's place.

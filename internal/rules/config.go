@@ -23,6 +23,7 @@ type Config struct {
 	OnRefuse     func(http.ResponseWriter, *http.Request, Refusal)
 	MaxFieldBody int64
 	MaxDelayed   int64
+	InContext    bool
 	// Keys is only for the gateway, and may be nil. Rules that read the key are given the same pointer.
 	Keys *KeyOptions
 }

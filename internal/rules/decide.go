@@ -25,7 +25,7 @@ func (e *Engine) Decide(r *stage.Request, out *stage.Outcome) {
 // NeedsHTTP is true if a rule would read a body, call a function that takes net/http's
 // types, meter a WebSocket or drop the body of a preflight's reply.
 func (e *Engine) NeedsHTTP(r *stage.Request) bool {
-	if e.onRefuse != nil || reply.IsPreflight(r) {
+	if e.onRefuse != nil || e.inContext || reply.IsPreflight(r) {
 		return true
 	}
 	if !e.mayNeedHTTP {
@@ -65,7 +65,10 @@ func (v *visit) pass() {
 	if v.engine.keys != nil || v.verifiedKey != "" || v.verifiedPlan != "" || v.hasPriority {
 		v.handOn()
 	}
-	if len(v.checks) > 0 || v.socket != nil || v.billedAccount != nil {
+	if v.engine.inContext {
+		v.putInContext()
+	}
+	if len(v.checks) > 0 || v.socket != nil || v.billedAccount != nil || v.admission != nil {
 		v.watchReply()
 	} else {
 		v.end()

@@ -29,6 +29,7 @@ type settings struct {
 	addresses    clientaddr.List
 	deniesKeys   bool
 	mayNeedHTTP  bool
+	inContext    bool
 	preflights   *rule
 	keys         *keyGate
 	clients      clientaddr.Finder
@@ -46,6 +47,7 @@ func New(config Config) (*Engine, error) {
 		preflights:   newPreflightRule(),
 		addresses:    clientaddr.NewList(config.Allow, config.Deny),
 		clients:      config.Clients.Indexed(),
+		inContext:    config.InContext,
 		origins:      config.Origins,
 		onRefuse:     config.OnRefuse,
 		maxFieldBody: cmp.Or(config.MaxFieldBody, 64<<10),

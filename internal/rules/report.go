@@ -53,13 +53,15 @@ func (v *visit) reset(i int) time.Duration {
 	switch {
 	case !d.Allowed:
 		return refusalWait(v.policies[i], d)
-	case d.Remaining > 0 || d.ResetAfter <= time.Second || meter.Limit.Algorithm == weir.FixedWindow:
+	case d.Remaining > 0 || d.ResetAfter <= time.Second:
+		return d.ResetAfter
+	case meter.Limit.Algorithm == weir.FixedWindow && d.ResetAfter <= meter.Limit.Period:
 		return d.ResetAfter
 	case meter.Shape == weir.Schedule:
 		refillOfTheRest := time.Duration((meter.Capacity-meter.Scale)/meter.Refill) * time.Microsecond
 		return max(d.ResetAfter-refillOfTheRest, 1)
 	}
-	// Only the store knows when a sliding window or log next has room.
+	// Only the store knows when a sliding window, a log or a window in debt next has room.
 	next, err := c.Limiter.Peek(v.request.Context, c.Key)
 	if err != nil {
 		return d.ResetAfter

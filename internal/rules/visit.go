@@ -47,6 +47,10 @@ type requestState struct {
 	// billedAccount is set while the request counts as an account's use.
 	billedAccount *Account
 
+	admission *Admission
+	// reportIsStale means that a cost has been settled since reported was made.
+	reportIsStale bool
+
 	keyDenied bool
 	// excusedPreflight means that a rule would have counted the request, had it not been a preflight.
 	excusedPreflight bool

@@ -68,6 +68,10 @@ func (v *visit) withdrawReport() {
 
 // Refund leaves the places in flight, which End releases.
 func (v *visit) Refund() {
+	if a := v.admission; a != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+	}
 	v.refund(func(p *policy) bool { return !p.inFlight() })
 	v.bills = v.bills[:0]
 	v.billedAccount = nil
@@ -75,6 +79,10 @@ func (v *visit) Refund() {
 }
 
 func (v *visit) BeforeHeader(status int, header *stage.Header) {
+	if a := v.admission; a != nil {
+		a.mu.Lock()
+		defer a.mu.Unlock()
+	}
 	if v.countsOutcomes {
 		v.countAtHeader(status, header)
 	}
@@ -110,6 +118,11 @@ func (v *visit) countAtHeader(status int, header *stage.Header) {
 }
 
 func (v *visit) End(completed bool) {
+	if a := v.admission; a != nil {
+		a.mu.Lock()
+		a.visit = nil
+		a.mu.Unlock()
+	}
 	defer v.end()
 	if v.release != nil {
 		defer v.release()
