@@ -22,8 +22,10 @@ type night struct {
 }
 
 type simulation struct {
-	Headline string    `json:"headline"`
-	Warnings []string  `json:"warnings,omitempty"`
+	Headline string   `json:"headline"`
+	Warnings []string `json:"warnings,omitempty"`
+	// Notes say why a switch changes nothing.
+	Notes    []string  `json:"notes,omitempty"`
 	Sections []section `json:"sections"`
 }
 
@@ -54,8 +56,6 @@ func simulateNight(r *http.Request, n night) (simulation, error) {
 	options.People = n.People
 	options.Server.Capacity = n.Capacity
 	options.With = n.Defences
-	// A small server has fewer workers, not slower ones.
-	options.Server.Workers = int(max(min(n.Capacity/5, float64(options.Server.Workers)), 1))
 	if n.People < 1 || n.People > maxSimulated {
 		return simulation{}, admin.Mistake("people must be from 1 to 2,000,000; for more, use weir simulate")
 	}
@@ -70,7 +70,7 @@ func simulateNight(r *http.Request, n night) (simulation, error) {
 		return simulation{}, admin.Mistake("%w", err)
 	}
 	document := result.Document()
-	s := simulation{Headline: document.Headline, Warnings: document.Warnings}
+	s := simulation{Headline: document.Headline, Warnings: document.Warnings, Notes: result.Notes}
 	for _, part := range document.Sections {
 		converted := section{Title: part.Title, Columns: part.Columns, Rows: part.Rows, Notes: part.Notes}
 		for _, chart := range part.Charts {

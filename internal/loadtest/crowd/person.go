@@ -30,7 +30,7 @@ type flags uint8
 const (
 	present flags = 1 << iota
 	slept
-	clicked // the last request has been sent once
+	clicked // the last request has been sent once, since any wait in the line
 )
 
 func (p *person) has(flag flags) bool { return p.flags&flag != 0 }
@@ -106,6 +106,10 @@ func (c *Crowd) act(id int32, p *person, at millis) {
 
 func (c *Crowd) react(id int32, p *person, reply *Reply) {
 	now := toMillis(reply.At)
+	// A request that only joined the line is not their last.
+	if reply.Verdict == Wait || reply.Verdict == Far || reply.Verdict == Parked {
+		p.flags &^= clicked
+	}
 	switch reply.Verdict {
 	case Done:
 		c.proceed(id, p, now+toMillis(reply.After))

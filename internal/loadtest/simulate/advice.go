@@ -8,8 +8,10 @@ import (
 )
 
 const (
-	// safeLoad is the share of the server's capacity that admissions should use.
+	// safeLoad is the most of the server's capacity that admissions should use.
 	safeLoad = 0.9
+	// rareWait makes about one wait in a thousand too long: e to the power of minus twice this.
+	rareWait = 3.5
 	// seatMargin keeps the room's capacity from slowing an ordinary night.
 	seatMargin = 1.5
 )
@@ -46,9 +48,29 @@ func (o *Options) personCost(on Defences) float64 {
 	return cost
 }
 
-// capacityFor returns the capacity that a rate of admission needs.
-func (o *Options) capacityFor(rate float64, on Defences) float64 {
-	return rate * o.personCost(on) / safeLoad
+// heaviestCost is that of the journey's slowest request.
+func (o *Options) heaviestCost(on Defences) float64 {
+	if o.Plain {
+		return o.Server.PageCost
+	}
+	return o.Server.submissionCost(on.has(Queue))
+}
+
+// spareSeconds is how long the least patient could wait for a worker, and still hear their reply.
+func (o *Options) spareSeconds(capacity float64, on Defences) float64 {
+	return o.Patience.Seconds()/2 - o.heaviestCost(on)*float64(o.Server.Workers)/capacity
+}
+
+// rateFor returns the admissions a second that a server of some capacity can bear.
+func (o *Options) rateFor(capacity float64, on Defences) float64 {
+	load := safeLoad
+	// People who type after their admission submit at random, and not at the room's even pace. The chance
+	// of a long wait then falls exponentially with the spare capacity (Kingman's bound), so a small server needs more.
+	if !o.Plain && !on.has(CDN) {
+		interval := o.heaviestCost(on) / capacity
+		load = min(load, 1/(1+rareWait*interval/max(o.spareSeconds(capacity, on), interval)))
+	}
+	return load * capacity / o.personCost(on)
 }
 
 // leastFor returns the least value up to most for which holds is true, by bisection.
@@ -66,7 +88,7 @@ func leastFor(most float64, holds func(float64) bool) float64 {
 
 // bearable is written by the second or the minute, whichever loses little to rounding.
 func (o *Options) bearable(on Defences) weir.Rate {
-	rate := o.Server.Capacity / o.capacityFor(1, on)
+	rate := o.rateFor(o.Server.Capacity, on)
 	if rate >= 10 {
 		return weir.Rate{Count: int64(rate), Period: time.Second}
 	}
@@ -94,7 +116,8 @@ func advise(o *Options, night *Night) Advice {
 	a.LongestWait = longestWait(arrivals, step, a.InForce)
 	isEnough := func(rate float64) bool { return longestWait(arrivals, step, rate) <= o.Within.Seconds() }
 	enough := leastFor(float64(o.Size())/o.Within.Seconds(), isEnough)
-	a.CapacityNeeded = math.Ceil(o.capacityFor(enough, night.Defences))
+	canBear := func(capacity float64) bool { return o.rateFor(capacity, night.Defences) >= enough }
+	a.CapacityNeeded = math.Ceil(leastFor(enough*o.personCost(night.Defences)*(1+rareWait), canBear))
 	return a
 }
 

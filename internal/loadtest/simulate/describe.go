@@ -29,7 +29,7 @@ func assumptions(o *Options, on Defences) []string {
 	return append(lines,
 		fmt.Sprintf("The limit is %v for each address. The limiter and the line are Weir's own code, "+
 			"with a room's default settings. Weir, the CDN and the network never slow down.", o.Limit),
-		fmt.Sprintf("The advised rate uses %s of the server. People far back read a cacheable document: "+
+		fmt.Sprintf("The advised rate uses at most %s of the server. People far back read a cacheable document: "+
 			"those reads are among the requests, but not in the charts.", report.Percent(safeLoad)),
 		fmt.Sprintf("Over %d days, %s rush the opening when order matters, "+
 			"and the rest come in their own time, mostly by day. "+
@@ -52,9 +52,8 @@ func (r *Result) Document() report.Document {
 		d.Headline += fmt.Sprintf(", against %s with no defence", report.Count(r.Others[0].Served))
 	}
 	d.Headline += "."
-	if r.AdmitPerSecond > 0 && r.Errors > r.People/100 {
-		const warning = "The server fails even behind the room, at %s admissions a second. Try a lower rate."
-		d.Warnings = append(d.Warnings, fmt.Sprintf(warning, report.Number(r.AdmitPerSecond)))
+	if warning := r.failureWarning(); warning != "" {
+		d.Warnings = append(d.Warnings, warning)
 	}
 	if len(r.Others) > 1 {
 		d.Sections = append(d.Sections, r.eachSection())
@@ -74,8 +73,12 @@ func (r *Result) Document() report.Document {
 func (r *Result) adviceSection() report.Section {
 	a, o := r.Advice, &r.options
 	section := report.Section{Title: "What to set"}
-	section.Addf("Admission rate", "admit: %s, for a server that does %s requests a second",
-		a.Admit, report.Number(o.Server.Capacity))
+	if r.isTooSlow() {
+		section.Addf("Admission rate", "none is safe, as the server is too slow for even one person at a time")
+	} else {
+		section.Addf("Admission rate", "admit: %s, for a server that does %s requests a second",
+			a.Admit, report.Number(o.Server.Capacity))
+	}
 	if a.RoomCapacity > 0 {
 		section.Addf("Room capacity", "capacity: %d; at most %s were inside at once",
 			a.RoomCapacity, report.Count(r.MostInside))
@@ -110,7 +113,7 @@ func (r *Result) nightSection() report.Section {
 	section := report.Section{
 		Title:   fmt.Sprintf("The night, %s to %s", o.Opens.After(0), o.Opens.After(o.Night)),
 		Columns: []string{"Figure", r.Name}, Rows: r.figures(&r.Night),
-		Notes: []string{"Defences: " + r.Defences.String() + "."},
+		Notes: append([]string{"Defences: " + r.Defences.String() + "."}, r.Notes...),
 	}
 	if len(r.Others) > 0 {
 		section.Columns = append(section.Columns, r.Others[0].Name)

@@ -113,6 +113,7 @@ type Options struct {
 // A Server is the site behind the defences. Costs are in plain requests.
 type Server struct {
 	// Capacity is the plain requests a second that it serves at its best, on Workers workers.
+	// If those are zero, they follow the capacity.
 	Capacity float64 `yaml:"capacity"`
 	Workers  int     `yaml:"workers"`
 	// Backlog is how many may wait for a worker. Any more get 503.
@@ -127,6 +128,9 @@ type Server struct {
 	// ResendCost is that of recognising a submission that is already stored.
 	ResendCost float64 `yaml:"resend_cost"`
 }
+
+// usualWorkers gives a small server fewer workers, not slower ones.
+func usualWorkers(capacity float64) int { return int(max(min(capacity/5, 20), 1)) }
 
 // A TimeOfDay is written like 21:00.
 type TimeOfDay time.Duration
@@ -156,7 +160,7 @@ func Usual(over time.Duration) Options {
 	o := Options{
 		Plan: crowd.Usual(over), Opens: TimeOfDay(21 * time.Hour), Night: 13 * time.Hour, With: slices.Clone(All),
 		Server: Server{
-			Capacity: 100, Workers: 20, Backlog: 1000, Slowdown: 3,
+			Capacity: 100, Backlog: 1000, Slowdown: 3,
 			PageCost: 1, StoreCost: 1, ChecksCost: 3, ResendCost: 0.2,
 		},
 		Limit: weir.Rate{Count: 60, Period: time.Minute}, Solving: 2 * time.Second, Within: time.Hour,

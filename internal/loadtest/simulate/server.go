@@ -13,7 +13,8 @@ type machine struct {
 	Server
 	free workers
 	// starts are those of the requests in the backlog, in order.
-	starts []time.Duration
+	starts      []time.Duration
+	mostBacklog int
 }
 
 // workers is a heap of the times at which each is next free.
@@ -39,6 +40,7 @@ func (m *machine) take(now time.Duration, cost float64) time.Duration {
 	start := max(now, m.free[0])
 	if start > now {
 		m.starts = append(m.starts, start)
+		m.mostBacklog = max(m.mostBacklog, len(m.starts))
 	}
 	fullness := float64(len(m.starts)) / float64(max(m.Backlog, 1))
 	seconds := cost * float64(m.Workers) / m.Capacity * (1 + (m.Slowdown-1)*fullness)

@@ -20,6 +20,8 @@ type Result struct {
 	Advice      Advice   `json:"advice"`
 	Fortnight   []Rule   `json:"fortnight"`
 	Assumptions []string `json:"assumptions"`
+	// Notes say why a defence makes no difference to this night.
+	Notes []string `json:"notes"`
 
 	options Options
 }
@@ -35,6 +37,9 @@ type Night struct {
 	// Duplicated are rows beyond a person's first. Wasted requests were finished for nobody.
 	Duplicated int `json:"duplicated"`
 	Wasted     int `json:"wasted"`
+	// OverLimit are the requests that the limits refused, or would have. MostBacklog waited for the server at once.
+	OverLimit   int `json:"over_limit"`
+	MostBacklog int `json:"most_backlog"`
 	// StatusReads are among the Requests, but a CDN can answer them.
 	StatusReads int `json:"status_reads"`
 	// LastServed and ChecksEnd are seconds from the opening. ChecksEnd is zero without the queue.
@@ -44,6 +49,9 @@ type Night struct {
 
 // Run simulates the night with and without the defences, and the fortnight.
 func Run(ctx context.Context, o Options) (*Result, error) {
+	if o.Server.Workers == 0 {
+		o.Server.Workers = usualWorkers(o.Server.Capacity)
+	}
 	if err := o.validate(); err != nil {
 		return nil, err
 	}
@@ -79,6 +87,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	r.Advice = advise(&o, &r.Night)
 	r.Fortnight = fortnight(&o, r.Advice.InForce)
 	r.Assumptions = assumptions(&o, chosen)
+	r.Notes = idleDefences(&o, &r.Night)
 	return r, nil
 }
 
@@ -112,6 +121,8 @@ func (n *Night) run(ctx context.Context, o *Options, advanced func(time.Duration
 	n.AddRequests(n.StatusReads)
 	n.Duplicated = s.duplicated
 	n.Wasted = s.wasted
+	n.OverLimit = s.overLimit
+	n.MostBacklog = s.server.mostBacklog
 	n.LastServed = s.lastServed.Seconds()
 	n.ChecksEnd = s.checksEnd.Seconds()
 	return nil

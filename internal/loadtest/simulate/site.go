@@ -20,37 +20,35 @@ const (
 // epoch is the opening, for the limiter and the line.
 var epoch = time.Unix(1_800_000_000, 0)
 
-// A site is the defences and the server. Unlike the gateway, it applies the limit before the room.
+// A site is the defences and the server.
 type site struct {
-	options                             *Options
-	cdn, queue, idempotency, challenged bool
+	options                                      *Options
+	cdn, queue, idempotency, challenged, limited bool
 
 	crowd  *crowd.Crowd
 	now    time.Duration
-	limit  *weir.Limiter // nil without limits
+	limit  *weir.Limiter // only counts, without limits
 	room   *waitingRoom  // nil without one
 	server machine
 
 	stored []bool
 	// checksEnd is when the workers will have emptied the queue.
-	checksEnd, lastServed time.Duration
-	duplicated, wasted    int
+	checksEnd, lastServed         time.Duration
+	duplicated, wasted, overLimit int
 }
 
 func newSite(o *Options, on Defences, admit weir.Rate) *site {
 	everyone := o.Size() + o.BotCount()
 	s := &site{
 		options: o, cdn: on.has(CDN) && !o.Plain, queue: on.has(Queue),
-		idempotency: on.has(Idempotency), challenged: on.has(Challenge),
+		idempotency: on.has(Idempotency), challenged: on.has(Challenge), limited: on.has(Limits),
 		server: machine{Server: o.Server, free: make(workers, o.Server.Workers)}, stored: make([]bool, everyone),
 	}
 	if on.has(Pooler) {
 		s.server.Slowdown = 1
 	}
 	store := weir.NewMemory(weir.MemoryOptions{Clock: s.clock, MaxKeys: max(2*everyone, weir.DefaultMaxKeys)})
-	if on.has(Limits) {
-		s.limit = weir.Must(weir.New(o.Limit.Limit(), weir.WithStore(store))) // validated
-	}
+	s.limit = weir.Must(weir.New(o.Limit.Limit(), weir.WithStore(store))) // validated
 	s.crowd = crowd.New(o.Plan, o.journey(on), s)
 	if on.has(Room) {
 		s.room = newWaitingRoom(s, admit, store)
@@ -87,13 +85,6 @@ func (s *site) answer(r *crowd.Request, reply *crowd.Reply) {
 		return
 	case r.Step == crowd.Watch, r.Step == crowd.Page && s.cdn:
 		return
-	case r.Step != crowd.Poll && s.limit != nil:
-		if decision := s.allow(s.limit, r.Address); !decision.Allowed {
-			reply.Verdict = crowd.Refused
-			reply.After = min(decision.RetryAfter, crowd.MaxTime)
-			reply.Cause = overLimit
-			return
-		}
 	}
 	var ticket line.Ticket
 	if s.room != nil {
@@ -105,6 +96,15 @@ func (s *site) answer(r *crowd.Request, reply *crowd.Reply) {
 	if r.Step == crowd.Submit && r.Bot && s.challenged {
 		reply.Verdict = crowd.Unsolved
 		return
+	}
+	if decision := s.allow(s.limit, r.Address); !decision.Allowed {
+		s.overLimit++
+		if s.limited {
+			reply.Verdict = crowd.Refused
+			reply.After = min(decision.RetryAfter, crowd.MaxTime)
+			reply.Cause = overLimit
+			return
+		}
 	}
 	s.serve(r, reply)
 	if s.room != nil && r.Step == crowd.Submit && reply.Verdict == crowd.Done {

@@ -4,7 +4,7 @@ import { card, h, labelled, pair, quiet, row, Table } from "./dom.js";
 
 /**
  * @typedef {{title: string, columns?: string[], rows?: string[][], charts?: (import("./chart.js").Plot & {title: string})[], notes?: string[]}} Section
- * @typedef {{headline: string, warnings?: string[], sections: Section[]}} Simulation
+ * @typedef {{headline: string, warnings?: string[], notes?: string[], sections: Section[]}} Simulation
  */
 
 const defences = {
@@ -33,6 +33,7 @@ export function simulatorPage() {
   const [people, capacity] = [amount(140000, 2000000), amount(10, 1000000)];
   const switches = Object.keys(defences).map((name) => h("input", { type: "checkbox", name, checked: true }));
   const headline = h("p", { className: "lead", role: "status" });
+  const notes = h("ul", { className: "notes" });
   const results = h("div", { className: "page" });
   /** @type {AbortController | undefined} */
   let running;
@@ -47,6 +48,7 @@ export function simulatorPage() {
       /** @type {Simulation} */
       const night = await call("POST", "simulate", body, signal);
       headline.textContent = [night.headline, ...(night.warnings ?? [])].join(" ");
+      notes.replaceChildren(...(night.notes ?? []).map((note) => h("li", {}, note)));
       // The night's charts come first, so that a switch's effect shows without scrolling.
       /** @param {Section} section */
       const rank = (section) => (section.charts && !section.rows ? 0 : 1);
@@ -62,7 +64,7 @@ export function simulatorPage() {
   );
   const about = quiet("A model of the night, in virtual time. It sends no traffic, but it uses this node’s processor for a few seconds, so leave it alone during a rush.");
   return {
-    element: h("div", {}, card("Switch a defence, and watch the night change", [], about, controls, headline), results),
+    element: h("div", {}, card("Switch a defence, and watch the night change", [], about, controls, headline, notes), results),
     update: () => (running ? undefined : simulate()),
   };
 }
