@@ -86,6 +86,9 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if err := readIssuedKeys(file, limits, r); err != nil {
+		return err
+	}
 	engine, err := rules.New(limits)
 	if err != nil {
 		return err
@@ -126,6 +129,7 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 	if e.Problem != "" {
 		fmt.Fprintln(out, "\nIt would be rejected:", e.Problem)
 	}
+	explainCredentials(out, file, r)
 	explainFeatures(out, file, r)
 	if !e.Exempt {
 		explainOwnBound(out, file, r)

@@ -47,6 +47,9 @@ func describeDestination(route *config.Route) string {
 	if route.Strip != "" {
 		text += ", without " + route.Strip
 	}
+	if route.Protect.IsOn() {
+		text += ", protected"
+	}
 	if route.Priority != 0 {
 		text += fmt.Sprintf(", at priority %d", route.Priority)
 	}

@@ -16,7 +16,7 @@ import (
 
 type serveFlags struct {
 	path                              *string
-	useFile                           bool
+	useFile, protect                  bool
 	listen, admin, redis              string
 	upstreams, limits, trustedProxies []string
 }
@@ -28,8 +28,8 @@ func serveCommand() *cobra.Command {
 		Long: `Run the gateway from weir.yaml or, with --upstream and no -c, from flags alone.
 Flags override the file, and --limit adds to its limits.
 
-SIGHUP reloads limits, keys, certificates and upstreams. SIGTERM lets requests finish.`,
-		Example: `  weir serve --listen :8080 --upstream http://127.0.0.1:3000 --limit 100/15m
+SIGHUP reloads the file, and says what needs a restart. SIGTERM lets requests finish.`,
+		Example: `  weir serve --listen :8080 --upstream http://127.0.0.1:3000 --limit 100/15m --protect
   weir serve -c weir.yaml`,
 		Args: cobra.NoArgs,
 	}
@@ -42,6 +42,7 @@ SIGHUP reloads limits, keys, certificates and upstreams. SIGTERM lets requests f
 		"`addresses` or ranges whose X-Forwarded-For is believed")
 	cmd.Flags().StringVar(&f.admin, "admin", "", "the private `address` for metrics and health checks")
 	cmd.Flags().StringVar(&f.redis, "redis", "", "share limits through this `URL`; set WEIR_SECRET alike on every node")
+	cmd.Flags().BoolVar(&f.protect, "protect", false, "learn what the upstream can bear, and hold it there")
 	watch := cmd.Flags().Bool("watch", false, "reload when the file, or one that it names, changes")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		f.useFile = cmd.Flags().Changed("config") || len(f.upstreams) == 0
@@ -96,6 +97,9 @@ func (f *serveFlags) load() (file *config.File, err error) {
 			return nil, fmt.Errorf("--trusted-proxies: %w", err)
 		}
 		file.TrustedProxies = append(file.TrustedProxies, prefix)
+	}
+	if f.protect && !file.Protect.IsOn() {
+		file.Protect = &config.Protect{}
 	}
 	if f.redis != "" {
 		file.Redis = cmp.Or(file.Redis, &config.Redis{})

@@ -37,6 +37,8 @@ type File struct {
 	Upstream []Upstream `yaml:"upstream"`
 	// Routes send some requests to other upstreams. The first that matches wins.
 	Routes []Route `yaml:"routes"`
+	// Protect learns how many requests each upstream can work on at once, and holds it there. Default: false.
+	Protect *Protect `yaml:"protect"`
 	// Proxy says how upstreams are reached.
 	Proxy Proxy `yaml:"proxy"`
 	// ForwardAuth names another proxy that asks Weir about each request, and reaches the site itself.

@@ -21,22 +21,36 @@ type Route struct {
 	Strip string `yaml:"strip"`
 	// Priority orders the requests that wait under `protect`. Higher goes first. Default: 0.
 	Priority int `yaml:"priority"`
+	// Protect replaces the top-level `protect` for this route.
+	Protect *Protect `yaml:"protect"`
 	// Proxy replaces those of the top-level `proxy` settings that it gives.
 	Proxy Proxy `yaml:"proxy"`
 }
 
 // AllRoutes returns the routes in order, and then the default one, each with its whole proxy settings.
 func (f *File) AllRoutes() []Route {
+	protect := f.protection()
 	routes := make([]Route, 0, len(f.Routes)+1)
 	for _, route := range f.Routes {
 		route.Proxy = route.Proxy.over(f.Proxy)
+		route.Protect = cmp.Or(route.Protect, protect)
 		routes = append(routes, route)
 	}
 	if len(f.Upstream) > 0 {
-		routes = append(routes, Route{Source: f.Source, Upstream: f.Upstream, Proxy: f.Proxy})
+		routes = append(routes, Route{Source: f.Source, Upstream: f.Upstream, Protect: protect, Proxy: f.Proxy})
 	}
 	return routes
 }
+
+// protection is the top-level protect, which a room that admits by it turns on.
+func (f *File) protection() *Protect {
+	if f.Protect == nil && f.hasAutoRoom() {
+		return &Protect{}
+	}
+	return f.Protect
+}
+
+func (f *File) hasAutoRoom() bool { return false } // TEMP
 
 // over returns base, with the settings that p gives.
 func (p Proxy) over(base Proxy) Proxy {
@@ -109,11 +123,24 @@ func (f *File) checkRoutes() error {
 	for i := range f.Routes {
 		route := &f.Routes[i]
 		route.Strip = strings.TrimSuffix(route.Strip, "/")
-		if err := cmp.Or(route.Match.Check(), route.check()); err != nil {
+		if err := cmp.Or(route.Match.Check(), route.check(), route.Protect.Check()); err != nil {
 			return err
 		}
 	}
-	return nil
+	if f.Protect.IsOn() && f.ForwardAuth != "" {
+		return f.Errorf("protect", "it cannot work with forward_auth, where Weir never sees a reply")
+	}
+	protections := map[string]*Protect{}
+	for _, route := range f.AllRoutes() {
+		if route.Protect.IsOn() {
+			name := route.UpstreamName()
+			protections[name] = cmp.Or(protections[name], route.Protect)
+			if err := route.Protect.CheckShared(protections[name]); err != nil {
+				return err
+			}
+		}
+	}
+	return f.Protect.Check()
 }
 
 func (r *Route) check() error {

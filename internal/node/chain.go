@@ -3,6 +3,7 @@ package node
 import (
 	"github.com/weir/weir/internal/admin/overrides"
 	"github.com/weir/weir/internal/gateway"
+	"github.com/weir/weir/internal/rules"
 	"github.com/weir/weir/internal/stage"
 )
 
@@ -12,8 +13,12 @@ func (s *server) openChain(stages gateway.Stages) {
 		ticket, _ := s.rooms.TicketOf(request)
 		return ticket.Key
 	})
+	s.credentials = s.openCredentials()
+	s.metrics.MustRegister(&s.routing.guards)
+	stages.Usage = s.credentials.store.UsageStage(func() *rules.Engine { return s.limits.Engine() })
 	stages.MayAnswer = s.config.MayAnswer()
 	s.chain = gateway.NewChain(stages, bound)
 	s.openOverrides()
-	bound.Observe = s.observer(overrides.OwnRule)
+	bound.Observe = s.counts.RuleObserver(overrides.OwnRule)
+	s.chain.Observe = s.addressObserver()
 }

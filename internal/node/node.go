@@ -40,11 +40,12 @@ type node struct {
 	redis       redis.UniversalClient
 	redisPrefix string
 
-	routing    routing
-	site       *page.Site
-	challenger *challenge.Challenger
-	rooms      room.Rooms
-	db         *database.DB
+	credentials *credentials
+	routing     routing
+	site        *page.Site
+	challenger  *challenge.Challenger
+	rooms       room.Rooms
+	db          *database.DB
 	// jobs is nil unless a form has steps or sends codes.
 	jobs *jobs.Service
 

@@ -43,9 +43,13 @@ func (s *server) apply(file *config.File, reloadable config.Reloadable) error {
 	for i := range limits.Rules {
 		limits.Rules[i].Observe = s.observer(limits.Rules[i].Name)
 	}
+	if err := s.credentials.prepare(file, limits); err != nil {
+		return err
+	}
 	if err := s.counters.Configure(limits, file.Counters(), s.limits.Configure); err != nil {
 		return err
 	}
+	s.credentials.apply(file, limits)
 	s.origins.Store(&file.CORSOrigins)
 	if err := s.setRoutes(file, reloadable); err != nil {
 		return err

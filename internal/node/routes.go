@@ -10,6 +10,7 @@ import (
 type routing struct {
 	// proxies are replaced by each reload, and the rest outlasts them.
 	proxies   map[string]*proxy.Proxy
+	guards    guards
 	bulkheads proxy.Bulkheads
 }
 
@@ -31,6 +32,7 @@ func (s *server) setRoutes(file *config.File, reloadable config.Reloadable) erro
 		list = append(list, gateway.Route{
 			Match:    route.Match.HTTP(),
 			Priority: route.Priority,
+			Guard:    s.routing.guards.stageFor(route.UpstreamName(), route.Protect, s.clients),
 			Upstream: proxies[key].Stripping(route.Strip),
 		})
 	}
@@ -42,6 +44,7 @@ func (s *server) setRoutes(file *config.File, reloadable config.Reloadable) erro
 		return err
 	}
 	s.chain.SetRoutes(routes)
+	s.routing.guards.Prune()
 	for _, old := range s.routing.proxies {
 		old.Close()
 	}

@@ -64,7 +64,9 @@ func (s *Sockets) Listen(address string) (*net.TCPListener, error) {
 	return socket, nil
 }
 
-func isEveryInterface(address *net.TCPAddr) bool { return address.IP == nil || address.IP.IsUnspecified() }
+func isEveryInterface(address *net.TCPAddr) bool {
+	return address.IP == nil || address.IP.IsUnspecified()
+}
 
 func (s *Sockets) discard(socket *net.TCPListener) {
 	s.removeFromSystemd(socket)

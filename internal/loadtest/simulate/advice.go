@@ -63,13 +63,10 @@ func (o *Options) spareSeconds(capacity float64, on Defences) float64 {
 
 // rateFor returns the admissions a second that a server of some capacity can bear.
 func (o *Options) rateFor(capacity float64, on Defences) float64 {
-	load := safeLoad
-	// People who type after their admission submit at random, and not at the room's even pace. The chance
-	// of a long wait then falls exponentially with the spare capacity (Kingman's bound), so a small server needs more.
-	if !o.Plain && !on.has(CDN) {
-		interval := o.heaviestCost(on) / capacity
-		load = min(load, 1/(1+rareWait*interval/max(o.spareSeconds(capacity, on), interval)))
-	}
+	// People submit in bunches, and not at the room's even pace. The chance of a long wait falls
+	// exponentially with the spare capacity (Kingman's bound), so a small server needs more of that.
+	interval := o.heaviestCost(on) / capacity
+	load := min(safeLoad, 1/(1+rareWait*interval/max(o.spareSeconds(capacity, on), interval)))
 	return load * capacity / o.personCost(on)
 }
 

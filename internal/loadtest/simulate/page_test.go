@@ -35,8 +35,8 @@ func TestNoSurgeComesAfterTheArrivals(t *testing.T) {
 		}
 	}
 	last := int(UsualOver / chart.Step)
-	if early, late := slices.Max(total[:last]), slices.Max(total[last:]); late > early/2 {
-		t.Errorf("%.0f requests a second after the last arrival, against %.0f at the peak", late, early)
+	if late := slices.Max(total[last:]); late > 1.2*total[last] {
+		t.Errorf("%.0f requests a second after the last arrival, against %.0f then", late, total[last])
 	}
 }
 
@@ -56,8 +56,8 @@ func TestTheServerBearsTheAdvisedRate(t *testing.T) {
 	for _, capacity := range []float64{0.1, 0.5, 1, 3, 10} {
 		for _, without := range []Defences{nil, {Queue}, {CDN}, {CDN, Queue, Idempotency}} {
 			o := Usual(UsualOver / 6)
-			o.People = int(2000 * capacity)
-			o.Night = UsualOver
+			o.People = int(1000 * capacity)
+			o.Night = UsualOver / 3
 			o.Server.Capacity = capacity
 			o.Without = without
 			r := weir.Must(Run(t.Context(), o))

@@ -41,6 +41,8 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 	roomOnly.With, withIdempotency.With = Defences{Room}, Defences{Room, Idempotency}
 	poolerOnly := small()
 	poolerOnly.With = Defences{Pooler}
+	limitsOnly := small()
+	limitsOnly.With = Defences{Pooler, Limits}
 	for claim, holds := range map[string]bool{
 		"everyone is served once, in order": all.Served == 6000 && all.Errors == 0 && all.Duplicated == 0 &&
 			all.BotsLetIn == 0 && all.Fairness > 0.9,
@@ -52,7 +54,7 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 			all.ChecksEnd > all.LastServed,
 		"idempotency prevents duplicates":     run(t, roomOnly).Duplicated > 100 && run(t, withIdempotency).Duplicated == 0,
 		"the room prevents errors":            by["Without room"].Errors > 6000 && by["Without room"].Fairness < 0.8,
-		"the limits refuse bots":              sum(by["Without limits"].Series.Refused) < sum(all.Series.Refused)/2,
+		"the limits refuse bots":              run(t, limitsOnly).BotsLetIn < run(t, poolerOnly).BotsLetIn,
 		"the challenge stops the other bots":  by["Without challenge"].BotsLetIn > 0,
 		"the pooler helps under a backlog":    run(t, poolerOnly).Served > none.Served,
 		"the advice is safe without a pooler": by["Without pooler"].Errors == 0,
