@@ -65,13 +65,6 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 	}
 }
 
-func sum(values []float64) (total float64) {
-	for _, value := range values {
-		total += value
-	}
-	return total
-}
-
 func TestTheAdviceHoldsWhenFollowed(t *testing.T) {
 	t.Parallel()
 	o := small()

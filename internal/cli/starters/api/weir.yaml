@@ -4,6 +4,9 @@ listen: 127.0.0.1:8080
 # Your API. A list spreads requests over several servers.
 upstream: http://127.0.0.1:3000
 
+# Learn how much it can work on at once, and make the excess wait its turn.
+protect: true
+
 # /metrics, /healthz and /readyz. Keep this address private.
 admin: {listen: 127.0.0.1:9090}
 

@@ -4,6 +4,9 @@ listen: 127.0.0.1:8080
 # Your site.
 upstream: http://127.0.0.1:3000
 
+# Learn how much it can work on at once, and make the excess wait its turn.
+protect: true
+
 # /metrics and health checks. Keep this address private. With a token, the API
 # can pause, resume and reset the room, change its rate and make invitations.
 admin:
@@ -29,8 +32,7 @@ rooms:
     # This would refuse it instead, even if it is a mobile carrier's:
     # join: 1000/10m
 
-    # Admit fewer while the site is slow or failing.
-    # tune: {latency: 1s, errors: 5%}
+    # With "admit: auto", Weir finds the rate that the site can bear.
 
 # pages:
 #   title: {ar: التسجيل, fr: Inscription, en: Registration}
