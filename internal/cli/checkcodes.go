@@ -46,7 +46,7 @@ func couldQueue(file *config.File, room config.Room, r *http.Request) bool {
 
 func describeCodesFor(out io.Writer, room config.Room, gateway *config.SMS) {
 	perSecond := func(rate weir.Rate) float64 { return float64(rate.Count) / rate.Period.Seconds() }
-	admits, sends := perSecond(room.Admit), perSecond(gateway.Rate)
+	admits, sends := perSecond(room.Admit.Rate), perSecond(gateway.Rate)
 	fmt.Fprintf(out, "  the room %s admits %v: ", room.Name, room.Admit)
 	if admits <= sends {
 		fmt.Fprintln(out, "codes keep up with it")

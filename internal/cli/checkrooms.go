@@ -41,6 +41,9 @@ func describeRoom(settings config.Room) string {
 		parts = append(parts, fmt.Sprintf("%d at once", settings.Capacity))
 	}
 	parts = append(parts, fmt.Sprintf("session %v", settings.Session), settings.Order+" order")
+	if settings.OnePer != nil {
+		parts = append(parts, "one for each "+strings.TrimSuffix(settings.OnePer.Kind+":"+settings.OnePer.Name, ":"))
+	}
 	if !settings.Opens.IsZero() {
 		parts = append(parts, "opens "+settings.Opens.Format(time.RFC3339))
 	}

@@ -13,11 +13,16 @@ import (
 // Challenge sets the proof of work, for the routes in Match and for rooms and forms.
 type Challenge struct {
 	Source
-	Match      []Match        `yaml:"match"`
-	Bypass     []Match        `yaml:"bypass"`
+	// The submissions that need a solved challenge. Default: none, but for what rooms and forms ask.
+	Match []Match `yaml:"match"`
+	// Requests that are never challenged. The path must be spelt exactly.
+	Bypass []Match `yaml:"bypass"`
+	// Addresses and ranges that are never challenged.
 	BypassFrom []netip.Prefix `yaml:"bypass_from"`
-	Difficulty float64        `yaml:"difficulty"`
-	Busy       weir.Rate      `yaml:"busy"`
+	// Multiplies the work, up to 20. At 1, a slow phone takes a second or two. Default: 1.
+	Difficulty float64 `yaml:"difficulty"`
+	// The rate of challenges on one node above which the work rises in proportion, up to eightfold. Default: it stays fixed.
+	Busy weir.Rate `yaml:"busy"`
 }
 
 func (c *Challenge) check() error {

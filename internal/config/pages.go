@@ -17,14 +17,22 @@ import (
 // Pages brands what visitors see.
 type Pages struct {
 	Source
-	Title      language.Text          `yaml:"title"`
-	Logo       Path                   `yaml:"logo"`
-	Color      string                 `yaml:"color"`
-	Stylesheet Path                   `yaml:"stylesheet"`
-	Template   Path                   `yaml:"template"`
-	Language   language.Code          `yaml:"language"`
-	Texts      map[language.Code]Path `yaml:"texts"`
-	Inline     bool                   `yaml:"inline"`
+	// Shown above every page: one text, or one for each language.
+	Title language.Text `yaml:"title"`
+	// An SVG, PNG, JPEG or WebP file, shown on the colour and as the icon. Every visitor downloads it, so keep it small.
+	Logo Path `yaml:"logo"`
+	// The colour of the banner, buttons and progress bar. Text on it is black or white, whichever reads better.
+	Color string `yaml:"color"`
+	// A CSS file that follows Weir's own.
+	Stylesheet Path `yaml:"stylesheet"`
+	// An HTML file that replaces the layout.
+	Template Path `yaml:"template"`
+	// The language for browsers that ask for none of the site's. Default: en.
+	Language language.Code `yaml:"language"`
+	// A file of texts for each language that you change or add.
+	Texts map[language.Code]Path `yaml:"texts"`
+	// Whether the waiting page holds its own style and script. Default: true.
+	Inline bool `yaml:"inline"`
 }
 
 // Catalogue reads the operator's texts, and returns every language of the site.

@@ -11,6 +11,10 @@ import (
 // NeedsRestartFor lists the top-level settings that differ in next and that a reload cannot apply.
 func (f *File) NeedsRestartFor(next *File) (settings []string) {
 	reloadable := append(yamlfile.Names[LimitSettings](), "upstream", "routes", "protect", "proxy", "tls")
+	reloadable = append(reloadable, yamlfile.Names[RoomSettings]()...)
+	if !f.FormsNeedRestartFor(next) {
+		reloadable = append(reloadable, "forms")
+	}
 	for _, name := range yamlfile.Names[File]() {
 		if !slices.Contains(reloadable, name) && f.sections[name] != next.sections[name] {
 			settings = append(settings, name)

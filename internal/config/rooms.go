@@ -4,64 +4,130 @@ import (
 	"cmp"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/room"
+	"github.com/weir/weir/internal/stage"
+	"github.com/weir/weir/internal/web/page"
 	"github.com/weir/weir/internal/yamlfile"
 )
 
 // RoomSettings are the top-level settings for waiting rooms, the challenge and pages.
 type RoomSettings struct {
-	Rooms     []Room    `yaml:"rooms"`
+	// Waiting rooms. The first that takes a request is the only one that it meets.
+	Rooms []Room `yaml:"rooms"`
+	// The proof of work, for the submissions that it matches and for rooms and forms.
 	Challenge Challenge `yaml:"challenge"`
-	Pages     Pages     `yaml:"pages"`
+	// The look and the languages of what visitors see.
+	Pages Pages `yaml:"pages"`
 }
 
 // Room is a waiting room. Validate fills in its defaults, but for Status and Join, which stay zero.
 type Room struct {
 	Source
-	Name       string         `yaml:"name"`
-	Match      []Match        `yaml:"match"`
-	Bypass     []Match        `yaml:"bypass"`
+	// Up to 40 small letters, digits, - and _. The line is stored under it.
+	Name string `yaml:"name"`
+	// The requests that queue, in any spelling of the path. Default: all.
+	Match []Match `yaml:"match"`
+	// Requests that never queue, such as /robots.txt. The path must be spelt exactly.
+	Bypass []Match `yaml:"bypass"`
+	// Addresses and ranges that never queue.
 	BypassFrom []netip.Prefix `yaml:"bypass_from"`
 
-	Admit    weir.Rate `yaml:"admit"`
-	Burst    int64     `yaml:"burst"`
-	Capacity int       `yaml:"capacity"`
-	Tune     *Tune     `yaml:"tune"`
+	// The rate of admission, such as 600/1m, or auto to follow what the upstream can take.
+	// 0 lets nobody in. Default: 10000/1s, if there is a capacity.
+	Admit Admit `yaml:"admit"`
+	// How many can walk in at once when there is no line. Default: a twentieth of a second of admit,
+	// but at least 10 and at most the rate's count.
+	Burst int64 `yaml:"burst"`
+	// How many people can be inside at once. Default: 1000000.
+	Capacity int `yaml:"capacity"`
+	// Lowers admit while the upstream is slow or failing. Default: off.
+	Tune *Tune `yaml:"tune"`
 
-	Session    time.Duration `yaml:"session"`
+	// How long an idle person stays inside. Each request starts it again, and it can run a twentieth over. Default: 10m.
+	Session time.Duration `yaml:"session"`
+	// How long anyone stays inside. Default: 1h, or two sessions if that is longer.
 	MaxSession time.Duration `yaml:"max_session"`
-	Grace      time.Duration `yaml:"grace"`
-	Hold       time.Duration `yaml:"hold"`
+	// How long after its session a pass can still submit a form. Default: 15m.
+	Grace time.Duration `yaml:"grace"`
+	// How long an absent person keeps their place once someone behind them has gone in.
+	// The place lapses within twice this. Default: 30m.
+	Hold time.Duration `yaml:"hold"`
 
-	Opens      time.Time `yaml:"opens"`
-	Closes     time.Time `yaml:"closes"`
-	Order      string    `yaml:"order"`
-	MaxWaiting int64     `yaml:"max_waiting"`
-	Status     int       `yaml:"status"`
+	// When the room opens, with an offset. Those who come earlier are then shuffled. Default: it is open.
+	Opens time.Time `yaml:"opens"`
+	// When it closes, with an offset. Those inside can finish. Default: never.
+	Closes time.Time `yaml:"closes"`
+	// The order of the line: arrival or random. Default: arrival.
+	Order string `yaml:"order"`
+	// Beyond this many, the line is full and newcomers get no ticket. A ticket that misses its
+	// first poll stops counting after 13 seconds. Default: 10000000.
+	MaxWaiting int64 `yaml:"max_waiting"`
+	// The status of a waiting reply. Default: 503, or 429 through a CDN.
+	Status int `yaml:"status"`
+	// How often a waiting page looks for a message, or for the end of the line, between its polls.
+	// Default: 5s, and a second more for each 2,000 people beyond 10,000.
+	NewsEvery time.Duration `yaml:"news_every"`
 
-	Join      weir.Rate `yaml:"join"`
-	Challenge bool      `yaml:"challenge"`
-	Pass      Pass      `yaml:"pass"`
+	// Gives each account one place, by jwt:CLAIM, api-key, cookie:NAME or header:NAME.
+	// A request without it gets no place. Default: one for each browser.
+	OnePer *Key `yaml:"one_per"`
+	// With one_per, the path or URL at which someone without an account can sign in.
+	SignIn string `yaml:"sign_in"`
+	// A hard limit on tickets for one address, with those of people who walk straight in. Default: none.
+	Join weir.Rate `yaml:"join"`
+	// Whether every place in the line costs a proof of work. Joining then needs JavaScript. Default: false.
+	Challenge bool `yaml:"challenge"`
+	// Limits on one person inside.
+	Pass Pass `yaml:"pass"`
+}
+
+// Admit is a room's rate of admission. The rate is zero if it is Auto.
+type Admit struct {
+	weir.Rate
+	Auto bool
+}
+
+// UnmarshalText reads "auto" or a rate.
+func (a *Admit) UnmarshalText(text []byte) error {
+	*a = Admit{Auto: strings.EqualFold(strings.TrimSpace(string(text)), "auto")}
+	if a.Auto {
+		return nil
+	}
+	return a.Rate.UnmarshalText(text)
+}
+
+func (a Admit) String() string {
+	if a.Auto {
+		return "auto"
+	}
+	return a.Rate.String()
 }
 
 // Pass limits what one admitted visitor can send.
 type Pass struct {
 	Source
-	Requests    weir.Rate `yaml:"requests"`
+	// All of their requests, but for polls, Weir's files and those sent back for a challenge. Default: 600/1m.
+	Requests weir.Rate `yaml:"requests"`
+	// Those other than GET, HEAD and OPTIONS. Raise it for a site that reads by POST. Default: 30/5m.
 	Submissions weir.Rate `yaml:"submissions"`
 }
 
 // Tune says when a room should admit fewer.
 type Tune struct {
 	Source
-	Latency time.Duration  `yaml:"latency"`
-	Errors  yamlfile.Share `yaml:"errors"`
-	Min     yamlfile.Share `yaml:"min"`
+	// What nine replies in ten should start within. Default: 1s.
+	Latency time.Duration `yaml:"latency"`
+	// The share of replies that may have a 5xx status. Default: 5%.
+	Errors yamlfile.Share `yaml:"errors"`
+	// The least share of admit that is left. Default: 10%.
+	Min yamlfile.Share `yaml:"min"`
 }
 
 const (
@@ -86,8 +152,42 @@ func (f *File) checkRooms() error {
 		if err := room.check(); err != nil {
 			return err
 		}
+		if err := f.checkOnePer(room); err != nil {
+			return err
+		}
 	}
 	return f.Challenge.check()
+}
+
+func (f *File) checkOnePer(r *Room) error {
+	if r.OnePer == nil {
+		if r.Has("sign_in") {
+			return r.Errorf("sign_in", "it is for a room with one_per")
+		}
+		return nil
+	}
+	// An address is not a person, and a waiting page's polls have neither the query nor the body.
+	if !slices.Contains([]string{"jwt", "api-key", "cookie", "header"}, r.OnePer.Kind) {
+		return r.Errorf("one_per", "use jwt:CLAIM, api-key, cookie:NAME or header:NAME; join limits an address")
+	}
+	return cmp.Or(f.CheckKey(r.Source, "one_per", *r.OnePer), f.checkSignIn(r))
+}
+
+func (f *File) checkSignIn(r *Room) error {
+	if !r.Has("sign_in") {
+		return nil
+	}
+	address, err := url.Parse(r.SignIn)
+	if err == nil && address.Host != "" && (address.Scheme == "https" || address.Scheme == "http") {
+		return nil
+	}
+	if err != nil || page.LocalPath(r.SignIn) != r.SignIn {
+		return r.Errorf("sign_in", "write a path such as /login, or a URL such as https://id.example.org")
+	}
+	if f.Queued(r)(stage.View(&http.Request{Method: http.MethodGet, URL: address, Header: http.Header{}})) {
+		return r.Errorf("sign_in", "the room itself guards %s, so nobody could sign in; add it to bypass", address.Path)
+	}
+	return nil
 }
 
 // orDefault leaves alone a setting that the file gives, even as zero.
@@ -98,7 +198,7 @@ func orDefault[Value any](s Source, setting string, value *Value, fallback Value
 }
 
 func (r *Room) setDefaults() {
-	orDefault(r.Source, "admit", &r.Admit, weir.Rate{Count: 10_000, Period: time.Second})
+	orDefault(r.Source, "admit", &r.Admit, Admit{Rate: weir.Rate{Count: 10_000, Period: time.Second}})
 	orDefault(r.Source, "session", &r.Session, room.Defaults.Session)
 	orDefault(r.Source, "max_session", &r.MaxSession, min(max(room.Defaults.MaxSession, 2*r.Session), maxRoomPeriod))
 	orDefault(r.Source, "grace", &r.Grace, room.Defaults.Grace)
@@ -136,6 +236,10 @@ func (r *Room) check() error {
 		return r.Errorf("max_waiting", "it must be from 1 to 1,000,000,000")
 	case r.Has("status") && !isWaitingStatus:
 		return r.Errorf("status", "use 200, 202, or a status from 400 to 599")
+	case r.Has("news_every") && (r.NewsEvery < 2*time.Second || r.NewsEvery > time.Hour):
+		return r.Errorf("news_every", "it must be from 2s to 1h")
+	case r.Admit.Auto && r.Has("burst"):
+		return r.Errorf("burst", "with admit: auto it follows the rate, so leave it out")
 	case r.Tune != nil && !r.Has("admit"):
 		return r.Errorf("tune", "it lowers the rate in admit, so give one")
 	case r.Tune != nil && r.Tune.Latency == 0:

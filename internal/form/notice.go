@@ -6,7 +6,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/form/view"
-	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/web/page"
 	"github.com/weir/weir/internal/web/reply"
@@ -116,7 +115,7 @@ func (x *exchange) roomHasClosed() bool {
 	submission.URL = &url.URL{Path: x.Path}
 	for _, guard := range x.services.Rooms {
 		if guard.Guards(&submission) {
-			return guard.Line.Status().Phase == line.Closed
+			return guard.Line.Status().Phase.HasEnded()
 		}
 	}
 	return false

@@ -18,15 +18,6 @@ import (
 	"github.com/weir/weir/internal/web/page"
 )
 
-// openForms returns the stage that keeps the forms' opening times, and the one that serves them.
-func (n *node) openForms() (opening, serving stage.Stage, err error) {
-	forms, err := n.startForms()
-	if err != nil {
-		return nil, nil, err
-	}
-	return forms.build(n.config, n.site, n.challenger, n.rooms)
-}
-
 // runningForms is what of a node's forms outlasts a reload.
 type runningForms struct {
 	definitions []form.Definition

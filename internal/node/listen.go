@@ -81,7 +81,7 @@ func (s *server) listenForPlainHTTP() (err error) {
 
 // replyContext tells Weir's own errors how they look, who may read them, and in which protocol.
 func (s *server) replyContext() context.Context {
-	ctx := reply.WithPages(context.Background(), s.site.ShowProblem)
+	ctx := reply.WithPages(context.Background(), s.stages.showProblem)
 	if s.config.ForwardAuth != "" {
 		ctx = reply.WithoutGRPC(ctx)
 	}

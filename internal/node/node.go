@@ -15,15 +15,11 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/admin"
-	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/clientaddr"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/database"
-	"github.com/weir/weir/internal/gateway"
 	"github.com/weir/weir/internal/jobs"
 	"github.com/weir/weir/internal/node/logging"
-	"github.com/weir/weir/internal/room"
-	"github.com/weir/weir/internal/web/page"
 )
 
 // node holds what a gateway and a worker both have: the back ends, the features that are
@@ -42,9 +38,6 @@ type node struct {
 
 	credentials *credentials
 	routing     routing
-	site        *page.Site
-	challenger  *challenge.Challenger
-	rooms       room.Rooms
 	db          *database.DB
 	// jobs is nil unless a form has steps or sends codes.
 	jobs *jobs.Service
@@ -70,25 +63,6 @@ func newNode(file *config.File, logs io.Writer) (*node, error) {
 		return nil, err
 	}
 	return n, nil
-}
-
-// openStages opens the features that hold live state. Each may use those before it.
-func (n *node) openStages() (stages gateway.Stages, err error) {
-	challenge, err := n.openChallenge()
-	if err != nil {
-		return stages, err
-	}
-	stages.Challenge = challenge
-
-	rooms, err := n.openRooms()
-	if err != nil {
-		return stages, err
-	}
-	stages.Rooms = rooms
-	stages.Timing = n.rooms.Timing()
-
-	stages.Opening, stages.Forms, err = n.openForms()
-	return stages, err
 }
 
 // run starts work that lasts until its context ends, which is after the last request.

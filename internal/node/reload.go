@@ -37,6 +37,11 @@ func (s *server) tryReload() (*config.File, error) {
 
 // apply swaps in the limits, the upstreams and the certificate.
 func (s *server) apply(file *config.File, reloadable config.Reloadable) error {
+	next, err := s.stages.prepare(file)
+	if err != nil {
+		return err
+	}
+	defer next.discard()
 	limits := reloadable.Limits
 	limits.Store = s.store
 	limits.Clients = s.clients
@@ -54,5 +59,7 @@ func (s *server) apply(file *config.File, reloadable config.Reloadable) error {
 	if err := s.setRoutes(file, reloadable); err != nil {
 		return err
 	}
+	next.stages.Usage = s.credentials.store.UsageStage(s.limits.Engine)
+	next.install(s.chain)
 	return s.setCertificates(reloadable.Certificates)
 }

@@ -44,6 +44,7 @@ type server struct {
 	options Options
 	counts  *gateway.Metrics
 	chain   *gateway.Chain
+	stages  *stageSet
 	// proxyMetrics outlast each proxy.
 	proxyMetrics *proxy.Metrics
 	public       *listener.Server
@@ -136,12 +137,12 @@ func (s *server) takeOver(signals <-chan os.Signal) error {
 
 func (s *server) start(reloadable config.Reloadable) (failed chan error, err error) {
 	s.counters = s.openCounters()
-	stages, err := s.openStages()
+	s.stages, err = s.openStageSet()
 	if err != nil {
 		return nil, err
 	}
 	s.watchDatabase()
-	s.openChain(stages)
+	s.openChain()
 	if err := s.apply(s.config, reloadable); err != nil {
 		return nil, err
 	}

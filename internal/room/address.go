@@ -6,12 +6,9 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/web/page"
 )
-
-const invitationQuery = "weir_invite"
 
 // hasParameter is url.Values.Has without parsing the query, which each poll would pay for.
 func hasParameter(r *stage.Request, name string) bool {
@@ -28,24 +25,6 @@ func (room *Room) redirect(r *stage.Request, out *stage.Outcome, held Token, to 
 	out.Header.Set("Cache-Control", "no-store")
 	out.Header.Set("Location", to)
 	out.Reply(http.StatusSeeOther, nil)
-}
-
-// acceptInvitation moves an invitation from a link into the cookie, which keeps
-// it out of the upstream's logs.
-func (room *Room) acceptInvitation(r *stage.Request, out *stage.Outcome) bool {
-	if !hasParameter(r, invitationQuery) || challenge.Submits(r.Method) {
-		return false
-	}
-	query := r.URL.Query()
-	invited := room.tokens.read(query.Get(invitationQuery), r.Now())
-	if invited.kind != invitation {
-		return false
-	}
-	query.Del(invitationQuery)
-	to := url.URL{Path: r.URL.Path, RawPath: r.URL.RawPath, RawQuery: query.Encode()}
-	invited.unsigned = true
-	room.redirect(r, out, invited, page.LocalPath(target(&to)))
-	return true
 }
 
 // returnAddress is where a browser goes when its turn comes: what it first asked

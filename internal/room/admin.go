@@ -1,35 +1,36 @@
 package room
 
 import (
-	"cmp"
-	"crypto/rand"
-	"encoding/binary"
 	"errors"
 	"net/http"
 	"time"
 
-	"github.com/weir/weir"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/room/line"
-	"github.com/weir/weir/internal/stage"
+	"github.com/weir/weir/internal/web/language"
 	"github.com/weir/weir/internal/web/reply"
-)
-
-const (
-	defaultInvitation = 24 * time.Hour
-	maxInvitation     = 366 * 24 * time.Hour
 )
 
 // A Report is a room as the admin API shows it.
 type Report struct {
-	Name           string     `json:"name"`
-	State          line.Phase `json:"state"`
-	Waiting        uint64     `json:"waiting"`
-	Inside         int        `json:"inside"`
-	Capacity       int        `json:"capacity,omitempty"`
-	Admitted       uint64     `json:"admitted"`
-	AdmitPerMinute float64    `json:"admit_per_minute"`
-	WaitSeconds    int64      `json:"wait_seconds"`
+	Name  string     `json:"name"`
+	State line.Phase `json:"state"`
+	// Paused and SoldOut hold whatever the State is.
+	Paused         bool      `json:"paused"`
+	SoldOut        bool      `json:"sold_out"`
+	Waiting        uint64    `json:"waiting"`
+	Inside         int       `json:"inside"`
+	Capacity       int       `json:"capacity,omitempty"`
+	Admitted       uint64    `json:"admitted"`
+	AdmitPerMinute float64   `json:"admit_per_minute"`
+	WaitSeconds    int64     `json:"wait_seconds"`
+	Opens          time.Time `json:"opens,omitzero"`
+	Closes         time.Time `json:"closes,omitzero"`
+	// Overridden names the settings that an operator has changed from the file's.
+	Overridden []string `json:"overridden"`
+	// Languages are the site's, in which a Message can be given.
+	Languages []language.Code `json:"languages"`
+	Message   language.Text   `json:"message"`
 }
 
 // Report returns this node's view of the room.
@@ -38,89 +39,89 @@ func (room *Room) Report() Report {
 	if status.Phase == line.Waiting {
 		status.Phase = "open"
 	}
-	return Report{
-		Name: room.Name, State: status.Phase, Waiting: status.Waiting, Inside: status.Inside, Capacity: status.Capacity,
+	report := Report{
+		Name: room.Name, State: status.Phase, Paused: status.Paused, SoldOut: status.SoldOut,
+		Waiting: status.Waiting, Inside: status.Inside, Capacity: status.Capacity,
 		Admitted: status.Admitted, AdmitPerMinute: 60 * status.PerSecond, WaitSeconds: reply.Seconds(status.Wait),
+		Opens: room.timeOf(status.Opens), Closes: room.timeOf(status.Closes),
+		Overridden: []string{}, Message: messageOf(room.Line.Bulletin()),
 	}
+	if status.PaceOverridden {
+		report.Overridden = append(report.Overridden, "admit")
+	}
+	for setting, isOverridden := range status.Overridden {
+		if isOverridden {
+			report.Overridden = append(report.Overridden, settingNames[setting])
+		}
+	}
+	for _, l := range room.Site.Texts.Languages {
+		report.Languages = append(report.Languages, l.Code)
+	}
+	return report
 }
 
-// Mount adds the rooms to the admin API.
-func Mount(api *admin.API, rooms Rooms) {
-	api.HandleFunc("GET /api/rooms", admin.JSON(func(*http.Request, admin.Nothing) ([]Report, error) {
-		reports := make([]Report, len(rooms))
-		for i, room := range rooms {
-			reports[i] = room.Report()
+// Mount adds the rooms to the admin API. current returns those of the latest reload.
+func Mount(api *admin.API, current func() Rooms) {
+	api.Handle(admin.Call{Pattern: "GET /api/rooms", Role: admin.Viewer}, admin.Reply(func(*http.Request) ([]Report, error) {
+		reports := []Report{}
+		for _, room := range current() {
+			reports = append(reports, room.Report())
 		}
 		return reports, nil
 	}))
 	report := func(room *Room, _ *http.Request, _ admin.Nothing) (Report, error) { return room.Report(), nil }
-	api.HandleFunc("GET /api/rooms/{room}", onRoom(rooms, report))
-	api.HandleFunc("POST /api/rooms/{room}/invitations", onRoom(rooms, (*Room).invite))
-	api.HandleFunc("POST /api/rooms/{room}/rate", onRoom(rooms, (*Room).setRate))
-	actions := map[string]func(*line.Line) error{
-		"pause": (*line.Line).Pause, "resume": (*line.Line).Resume, "reset": (*line.Line).Reset,
+	api.Handle(admin.Call{Pattern: "GET /api/rooms/{room}", Role: admin.Viewer}, onRoom(current, report))
+
+	handle := func(method, path, action string, handler http.HandlerFunc) {
+		call := admin.Call{Pattern: method + " /api/rooms/{room}" + path, Role: admin.Operator, Action: action}
+		api.Handle(call, handler)
 	}
-	for action, do := range actions {
-		change := func(room *Room, _ *http.Request, _ admin.Nothing) (Report, error) {
-			return room.changed(action, do(room.Line))
-		}
-		api.HandleFunc("POST /api/rooms/{room}/"+action, onRoom(rooms, change))
+	order := func(method, path, action string, do func(*line.Line) error) {
+		handle(method, path, action, onRoom(current, func(room *Room, _ *http.Request, _ admin.Nothing) (Report, error) {
+			return room.changed(path[len("/"):], do(room.Line))
+		}))
 	}
+	order("POST", "/pause", "pause/paused the room {room}", (*line.Line).Pause)
+	order("POST", "/resume", "resume/resumed the room {room}", (*line.Line).Resume)
+	order("POST", "/reset", "reset/reset the room {room}", (*line.Line).Reset)
+	order("POST", "/sold-out", "mark/marked the room {room} as sold out", (*line.Line).SellOut)
+	order("POST", "/reopen", "reopen/reopened the sold-out room {room}", (*line.Line).Reopen)
+	order("DELETE", "/rate", "restore/restored the file's rate in the room {room}", (*line.Line).RestorePace)
+	order("DELETE", "/message", "remove/removed the message in the room {room}", func(l *line.Line) error {
+		return l.Announce("")
+	})
+	handle("PATCH", "", "change/changed the room {room}", onRoom(current, (*Room).changeSettings))
+	handle("POST", "/rate", "set/set the rate of the room {room}", onRoom(current, (*Room).setRate))
+	handle("PUT", "/message", "show/showed a message in the room {room}", onRoom(current, (*Room).setMessage))
+	handle("GET", "/invitations", "", onRoom(current, (*Room).listInvitations))
+	handle("POST", "/invitations", "make/made an invitation to the room {room}", onRoom(current, (*Room).invite))
+	handle("DELETE", "/invitations/{invitation}", "revoke/revoked an invitation to the room {room}",
+		onRoom(current, (*Room).revoke))
 }
 
-func onRoom[In, Out any](rooms Rooms, call func(*Room, *http.Request, In) (Out, error)) http.HandlerFunc {
+func onRoom[In, Out any](current func() Rooms, call func(*Room, *http.Request, In) (Out, error)) http.HandlerFunc {
 	return admin.JSON(func(r *http.Request, in In) (out Out, err error) {
-		room := rooms.named(r.PathValue("room"))
+		room := current().Named(r.PathValue("room"))
 		if room == nil {
-			return out, admin.Error{Status: http.StatusNotFound, Err: errors.New("no room has this name")}
+			return out, admin.NotFound("no room has this name")
 		}
+		admin.Fill(r, "room", room.Name)
 		return call(room, r, in)
 	})
 }
 
 func (room *Room) changed(action string, err error) (Report, error) {
-	if err == nil {
-		room.Log.Info("an operator changed the room", "room", room.Name, "action", action)
-	} else if !errors.Is(err, line.ErrUnavailable) {
-		err = admin.Mistake("%w", err)
-	}
-	return room.Report(), err
-}
-
-type rateChange struct {
-	Admit *weir.Rate `json:"admit"`
-}
-
-func (room *Room) setRate(r *http.Request, change rateChange) (Report, error) {
-	if change.Admit == nil {
-		return Report{}, admin.Mistake(`send the new rate like {"admit": "300/1m"}`)
-	}
-	admin.Note(r, change.Admit.String())
-	return room.changed("rate", room.Line.SetPace(PaceOf(*change.Admit, 0)))
-}
-
-type invitationRequest struct {
-	ValidFor string `json:"valid_for"`
-}
-
-type invitationReply struct {
-	Token   string    `json:"token"`
-	Query   string    `json:"query"`
-	Expires time.Time `json:"expires"`
-}
-
-func (room *Room) invite(r *http.Request, request invitationRequest) (invitationReply, error) {
-	validFor, err := weir.ParseDuration(cmp.Or(request.ValidFor, defaultInvitation.String()))
-	if err == nil && (validFor < time.Second || validFor > maxInvitation) {
-		err = errors.New("valid_for must be from a second to a year")
-	}
 	if err != nil {
-		return invitationReply{}, admin.Mistake("%w", err)
+		return Report{}, blame(err)
 	}
-	var id [8]byte
-	_, _ = rand.Read(id[:]) // crypto/rand never fails
-	expires := stage.View(r).Now().Add(validFor).UTC().Truncate(time.Second)
-	named := line.Ticket{Number: binary.BigEndian.Uint64(id[:])}
-	text := room.tokens.sign(Token{kind: invitation, Ticket: named, detail: uint32(expires.Unix())})
-	return invitationReply{text, invitationQuery + "=" + text, expires}, nil
+	room.Log.Info("an operator changed the room", "room", room.Name, "action", action)
+	return room.Report(), nil
+}
+
+// blame makes the line's refusal the caller's mistake, unless it is an outage.
+func blame(err error) error {
+	if errors.Is(err, line.ErrUnavailable) {
+		return err
+	}
+	return admin.Mistake("%w", err)
 }

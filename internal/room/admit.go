@@ -17,6 +17,9 @@ import (
 // "keep" says that a submission has not finished their errand, so their grace goes on.
 const SessionHeader = "Weir-Session"
 
+// RoomHeader, in the upstream's reply, ends the line if it says "sold-out".
+const RoomHeader = "Weir-Room"
+
 var passSpent = reply.Problem{
 	Status: http.StatusTooManyRequests, Detail: "This visit has sent too many requests.",
 }.Render()
@@ -34,8 +37,9 @@ var admissions = sync.Pool{New: func() any { return new(admission) }}
 
 // admit charges the pass, which keeps a copied one from serving a crowd, and lets the request go on.
 func (room *Room) admit(r *stage.Request, out *stage.Outcome, v *Visit) {
-	var space [keyText]byte
-	key := out.Text(v.Token.appendKey(space[:0]))
+	var space [turnSpace]byte
+	turn := out.Text(room.appendTurn(space[:0], v.Token))
+	key := turn[len(turn)-keyText:]
 	a := admissions.Get().(*admission)
 	*a = admission{room: room, request: r, outcome: out, visit: *v, charges: a.charges}
 	a.charges = append(a.charges, weir.Check{Limiter: room.requests, Key: key})
@@ -47,6 +51,7 @@ func (room *Room) admit(r *stage.Request, out *stage.Outcome, v *Visit) {
 	decision, _ := weir.AllowAll(r.Context, a.charges...) // an error refuses
 	if decision.Allowed {
 		r.Pass = stage.RoomPass{Room: room.Name, Key: key, Joined: v.Token.joinedAt()}
+		r.Turn = turn
 		return
 	}
 	if decision.RetryAfter != weir.Never {
@@ -61,21 +66,39 @@ func (a *admission) Refund() {
 	_ = weir.RefundAll(a.request.Context, a.charges...) // a failure only leaves it spent
 }
 
-// BeforeHeader hands over a new pass, and does what the upstream says with the seat.
+// BeforeHeader hands over a new pass, and does what the upstream says with the seat and the line.
 func (a *admission) BeforeHeader(status int, header *stage.Header) {
 	v := &a.visit
 	status = meaningOf(status, header)
 	if v.Token.unsigned {
 		a.handOver(status, header)
 	}
+	if header.Has(RoomHeader) {
+		a.room.obey(header.Get(RoomHeader))
+		header.Del(RoomHeader)
+	}
 	order := strings.ToLower(header.Get(SessionHeader))
 	header.Del(SessionHeader)
 	switch {
-	case v.Token.kind == invitation || order == "keep":
+	case v.Token.kind == singleUse && order == "end":
+		a.room.Line.EndInvited(v.Token.Number)
+	case v.Token.kind == singleUse && order == "release":
+		a.room.Line.FinishInvited(v.Token.Number)
+	case v.Token.isInvitation() || order == "keep":
 	case order == "end":
 		a.room.Line.End(v.Ticket)
 	case order == "release", v.Phase == line.Away && v.IsSubmission && hasSucceeded(a.request.Context, status):
 		a.room.Line.Finish(v.Ticket)
+	}
+}
+
+func (room *Room) obey(order string) {
+	switch {
+	case !strings.EqualFold(order, "sold-out"):
+		room.Log.Warn("the upstream's "+RoomHeader+" header is ignored: it can only say sold-out", "room", room.Name)
+	case !room.Line.Status().SoldOut:
+		room.Log.Info("the upstream says that the room is sold out", "room", room.Name)
+		room.Line.SellOutSoon()
 	}
 }
 

@@ -27,6 +27,11 @@ const (
 // newest picks among the request's tokens. A stale copy, which a browser can
 // keep beside a fresh one, must not cost its holder their place.
 func (ts *tokens) newest(r *stage.Request, l *line.Line) Token {
+	return ts.newestOf(r, l, func(t Token) bool { return !t.isInvitation() || !l.ShutsOut(t.Number, t.holder()) })
+}
+
+// newestOf is newest among the tokens that pass a test.
+func (ts *tokens) newestOf(r *stage.Request, l *line.Line, counts func(Token) bool) Token {
 	var best Token
 	var last string
 	tried := 0
@@ -37,7 +42,7 @@ func (ts *tokens) newest(r *stage.Request, l *line.Line) Token {
 		tried++
 		last = text
 		t := ts.read(strings.Trim(text, ` "`), r.Now())
-		if t.kind != none && (best.kind == none || t.supersedes(best, l.Status().Line)) {
+		if t.kind != none && counts(t) && (best.kind == none || t.supersedes(best, l.Status().Line)) {
 			best = t
 		}
 	}

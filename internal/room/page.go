@@ -33,7 +33,7 @@ func Publish(site *page.Site) {
 // A look is everything that changes a page's markup.
 type look struct {
 	wording
-	HasTicket, HasPosition, HasWait bool
+	HasTicket, HasPosition, HasWait, HasMessage bool
 	// MustSolve is set if waiting is no way round a challenge.
 	MustSolve bool
 	// A submission is either Held in the page or Dropped.
@@ -43,17 +43,28 @@ type look struct {
 // moves reports whether there is anything to wait for. Someone who is returning has
 // nothing to wait for, and would have no time to read that their submission was dropped.
 func (l look) moves() bool {
-	return l.phase != line.Closed && l.phase != needsCookies && (l.phase != returning || l.Held)
+	switch l.phase {
+	case line.Closed, needsCookies, needsAccount:
+		return false
+	case line.SoldOut:
+		return l.HasTicket // their place is good again if the room is reopened
+	case returning:
+		return l.Held
+	}
+	return true
 }
 
 // refreshes reports whether the page moves without its script. Leaving a page that
 // holds a submission would lose it, or the news that it was dropped.
-func (l look) refreshes() bool { return l.moves() && !l.Held && !l.Dropped && !l.MustSolve }
+func (l look) refreshes() bool {
+	return l.moves() && !l.phase.HasEnded() && !l.Held && !l.Dropped && !l.MustSolve
+}
 
-func (rs *replies) fillPage(r *stage.Request, out *stage.Outcome, status int, v *Visit, words wording) {
+func (rs *replies) fillPage(r *stage.Request, out *stage.Outcome, status int, v *Visit, words wording, news *news) {
+	message := news.messageHTML[words.language.Code]
 	l := look{
 		wording: words, HasTicket: v.Ticket.Number != 0, HasPosition: v.Position > 0, HasWait: v.Wait > 0,
-		MustSolve: v.Phase == needsChallenge && v.Poll == 0,
+		HasMessage: message != "", MustSolve: v.Phase == needsChallenge && v.Poll == 0,
 	}
 	var held template.HTML
 	if v.IsSubmission {
@@ -78,6 +89,10 @@ func (rs *replies) fillPage(r *stage.Request, out *stage.Outcome, status int, v 
 			return strconv.AppendUint(out, 100-100*v.Position/max(v.firstPosition(), v.Position, 1), 10)
 		case "numbers":
 			return v.appendNumbers(out)
+		case "message":
+			return append(out, message...)
+		case "opens":
+			return append(out, news.opensHTML...)
 		case "held":
 			return append(out, held...)
 		}
@@ -95,14 +110,13 @@ func hold(r *http.Request, l *language.Language) template.HTML {
 
 type pageView struct {
 	look
-	Room, Turn, Title string
+	Room, Turn, Title, SignIn string
 	// Detail is true without the script, which replaces it with ScriptDetail.
 	Detail, ScriptDetail string
 	Phase                line.Phase
-	Opens                template.HTML
 	Words                map[string]string
 	Thousands            string
-	Moves                bool
+	Moves, HasEnded      bool
 }
 
 func (rs *replies) render(l look) page.Stencil {
@@ -111,12 +125,9 @@ func (rs *replies) render(l look) page.Stencil {
 		turn += "&ticket=1"
 	}
 	view := pageView{
-		look: l, Room: rs.room, Turn: turn, Phase: l.phase, Moves: l.moves(),
+		look: l, Room: rs.room, Turn: turn, Phase: l.phase, Moves: l.moves(), HasEnded: l.phase.HasEnded(), SignIn: rs.signIn,
 		Title: l.title(), Detail: l.detailWithoutScript(), ScriptDetail: l.detail(),
 		Words: l.language.Section("room"), Thousands: l.language.Say("number.thousands"),
-	}
-	if !rs.opens.IsZero() {
-		view.Opens = page.Time(rs.opens)
 	}
 	document := page.Document{
 		Language: l.language.Code, Title: view.Title, Body: page.Fragment(pageTemplate, view), Inline: true,
@@ -140,7 +151,7 @@ func (l look) detailWithoutScript() string {
 		return l.language.Say("challenge.needs_script")
 	case l.phase == returning:
 		return l.language.Say("room.press_to_go_on")
-	case l.moves() && !l.refreshes():
+	case l.moves() && !l.refreshes() && !l.phase.HasEnded():
 		return l.language.Say("room.press_to_check")
 	case l.phase == needsChallenge:
 		return wording{Crowded, l.language}.detail()

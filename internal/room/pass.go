@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/challenge"
-	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/stage"
 )
 
@@ -38,14 +37,25 @@ func (rooms Rooms) LiveTicketOf(r *stage.Request) (Pass, bool) {
 		return Pass{}, false
 	}
 	v := Visit{Token: room.tokens.newest(r, room.Line), Now: r.Now(), IsSubmission: challenge.Submits(r.Method)}
+	if !v.Token.isInvitation() {
+		room.goByAccount(r, &v)
+	}
 	v.Look(room.Line)
-	if v.needsTicket() || v.Phase == line.Closed {
+	if v.needsTicket() || v.Phase.HasEnded() {
 		return Pass{}, false
 	}
 	return room.passFor(v.Token), true
 }
 
 func (room *Room) passFor(t Token) Pass {
-	var space [keyText]byte
-	return Pass{Key: room.Name + "." + string(t.appendKey(space[:0])), Joined: t.joinedAt()}
+	var space [turnSpace]byte
+	return Pass{Key: string(room.appendTurn(space[:0], t)), Joined: t.joinedAt()}
+}
+
+// turnSpace holds what appendTurn writes, with the longest name that a configuration allows.
+const turnSpace = 64
+
+// appendTurn appends what names a token's turn among all rooms.
+func (room *Room) appendTurn(out []byte, t Token) []byte {
+	return t.appendKey(append(append(out, room.Name...), '.'))
 }

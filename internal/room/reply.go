@@ -20,17 +20,18 @@ const exposed = TicketHeader + ", Retry-After"
 // shownPhases are those that a visitor can be told of.
 var shownPhases = []line.Phase{
 	line.Inside, line.Waiting, line.Early, line.Drawing, line.Paused, line.Delayed, line.Full, line.Closed,
-	Crowded, returning, needsChallenge, needsCookies,
+	line.SoldOut, Crowded, returning, needsChallenge, needsCookies, needsAccount,
 }
 
 // replies answers those who are not going in. Every arrival in a surge gets one,
 // so all but its numbers is prepared once.
 type replies struct {
-	room  string
-	site  *page.Site
-	opens time.Time
+	room   string
+	site   *page.Site
+	signIn string
 	// openings start the JSON of each phase, up to the value of its status.
 	openings map[wording][]byte
+	endings  map[line.Phase]map[language.Code]ending
 	stencils page.Stencils[look]
 }
 
@@ -49,22 +50,27 @@ func (w wording) title() string {
 func (w wording) detail() string { return w.language.Say("room.detail." + string(w.phase)) }
 
 type opening struct {
-	Title  string     `json:"title"`
-	Detail string     `json:"detail"`
+	Title  string     `json:"title,omitempty"`
+	Detail string     `json:"detail,omitempty"`
 	Code   string     `json:"code"`
 	Room   string     `json:"room"`
 	State  line.Phase `json:"state"`
-	Opens  string     `json:"opens,omitempty"`
 }
 
 func newReplies(options Options) *replies {
-	rs := &replies{room: options.Name, site: options.Site, opens: options.Opens, openings: map[wording][]byte{}}
+	rs := &replies{
+		room: options.Name, site: options.Site, openings: map[wording][]byte{},
+		endings: map[line.Phase]map[language.Code]ending{line.Closed: {}, line.SoldOut: {}},
+	}
+	if options.OnePer != nil {
+		rs.signIn = options.OnePer.SignIn
+	}
 	for _, phase := range shownPhases {
 		for _, l := range rs.site.Texts.Languages {
 			words := wording{phase, l}
 			members := opening{Title: words.title(), Detail: words.detail(), Code: "room", Room: rs.room, State: phase}
-			if phase == line.Early {
-				members.Opens = rs.opens.Format(time.RFC3339)
+			if phase.HasEnded() {
+				rs.endings[phase][l.Code] = ending{Title: members.Title, Detail: members.Detail}
 			}
 			unclosed := bytes.TrimSuffix(reply.Encode(members), []byte("}\n"))
 			rs.openings[words] = append(unclosed, `,"status":`...)
@@ -77,7 +83,9 @@ func (room *Room) statusOf(r *stage.Request, phase line.Phase) int {
 	switch {
 	case phase == line.Inside:
 		return http.StatusOK
-	case phase == line.Closed || phase == needsChallenge || phase == needsCookies:
+	case phase == needsAccount:
+		return http.StatusUnauthorized
+	case phase.HasEnded() || phase == needsChallenge || phase == needsCookies:
 		return http.StatusForbidden
 	case phase == Crowded || room.mayCacheErrors(r):
 		return http.StatusTooManyRequests
@@ -96,11 +104,17 @@ func (room *Room) turnAway(r *stage.Request, out *stage.Outcome, v *Visit) {
 	if v.Poll > 0 {
 		out.Header.Set("Retry-After", out.Number(v.retryAfter()))
 	}
+	if v.Phase == needsAccount {
+		out.Header.Set("Www-Authenticate", "Bearer") // a 401 must name a scheme, and browsers prompt for none with this one
+	}
+	if v.Ticket.Number != 0 {
+		v.watch = room.watchEvery()
+	}
 	switch {
 	case reply.IsGRPCCall(r):
 		reply.FailGRPC(r, out, status, words.title())
 	case reply.AcceptsHTML(r):
-		room.replies.fillPage(r, out, status, v, words)
+		room.replies.fillPage(r, out, status, v, words, room.news())
 	default:
 		room.fillJSON(r, out, status, v, words)
 	}
@@ -110,6 +124,11 @@ func (room *Room) fillJSON(r *stage.Request, out *stage.Outcome, status int, v *
 	body := append(out.Buffer[:0], room.replies.openings[words]...)
 	body = strconv.AppendInt(body, int64(status), 10)
 	body = v.appendNumbers(body)
+	news := room.news()
+	body = append(body, news.messageMembers[words.language.Code]...)
+	if v.Phase == line.Early {
+		body = append(body, news.opensMember...)
+	}
 	if v.work > 0 {
 		body = append(body, `,"challenge":`...)
 		body = append(body, bytes.TrimSpace(reply.Encode(room.Challenger.IssueFor(r, v.work)))...)
@@ -155,6 +174,7 @@ func (v *Visit) appendNumbers(out []byte) []byte {
 		out = strconv.AppendUint(append(out, `,"line":`...), uint64(v.Ticket.Line), 10)
 		member(`,"place":`, v.Place)
 		member(`,"first_position":`, v.firstPosition())
+		member(`,"watch_seconds":`, uint64(reply.Seconds(v.watch)))
 	}
 	if v.Turn != 0 {
 		member(`,"turn":`, v.Turn)

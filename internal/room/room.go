@@ -5,11 +5,14 @@ package room
 import (
 	"cmp"
 	"log/slog"
+	"reflect"
+	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/clientaddr"
+	"github.com/weir/weir/internal/protect"
 	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/web/page"
@@ -28,8 +31,12 @@ type Options struct {
 	Guards func(*stage.Request) bool
 	// Status is that of a waiting reply. Zero is 503, or 429 for a request that may be cached.
 	Status int
-	// Opens is shown to those who come early.
-	Opens time.Time
+	// Zone is the one in which the room's times are written. The default is UTC.
+	Zone *time.Location
+	// Watch, if set, is how often a waiting page reads the status. By default that grows with the line.
+	Watch time.Duration
+	// OnePer, if set, gives each account one place.
+	OnePer *OnePer
 	// Join, if set, is a hard limit on the tickets for one address.
 	Join *weir.Rate
 	// Requests and Submissions limit one pass.
@@ -39,7 +46,9 @@ type Options struct {
 	Challenger      *challenge.Challenger
 	AlwaysChallenge bool
 	// Tuning, if set, slows admission while the upstream suffers.
-	Tuning *Tuning
+	Tuning *protect.Tuning
+	// AutoPace has Rooms.AdjustPace find the rate of admission.
+	AutoPace bool
 
 	Line    *line.Line
 	Keys    [][]byte // the current one, then earlier ones
@@ -59,11 +68,14 @@ type Room struct {
 	toll            *toll
 	tokens          tokens
 	replies         *replies
-	tuner           *tuner
+	// gauge is nil unless the room tunes itself.
+	gauge      *protect.Gauge
+	latestNews atomic.Pointer[news]
 }
 
 // New returns a room, or says which option is wrong.
 func New(options Options) (*Room, error) {
+	options.Zone = cmp.Or(options.Zone, time.UTC)
 	room := &Room{Options: options, tokens: newTokens(options.Name, options.Keys), replies: newReplies(options)}
 	var err error
 	limiter := func(name string, rate weir.Rate, lease int64) *weir.Limiter {
@@ -85,11 +97,23 @@ func New(options Options) (*Room, error) {
 			room.fewJoins, err = weir.New(weir.Limit{Count: join.Count / 100, Period: join.Period})
 		}
 	}
-	if options.Tuning != nil {
-		room.tuner = newTuner(*options.Tuning, func() { _ = options.Line.Strain() }) // the line logs its own failures
+	if options.Tuning != nil || options.AutoPace {
+		strain := options.Line.Strain
+		room.gauge = protect.NewGauge(options.Tuning, func() { _ = strain() }) // the line logs its own failures
 	}
 	Publish(options.Site)
 	return room, err
+}
+
+// With returns a room with other options, the same line, and what this one has learnt of the upstream.
+// It changes nothing in this one.
+func (room *Room) With(options Options) (*Room, error) {
+	options.Line = room.Line
+	next, err := New(options)
+	if next.gauge != nil && room.gauge != nil && reflect.DeepEqual(next.Tuning, room.Tuning) {
+		next.gauge = room.gauge
+	}
+	return next, err
 }
 
 // leaseFor lets an address that may take very many tickets, such as a carrier's, take
@@ -101,7 +125,9 @@ func leaseFor(rate weir.Rate) int64 { return min(rate.Count/1000, 100) }
 func PaceOf(rate weir.Rate, burst int64) line.Pace {
 	perSecond := min(float64(rate.Count)/rate.Period.Seconds(), line.MaxCapacity)
 	if burst == 0 {
-		return line.Pace{PerSecond: perSecond, Burst: min(max(perSecond/20, 10), float64(rate.Count))}
+		return line.Pace{PerSecond: perSecond, Burst: min(defaultBurst(perSecond), float64(rate.Count))}
 	}
 	return line.Pace{PerSecond: perSecond, Burst: float64(burst)}
 }
+
+func defaultBurst(perSecond float64) float64 { return max(perSecond/20, 10) }

@@ -10,7 +10,11 @@ import (
 	"github.com/weir/weir/internal/web/reply"
 )
 
-const roomsPath = "/_weir/rooms/"
+const (
+	roomsPath = "/_weir/rooms/"
+	// pollHeaders are those that a page on another origin may send to a room's own paths.
+	pollHeaders = TicketHeader + ", " + challenge.Header + ", Authorization"
+)
 
 // Rooms are a stage that serves the rooms' own paths, and sends each other request through
 // the first room that guards it.
@@ -27,8 +31,12 @@ func isBrowserSubmission(r *stage.Request) bool {
 func (rooms Rooms) Decide(r *stage.Request, out *stage.Outcome) {
 	if rest, isOwn := strings.CutPrefix(r.URL.Path, roomsPath); isOwn {
 		name, isTurn := strings.CutSuffix(rest, "/turn")
-		if room := rooms.named(name); room != nil {
+		if room := rooms.Named(name); room != nil {
 			room.serveOwn(r, out, isTurn)
+			return
+		}
+		if isTurn {
+			sendOn(r, out, name)
 			return
 		}
 	}
@@ -46,7 +54,23 @@ func (rooms Rooms) Decide(r *stage.Request, out *stage.Outcome) {
 	}
 }
 
-func (rooms Rooms) named(name string) *Room {
+// sendOn answers someone who is waiting for a room that a reload has removed. Nothing holds them now.
+func sendOn(r *stage.Request, out *stage.Outcome, name string) {
+	out.Header.Set("Cache-Control", "no-store")
+	switch {
+	case r.Method == http.MethodOptions:
+		reply.AnswerPreflight(r, out, "", pollHeaders)
+	case reply.AcceptsHTML(r):
+		out.Header.Set("Location", returnAddress(r, &Visit{IsPoll: true}))
+		out.Reply(http.StatusSeeOther, nil)
+	default:
+		reply.AllowCORS(r, &out.Header, exposed)
+		reply.FillJSON(out, http.StatusOK, reply.Encode(opening{Code: "room", Room: name, State: line.Inside}))
+	}
+}
+
+// Named returns nil if no room has the name.
+func (rooms Rooms) Named(name string) *Room {
 	for _, room := range rooms {
 		if room.Name == name {
 			return room
@@ -75,7 +99,7 @@ func (room *Room) guard(r *stage.Request, out *stage.Outcome) {
 		return
 	}
 	v := room.visitOf(r)
-	v.Look(room.Line)
+	room.look(r, &v)
 	room.answerWhenDue(r, out, &v)
 }
 
@@ -104,7 +128,12 @@ func (room *Room) answerWhenDue(r *stage.Request, out *stage.Outcome, v *Visit) 
 }
 
 func (room *Room) answer(r *stage.Request, out *stage.Outcome, v *Visit) {
-	v.Settle(room.Line, func() Denial { return room.chargeTicket(r) })
+	v.Settle(room.queueFor(v), func() Denial {
+		if room.OnePer != nil && v.account == (line.Account{}) {
+			return Denial{Phase: needsAccount}
+		}
+		return room.chargeTicket(r)
+	})
 	switch {
 	case v.IsPoll:
 		room.answerPoll(r, out, v)
@@ -118,7 +147,7 @@ func (room *Room) answer(r *stage.Request, out *stage.Outcome, v *Visit) {
 func (room *Room) serveOwn(r *stage.Request, out *stage.Outcome, isTurn bool) {
 	switch {
 	case r.Method == http.MethodOptions:
-		reply.AnswerPreflight(r, out, "", TicketHeader+", "+challenge.Header)
+		reply.AnswerPreflight(r, out, "", pollHeaders)
 	case challenge.Submits(r.Method):
 		out.Header.Set("Allow", "GET, HEAD, OPTIONS")
 		reply.Fail(r, out, http.StatusMethodNotAllowed, "Use GET.")
@@ -127,25 +156,6 @@ func (room *Room) serveOwn(r *stage.Request, out *stage.Outcome, isTurn bool) {
 	default:
 		room.serveStatus(out)
 	}
-}
-
-// statusDocument is "now serving": the same for everyone, so a CDN can answer it.
-type statusDocument struct {
-	State   line.Phase `json:"state"`
-	Line    uint32     `json:"line"`
-	Serving uint64     `json:"serving"`
-	Called  uint64     `json:"called"`
-	Turn    uint64     `json:"turn"`
-	Near    uint64     `json:"near"`
-	Speed   line.Speed `json:"speed"`
-}
-
-func (room *Room) serveStatus(out *stage.Outcome) {
-	s := room.Line.Status()
-	out.Header.Set("Cache-Control", "public, max-age=2")
-	reply.AllowAnyOrigin(&out.Header)
-	document := statusDocument{s.Phase, s.Line, s.Serving, s.Called, s.Turn, s.Near, s.Speed}
-	reply.FillJSON(out, http.StatusOK, reply.Encode(document))
 }
 
 // serveTurn lets a visitor wait without repeating their request. A link to it has the
@@ -157,7 +167,7 @@ func (room *Room) serveTurn(r *stage.Request, out *stage.Outcome) {
 	if v.Token.kind == none && hasParameter(r, "ticket") {
 		v.Phase = needsCookies
 	} else {
-		v.Look(room.Line)
+		room.look(r, &v)
 	}
 	room.answerWhenDue(r, out, &v)
 }

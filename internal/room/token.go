@@ -18,6 +18,7 @@ const (
 	pass            // detail: the Unix time of admission
 	invitation      // detail: the Unix time of expiry; the number is random
 	gracePass       // detail: the Unix time of the last submission after the session ran out
+	singleUse       // as an invitation; earlier holds the holder
 )
 
 const (
@@ -30,7 +31,8 @@ const (
 	plainSize, datedSize = plainBody + keyring.TagSize, datedBody + keyring.TagSize
 	plainText, datedText = plainSize / 3 * 4, datedSize / 3 * 4
 
-	keyText = 16
+	keySize = 4 + 8
+	keyText = keySize / 3 * 4
 )
 
 // A Token is all that is known of a visitor. It names no address or device.
@@ -65,7 +67,7 @@ func (t Token) joinedAt() time.Time {
 
 // appendKey appends the keyText bytes that name the token's allowance.
 func (t Token) appendKey(out []byte) []byte {
-	var name [12]byte
+	var name [keySize]byte
 	binary.BigEndian.PutUint32(name[:], t.Line)
 	binary.BigEndian.PutUint64(name[4:], t.Number)
 	return base64.RawURLEncoding.AppendEncode(out, name[:])
@@ -110,7 +112,7 @@ func (ts *tokens) read(text string, now time.Time) Token {
 	valid, current := ts.signer.Check(message, tag)
 	t := tokenOf(body)
 	t.unsigned = !current
-	if !valid || t.kind > gracePass || (t.kind == invitation && now.Unix() >= int64(t.detail)) {
+	if !valid || t.kind > singleUse || (t.isInvitation() && now.Unix() >= int64(t.detail)) {
 		return Token{}
 	}
 	return t
@@ -167,8 +169,8 @@ func Peek(text string) (held line.Ticket, admitted bool) {
 // supersedes reports whether t is the one to go by, of two that a visitor holds.
 func (t Token) supersedes(other Token, currentLine uint32) bool {
 	switch {
-	case t.kind == invitation || other.kind == invitation:
-		return other.kind != invitation
+	case t.isInvitation() || other.isInvitation():
+		return !other.isInvitation()
 	case t.Ticket == other.Ticket && t.kind == other.kind:
 		return t.detail > other.detail
 	case t.Ticket == other.Ticket:

@@ -15,6 +15,7 @@ const (
 	Crowded        line.Phase = "crowded" // too many have joined from this address or network
 	needsChallenge line.Phase = "challenge"
 	needsCookies   line.Phase = "cookies"
+	needsAccount   line.Phase = "sign_in"
 	returning      line.Phase = "returning" // sent by another site, so the browser may have withheld a ticket
 )
 
@@ -46,7 +47,11 @@ type Visit struct {
 	MayHoldMore bool
 
 	line.Standing
-	// newcomer is set if this request joined the line.
+	// account is zero unless the room tells accounts apart and this request has one.
+	account line.Account
+	// watch is how often a page should read the status, if it has a ticket.
+	watch time.Duration
+	// newcomer is set if this request joined the line, and nobody else can have its ticket.
 	newcomer bool
 	// work is the price of a ticket, for the phase needsChallenge.
 	work int
@@ -61,7 +66,7 @@ func (v *Visit) Look(queue Queue) {
 	switch held.kind {
 	case none:
 		v.Phase = line.Void
-	case invitation:
+	case invitation, singleUse:
 		v.Phase = line.Inside
 	default:
 		v.Standing = queue.Visit(held.Ticket, held.admitted(), v.Now)
@@ -137,7 +142,7 @@ func (v *Visit) join(queue Queue, pay func() Denial) {
 		return
 	}
 	v.Standing = queue.Join()
-	v.newcomer = true
+	v.newcomer = v.account == line.Account{}
 	if v.Ticket.Number != 0 {
 		v.Token = Token{
 			kind: ticket, Ticket: v.Ticket, detail: uint32(v.Position),

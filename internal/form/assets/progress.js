@@ -53,6 +53,7 @@ function describeStanding(standing, toldAt) {
   if (offline) return [`${say("unreachable")} ${say("held")}`];
   // The room's own detail invites a reload, which would lose the answers.
   const lines = [state === "waiting" ? say("waiting") : `${title}. ${say("held")}`];
+  if (standing.message) lines.push(standing.message);
   const elapsed = (Date.now() - toldAt) / 1000;
   if (position) lines.push(`${say("position")} ${position}`);
   if (wait && opens) {

@@ -165,6 +165,10 @@ func judgeStanding(j *job, text string) crowd.Reply {
 		return crowd.Reply{After: standing.Poll}
 	case standing.Phase == line.Closed:
 		return crowd.Reply{Verdict: crowd.Final, Cause: "the room is closed"}
+	case standing.Phase == line.SoldOut:
+		return crowd.Reply{Verdict: crowd.Final, Cause: "the room is sold out"}
+	case standing.Phase == "sign_in":
+		return crowd.Reply{Verdict: crowd.Final, Cause: "the room gives places only to accounts"}
 	case standing.Phase == "challenge":
 		return crowd.Reply{Verdict: crowd.Unsolved}
 	case standing.IsFar():

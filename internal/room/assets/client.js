@@ -21,14 +21,20 @@ import { sleep } from "../../page/assets/time.js";
  * @property {number | null} [place]
  * @property {number} [turn] their place among those whose tickets have come back
  * @property {number | null} [first_position]
+ * @property {string} [message] from the operator
+ * @property {number} [watch_seconds] how often to read the Status between polls
  *
  * @typedef {object} Status The document that is the same for everyone.
  * @property {string} state
  * @property {number} line
  * @property {number} serving
+ * @property {number} called
  * @property {number} turn
  * @property {number} near
  * @property {{now: number, free: number, later: number}} speed
+ * @property {number} watch_seconds
+ * @property {Record<string, string>} [message] by language
+ * @property {Record<string, {title: string, detail: string}>} [ending] by language, once the line has ended
  *
  * @typedef {(url: string, init: RequestInit) => Promise<Response>} Send
  */
@@ -41,9 +47,73 @@ const NEAR = 15;
 const POLL_SECONDS = 20;
 const SEND_SECONDS = 30;
 const LONGEST_RETRY_SECONDS = 60;
+// In these states there is no turn to wait for.
+const SETTLED = ["inside", "closed", "sold_out", "cookies", "sign_in"];
 
 /** @type {Send} */
 const fetchSoon = (url, init) => fetchWithin(POLL_SECONDS, url, init);
+
+/**
+ * Returns a standing with what the status tells everyone: a message, or that the line has ended.
+ * @param {Standing} standing
+ * @param {Status} status
+ * @returns {Standing}
+ */
+function withNews(standing, { state, watch_seconds, message = {}, ending = {} }) {
+  const language = document.documentElement.lang.toLowerCase();
+  const told = { ...standing, watch_seconds, message: message[language] };
+  if (!ending[language]) return told;
+  return { ...told, ...ending[language], state, position: null, wait_seconds: null, poll_seconds: null };
+}
+
+/**
+ * Returns the status, "gone" if the room has been removed, or nothing if it cannot be read in time.
+ * @param {string} url
+ * @param {number} seconds
+ * @returns {Promise<Status | "gone" | undefined>}
+ */
+async function readStatus(url, seconds) {
+  try {
+    const response = await fetchWithin(seconds, url, {});
+    if (response.status === 404) return "gone";
+    return response.ok ? await response.json() : undefined;
+  } catch (error) {
+    return undefined; // the next poll reports it, if it lasts
+  }
+}
+
+/**
+ * Varies the time between two readings of the status, so that a crowd's do not come together.
+ * @param {number} seconds
+ */
+const varied = (seconds) => seconds * (0.7 + 0.3 * Math.random());
+
+/**
+ * Sleeps until the next poll, watching the status meanwhile. It stops early if the line has ended,
+ * or has reached this visitor sooner than was thought.
+ * @param {number} seconds
+ * @param {string} url
+ * @param {Standing} standing
+ * @param {(standing: Standing) => void} onNews
+ */
+async function sleepAndWatch(seconds, url, standing, onNews) {
+  const due = Date.now() + 1000 * seconds;
+  let left = seconds;
+  while (standing.watch_seconds && left > standing.watch_seconds + 1) {
+    const nap = varied(standing.watch_seconds);
+    await sleep(nap);
+    const status = await readStatus(url, Math.min(left - nap, POLL_SECONDS));
+    // A phone that slept has less left, and a clock that was set back must not add any.
+    left = Math.min(left - nap, (due - Date.now()) / 1000);
+    if (status === "gone") return;
+    if (!status) continue;
+    standing = withNews(standing, status);
+    onNews(standing);
+    const isCalled = standing.turn && status.line === standing.line && status.called >= Number(standing.place);
+    if (isCalled || SETTLED.includes(standing.state)) return;
+  }
+  await sleep(left);
+}
 
 /**
  * @param {string} url
@@ -55,13 +125,14 @@ async function estimate(url, last) {
   if (!last.turn || last.state !== "waiting" || !last.place || Number(last.position) < 2 * FAR) return;
   if (Number(last.wait_seconds) - Number(last.poll_seconds) <= NEAR) return;
   /** @type {Status} */
-  const { state, line, serving, turn, near, speed } = await (await fetchSoon(url, {})).json();
+  const status = await (await fetchSoon(url, {})).json();
+  const { state, line, serving, turn, near, speed } = status;
   const ahead = last.turn - turn;
   if (state !== "waiting" || line !== last.line || ahead < near) return;
   const position = last.place - serving;
   const wait = Math.max(ahead / speed.now, (ahead - speed.free) / speed.later);
   const poll = Math.min(0.85 * wait, Math.sqrt(ahead) / 2.5) * (0.9 + Math.random() / 5);
-  return { ...last, position, wait_seconds: Math.ceil(wait), poll_seconds: Math.max(poll, 2) };
+  return { ...withNews(last, status), position, wait_seconds: Math.ceil(wait), poll_seconds: Math.max(poll, 2) };
 }
 
 /**
@@ -126,15 +197,22 @@ export async function awaitTurn(standing, onWait, origin = "", send = fetchSoon)
   window.addEventListener("online", report);
   report();
   let pause = navigator.cookieEnabled || standing.booked ? pauseAfter(standing) : 0;
-  while (!["inside", "closed", "cookies"].includes(standing.state)) {
-    await (failed ? sleepWhileOffline(pause) : sleep(pause));
+  const statusURL = `${origin}/_weir/rooms/${standing.room}`;
+  /** @param {Standing} told */
+  const hear = (told) => {
+    standing = told;
+    report();
+  };
+  while (!SETTLED.includes(standing.state)) {
+    await (failed ? sleepWhileOffline(pause) : sleepAndWatch(pause, statusURL, standing, hear));
+    if (SETTLED.includes(standing.state)) break;
     // Going in without a connection would leave this page, and any form that it holds, for an error.
     if (standing.booked && !failed && navigator.onLine) {
       standing = { ...standing, state: "inside" };
       break;
     }
     try {
-      const shared = await estimate(`${origin}/_weir/rooms/${standing.room}`, standing);
+      const shared = await estimate(statusURL, standing);
       standing = shared || (await poll(origin, standing, send));
       failed = false;
       pause = pauseAfter(standing) || 1;
@@ -146,6 +224,29 @@ export async function awaitTurn(standing, onWait, origin = "", send = fetchSoon)
   }
   window.removeEventListener("offline", report);
   window.removeEventListener("online", report);
+  return standing;
+}
+
+/**
+ * Watches a room that is sold out, and returns a ticket holder's standing once it no longer is.
+ * @param {Standing} standing
+ * @param {(standing: Standing) => void} onNews
+ */
+export async function awaitReopening(standing, onNews) {
+  while (standing.state === "sold_out") {
+    await sleep(varied(2 * Number(standing.watch_seconds)));
+    const status = await readStatus(`/_weir/rooms/${standing.room}`, POLL_SECONDS);
+    if (!status) continue;
+    if (status !== "gone") {
+      standing = withNews(standing, status);
+      onNews(standing);
+      if (status.state === "sold_out") continue;
+      // The front comes back first, at the pace of a line's ordinary polls.
+      await sleep(Math.sqrt(Math.max(Number(standing.place) - status.serving, 0)) / 2.5);
+    }
+    const last = standing;
+    standing = await poll("", last, fetchSoon).catch(() => last);
+  }
   return standing;
 }
 

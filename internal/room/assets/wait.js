@@ -2,7 +2,7 @@
 
 import "../../page/assets/once.js";
 import { DAY_SECONDS, formatCountdown, formatDate, formatWait, localizeTimes } from "../../page/assets/time.js";
-import { awaitTurn } from "./client.js";
+import { awaitReopening, awaitTurn } from "./client.js";
 
 /** @param {string} selector */
 const find = (selector) => /** @type {HTMLElement} */ (document.querySelector(selector));
@@ -71,23 +71,36 @@ function show(standing) {
     setText("#room h1", title);
     setText("#detail", detail);
   }
+  setText("#message", standing.message || "");
+  find("#message").hidden = !standing.message;
   setText("#offline", standing.offline ? offline : "");
   find("#offline").hidden = !standing.offline;
   showOpening(standing);
   showPlace(standing);
-  if (state === "closed" && find("#unsent")) {
-    find("#unsent").hidden = true;
-    find("#never-sent").hidden = false;
+  if (find("#unsent")) {
+    const hasEnded = state === "closed" || state === "sold_out";
+    find("#unsent").hidden = hasEnded;
+    find("#never-sent").hidden = !hasEnded;
   }
-  // These are for browsers that could not run this script, and for trying again with cookies.
-  (held || rowOf("#check")).hidden = state !== "cookies";
+  if (find("#sign-in")) find("#sign-in").hidden = state !== "sign_in";
+  // These are for browsers that could not run this script, and for trying again with cookies or an account.
+  (held || rowOf("#check")).hidden = state !== "cookies" && state !== "sign_in";
+}
+
+/** @param {import("./client.js").Standing} standing */
+async function wait(standing) {
+  standing = await awaitTurn(standing, show);
+  while (standing.state === "sold_out" && standing.watch_seconds) {
+    standing = await awaitTurn(await awaitReopening(standing, show), show);
+  }
+  return standing;
 }
 
 if (firstDetail) setText("#detail", firstDetail);
 localizeTimes();
 progress.value = 0;
 setInterval(showCountdown, 1000);
-awaitTurn(JSON.parse(first), show).then(({ state }) => {
+wait({ ...JSON.parse(first), message: find("#message").textContent }).then(({ state }) => {
   if (state !== "inside") return;
   if (held) HTMLFormElement.prototype.submit.call(held);
   else if (to) location.assign(to);

@@ -6,13 +6,13 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
-	"math"
 	"time"
 )
 
 // format is the version of commands and snapshots, and of what applying them does.
 // A line of format 1 keeps that format's behaviour until its journal reaches opUpgrade.
-const format = 2
+// Format 3 only adds commands and fields.
+const format = 3
 
 // settleTime lets every node offer its copy of a lost line before numbers are
 // given out again.
@@ -37,6 +37,19 @@ const (
 	// opUpgrade also stops the nodes that know only format 1, whose copies would now go astray.
 	opUpgrade
 	opAnswer // data: numbers, as varints
+	opChange // data: Changes
+	opSellOut
+	opReopen
+	opAnnounce      // data: the message
+	opJoinAs        // a, b: an Account
+	opInvite        // a: the expiry, b: the invitation
+	opInviteOnce    // the same
+	opUseInvitation // a: the holder, b: the invitation
+	opFinishInvited // b: the invitation
+	opEndInvited    // b: the invitation
+	opRevoke        // b: the invitation
+	opRestorePace
+	opLearnPace // a, b: the bits of a Pace
 	opCount
 )
 
@@ -121,6 +134,7 @@ func (s *state) do(c *command) Standing {
 	if c.op >= opKnock && c.op <= opEnd && c.a != uint64(s.ID) {
 		return Standing{Phase: Void}
 	}
+	isTaken := true
 	switch c.op {
 	case opTick:
 		s.tick()
@@ -139,7 +153,11 @@ func (s *state) do(c *command) Standing {
 	case opPause:
 		s.Paused = c.a == 1
 	case opPace:
-		s.Override = &override{Pace{PerSecond: math.Float64frombits(c.a), Burst: math.Float64frombits(c.b)}}
+		s.Override = &override{c.pace()}
+	case opRestorePace:
+		s.Override = nil
+	case opLearnPace:
+		s.Learnt = c.pace()
 	case opReset:
 		s.reset(uint32(c.a), c.b)
 	case opConfigure:
@@ -158,6 +176,27 @@ func (s *state) do(c *command) Standing {
 			s.answer(number)
 			rest = rest[length:]
 		}
+	case opChange:
+		isTaken = s.change(readChanges(c.data))
+	case opSellOut, opReopen:
+		s.SoldOut = c.op == opSellOut
+	case opAnnounce:
+		s.Message = string(c.data)
+	case opJoinAs:
+		return s.joinAs(Account{Scheme: c.a, ID: c.b})
+	case opInvite, opInviteOnce:
+		isTaken = s.invite(Invitation{ID: c.b, Expires: int64(c.a), SingleUse: c.op == opInviteOnce})
+	case opUseInvitation:
+		isTaken = s.useInvitation(c.b, c.a)
+	case opFinishInvited:
+		s.endVisit(c.b, finishTime)
+	case opEndInvited:
+		s.endVisit(c.b, 0)
+	case opRevoke:
+		isTaken = s.revoke(c.b)
+	}
+	if !isTaken {
+		return Standing{Phase: Void}
 	}
 	return Standing{Phase: s.phase()}
 }

@@ -34,8 +34,8 @@ type caller struct {
 // refusal returns the answer to a newcomer, if nobody can join.
 func (s *state) refusal() (Standing, bool) {
 	switch {
-	case s.phase() == Closed:
-		return Standing{Phase: Closed}, true
+	case s.phase().HasEnded():
+		return Standing{Phase: s.phase()}, true
 	case s.isFull():
 		return Standing{Phase: Full, Poll: max(pollAfter(s.present(), maxWait), idlePoll)}, true
 	}
@@ -52,8 +52,13 @@ func (s *state) hasRoom() bool {
 	return s.Called == s.Issued && len(s.Door) < s.available() && s.Owed+1 <= s.pace().Burst
 }
 
-// join gives a number, and lets its holder straight in if nobody is in the way.
 func (s *state) join() Standing {
+	s.useScheme(0)
+	return s.giveTicket()
+}
+
+// giveTicket gives a number, and lets its holder straight in if nobody is in the way.
+func (s *state) giveTicket() Standing {
 	if refusal, refused := s.refusal(); refused {
 		return refusal
 	}
@@ -61,7 +66,7 @@ func (s *state) join() Standing {
 	allDrawn := s.Drawn == s.Issued
 	walksIn := s.hasRoom()
 	s.Issued++
-	if walksIn || (allDrawn && !s.Rules.Random && s.phase() != Early) {
+	if walksIn || (allDrawn && !s.Rules.Random && !s.isEarly()) {
 		s.Drawn++
 	}
 	if walksIn {
@@ -76,7 +81,7 @@ func (s *state) join() Standing {
 
 // skipTo takes the numbers up to last as issued.
 func (s *state) skipTo(last uint64) {
-	if last > s.Issued && s.Drawn == s.Issued && !s.Rules.Random && s.phase() != Early {
+	if last > s.Issued && s.Drawn == s.Issued && !s.Rules.Random && !s.isEarly() {
 		s.Drawn = last
 	}
 	s.Issued = max(s.Issued, last)
@@ -190,6 +195,8 @@ func (s *state) lapse() {
 		oldest = min(oldest, s.Rounds[0].First-1)
 	}
 	s.Roll.forgetBefore(oldest)
+	s.forgetAccounts(oldest)
+	s.forgetInvitations()
 	for word := range s.Used {
 		if word < s.Lapsed/64 {
 			delete(s.Used, word)

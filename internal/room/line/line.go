@@ -3,7 +3,8 @@
 // The line is a state machine fed by a journal of commands. Each node applies
 // the same entries to its own copy, so the rules exist once, whether the journal
 // is a file or Redis, and neither a waiting person nor one inside waits for any I/O.
-// Memory follows the people inside and at the door. Someone waiting takes one bit.
+// Memory follows the people inside and at the door. Someone waiting takes one bit,
+// unless the room gives one place to each account.
 package line
 
 import (
@@ -11,7 +12,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"log/slog"
-	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -30,10 +30,12 @@ type Line struct {
 	journal  Journal
 	log      *slog.Logger
 	commands *batch.Batcher[*command]
-	rules    Rules
+	rules    atomic.Pointer[Rules]
 	down     atomic.Bool
 	// beganEmpty means that no line was stored when this node started.
 	beganEmpty atomic.Bool
+	bulletin   atomic.Pointer[Bulletin]
+	present    atomic.Uint64
 
 	mu    sync.RWMutex
 	state *state
@@ -44,25 +46,42 @@ type Line struct {
 	later   map[Ticket]op // sent with the next tick; at most one for each seat
 	answers []byte        // the data of the next tick's opAnswer
 
-	// These belong to flush.
-	loaded, configured    bool
+	// flushMu guards the journal and the rest of these. Only Close ever makes flush wait for it.
+	flushMu               sync.Mutex
+	loaded, closed        bool
+	configured            *Rules // those that the journal last took from this node
 	buffer                []byte
 	written, snapshotSize int
 }
 
-// New returns a line that is loaded if the journal can be read. It is on hold
-// otherwise, as the error says, until a Tick can read it. Its rules replace those
-// of every node that shares the journal.
+// New is Open, and then the first Tick if that succeeded.
 func New(journal Journal, rules Rules, log *slog.Logger) (*Line, error) {
-	l := &Line{journal: journal, rules: rules, log: log, state: newState(0, 0), later: map[Ticket]op{}}
+	l, err := Open(journal, rules, log)
+	if err == nil {
+		l.Tick()
+	}
+	return l, err
+}
+
+// Open returns a line that is loaded if the journal can be read. It is on hold
+// otherwise, as the error says, until a Tick can read it. At its first Tick, its
+// rules replace those of every node that shares the journal.
+func Open(journal Journal, rules Rules, log *slog.Logger) (*Line, error) {
+	l := &Line{journal: journal, log: log, state: newState(0, 0), later: map[Ticket]op{}}
+	l.rules.Store(&rules)
+	l.bulletin.Store(&Bulletin{Opens: rules.Opens})
 	l.commands = batch.New(batch.Options{Lanes: 1, MaxBatch: 4096, MaxWaiting: 1 << 16}, l.flush)
 	err := l.load()
-	if err != nil {
-		l.down.Store(true)
-		return l, err
+	l.down.Store(err != nil)
+	return l, err
+}
+
+// Configure replaces the rules of every node: at once or, if the journal is down, when it is back.
+func (l *Line) Configure(rules Rules) {
+	l.rules.Store(&rules)
+	if !l.down.Load() {
+		l.Tick()
 	}
-	l.Tick()
-	return l, nil
 }
 
 // Run ticks until ctx ends, and then closes the journal.
@@ -83,8 +102,14 @@ func (l *Line) Run(ctx context.Context) {
 	}
 }
 
-// Close is for a line that is not Run.
-func (l *Line) Close() error { return l.journal.close() }
+// Close is for a line that is not Run. Requests that are still under way find it on hold.
+func (l *Line) Close() error {
+	l.flushMu.Lock()
+	defer l.flushMu.Unlock()
+	l.closed = true
+	l.down.Store(true)
+	return l.journal.close()
+}
 
 func every(ctx context.Context, interval time.Duration, do func()) {
 	ticker := time.NewTicker(interval)
@@ -117,6 +142,9 @@ func (l *Line) Tick() {
 			l.doLater(ticket, kind)
 		}
 	}
+	l.mu.RLock()
+	defer l.mu.RUnlock()
+	l.present.Store(l.state.present())
 }
 
 func (t Ticket) command(kind op) *command { return &command{op: kind, a: uint64(t.Line), b: t.Number} }
@@ -165,9 +193,11 @@ func (l *Line) HasRoom() bool {
 	return l.state.hasRoom()
 }
 
-// Join gives a newcomer a ticket, unless the line is Full, Closed or Delayed.
-func (l *Line) Join() Standing {
-	if answer, done := l.do(&command{op: opJoin}); done {
+// Join gives a newcomer a ticket, unless the line is Full or Delayed, or has ended.
+func (l *Line) Join() Standing { return l.join(&command{op: opJoin}) }
+
+func (l *Line) join(c *command) Standing {
+	if answer, done := l.do(c); done {
 		return answer
 	}
 	return delayed(Standing{})
@@ -197,7 +227,7 @@ func (l *Line) Visit(ticket Ticket, admitted, now time.Time) Standing {
 		l.reportIfLost(ticket)
 		return answer
 	}
-	if admitted.Unix() >= lastHeard/1000-maxSkew && now.Sub(admitted) < l.rules.MaxSession {
+	if admitted.Unix() >= lastHeard/1000-maxSkew && now.Sub(admitted) < l.rules.Load().MaxSession {
 		return Standing{Phase: Inside, Ticket: ticket}
 	}
 	standing.Ticket = ticket
@@ -240,13 +270,13 @@ func (l *Line) look(ticket Ticket) (standing Standing, settled bool, lastHeard i
 }
 
 // End frees a seat and voids its ticket.
-func (l *Line) End(ticket Ticket) { l.leave(ticket, opEnd) }
+func (l *Line) End(ticket Ticket) { l.doOrRetry(ticket, opEnd) }
 
 // Finish frees a seat, and lets its ticket pass for one more minute. It is also what
 // uses up a grace: until then, a ticket that is Away stays so for the whole of it.
-func (l *Line) Finish(ticket Ticket) { l.leave(ticket, opFinish) }
+func (l *Line) Finish(ticket Ticket) { l.doOrRetry(ticket, opFinish) }
 
-func (l *Line) leave(ticket Ticket, kind op) {
+func (l *Line) doOrRetry(ticket Ticket, kind op) {
 	if _, done := l.do(ticket.command(kind)); !done {
 		l.doLater(ticket, kind)
 	}
@@ -264,31 +294,4 @@ func (l *Line) Status() Status {
 		status.Phase, status.Wait = Delayed, 0
 	}
 	return status
-}
-
-// Strain reports that the upstream is suffering. The pace falls, and recovers
-// once the reports stop.
-func (l *Line) Strain() error { return l.order(&command{op: opStrain}) }
-
-// Pause stops admissions. People can still join.
-func (l *Line) Pause() error { return l.order(&command{op: opPause, a: 1}) }
-
-// Resume undoes Pause.
-func (l *Line) Resume() error { return l.order(&command{op: opPause}) }
-
-// SetPace overrides the rules' pace, until that is itself changed.
-func (l *Line) SetPace(pace Pace) error {
-	return l.order(&command{op: opPace, a: math.Float64bits(pace.PerSecond), b: math.Float64bits(pace.Burst)})
-}
-
-// Reset voids every ticket and frees every seat.
-func (l *Line) Reset() error {
-	return l.order(&command{op: opReset, a: randomUint64(), b: randomUint64()})
-}
-
-func (l *Line) order(c *command) error {
-	if _, done := l.do(c); !done {
-		return ErrUnavailable
-	}
-	return nil
 }

@@ -22,7 +22,10 @@ func randomUint64() uint64 {
 // flush is the only writer of the state, and the batcher runs one at a time.
 // While the journal is down only ticks try it, so requests fail at once.
 func (l *Line) flush(commands []*command) {
-	if l.down.Load() && !slices.ContainsFunc(commands, func(c *command) bool { return c.op == opTick }) {
+	l.flushMu.Lock()
+	defer l.flushMu.Unlock()
+	isTick := func(c *command) bool { return c.op == opTick }
+	if l.closed || (l.down.Load() && !slices.ContainsFunc(commands, isTick)) {
 		return
 	}
 	err := errLostTrack
@@ -52,12 +55,12 @@ func (l *Line) exchange(commands []*command) error {
 			return err
 		}
 	}
-	if !l.configured {
-		configure := &command{op: opConfigure, data: encode(&l.rules)}
+	if rules := l.rules.Load(); rules != l.configured {
+		configure := &command{op: opConfigure, data: encode(rules)}
 		if err := l.append([]*command{configure}); err != nil || configure.answer.Phase == "" {
 			return err
 		}
-		l.configured = true
+		l.configured = rules
 	}
 	return l.append(commands)
 }
@@ -74,13 +77,22 @@ func (l *Line) append(commands []*command) error {
 	l.written += entryOverhead + len(l.buffer)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	defer func() { l.front = l.state.front() }()
+	defer l.noteChanges()
 	if err := l.replay(l.state, before); err != nil {
 		l.loaded = false
 		return err
 	}
 	l.state.apply(wall, commands)
 	return nil
+}
+
+// noteChanges updates what is kept beside the state. The caller holds mu.
+func (l *Line) noteChanges() {
+	l.front = l.state.front()
+	shown := l.bulletin.Load()
+	if shown == nil || shown.Opens != l.state.Rules.Opens || shown.Message != l.state.Message {
+		l.bulletin.Store(&Bulletin{Opens: l.state.Rules.Opens, Message: l.state.Message})
+	}
 }
 
 func (l *Line) replay(s *state, entries []entry) error {
@@ -124,12 +136,12 @@ func (l *Line) load() error {
 		stored.apply(wall, []*command{restore})
 	}
 	if stored.Rules == (Rules{}) {
-		l.configured = false
+		l.configured = nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.state = stored
-	l.front = stored.front()
+	l.noteChanges()
 	l.found = stored.ID
 	l.loaded = true
 	return nil
@@ -143,8 +155,8 @@ func (l *Line) rebuild(found contents) (*state, error) {
 	}
 	if found.lost > 0 && stored.Rules == (Rules{}) {
 		// Had the entry with the rules been lost, every join after it would be refused.
-		stored.Rules = l.rules
-		stored.Tokens = l.rules.Admit.Burst
+		stored.Rules = *l.rules.Load()
+		stored.Tokens = stored.Rules.Admit.Burst
 	}
 	l.written = 0
 	l.snapshotSize = len(found.snapshot)
@@ -173,7 +185,7 @@ func (l *Line) salvage(stored *state, lost int) error {
 		return err
 	}
 	l.log.Warn("part of the line's journal is lost; tickets stay good and newcomers go behind them, "+
-		"but some who were inside may be called again, and a pause or a new rate may need repeating",
+		"but some who were inside may be called again, and an operator's changes may need repeating",
 		"lost_bytes", lost, "numbers_skipped", skipped)
 	return nil
 }

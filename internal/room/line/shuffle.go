@@ -17,7 +17,7 @@ type round struct{ First, Last uint64 }
 // draw shuffles those who have no place yet: at the opening or, in random order,
 // whenever the last round has run out.
 func (s *state) draw() {
-	if s.Drawn == s.Issued || s.phase() == Early {
+	if s.Drawn == s.Issued || s.isEarly() {
 		return
 	}
 	if s.Rules.Random && (s.Called < s.Drawn || len(s.Door) >= s.available() || s.Clock-s.DrawnAt < roundGap) {

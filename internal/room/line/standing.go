@@ -17,7 +17,11 @@ const (
 	Delayed Phase = "delayed" // the journal cannot be reached
 	Full    Phase = "full"
 	Closed  Phase = "closed"
+	SoldOut Phase = "sold_out"
 )
+
+// HasEnded reports whether nobody else will go in, unless an operator says otherwise.
+func (p Phase) HasEnded() bool { return p == Closed || p == SoldOut }
 
 // A Ticket names a person. Whoever hands it out must sign it.
 type Ticket struct {
@@ -60,12 +64,26 @@ type Status struct {
 	Capacity   int
 	Admitted   uint64
 	PerSecond  float64 // after any override and strain
+
+	// Paused and SoldOut hold whatever the Phase is.
+	Paused, SoldOut bool
+	Opens, Closes   int64 // as in Rules
+	// Overridden is true of each Setting that an operator has changed.
+	Overridden     [settingCount]bool
+	PaceOverridden bool
+	// OwnPerSecond is the pace before any override and strain.
+	OwnPerSecond float64
 }
 
 func (s *state) status() Status {
 	status := Status{
 		Phase: s.phase(), Line: s.ID, Serving: s.serving(), Called: s.Called, Waiting: s.waiting(), Speed: s.speed(),
 		Inside: s.Inside, Capacity: s.Rules.Capacity, Admitted: s.Admitted, PerSecond: s.pace().PerSecond,
+		Paused: s.Paused, SoldOut: s.SoldOut, Opens: s.Rules.Opens, Closes: s.Rules.Closes,
+		PaceOverridden: s.Override != nil, OwnPerSecond: s.ownPace().PerSecond,
+	}
+	for setting, own := range s.Displaced {
+		status.Overridden[setting] = own.Is
 	}
 	status.Turn = s.turn()
 	status.Near = s.near(status.Speed)
@@ -149,6 +167,8 @@ func (s *state) setTimes(standing *Standing, rank uint64, speed Speed) {
 	switch standing.Phase {
 	case Closed:
 		*standing = Standing{Phase: Closed}
+	case SoldOut:
+		*standing = Standing{Phase: SoldOut, Ticket: standing.Ticket, Place: standing.Place}
 	case Early:
 		standing.Wait = s.untilOpening()
 		standing.Poll = pollAfter(rank, maxWait)
@@ -164,6 +184,8 @@ func (s *state) undrawn(standing Standing) Standing {
 	switch standing.Phase {
 	case Closed:
 		return Standing{Phase: Closed}
+	case SoldOut:
+		return standing
 	case Early:
 		standing.Wait = s.untilOpening()
 		standing.Poll = s.pollForDraw(standing.Ticket.Number, standing.Wait)

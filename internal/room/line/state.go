@@ -18,6 +18,8 @@ type Rules struct {
 	MaxWaiting    uint64
 	// MinShare is the least part of the pace that Strain leaves.
 	MinShare float64
+	// Auto makes Admit only the first pace, until LearnPace gives another.
+	Auto bool
 }
 
 // A Pace is a token bucket of admissions.
@@ -56,9 +58,18 @@ type state struct {
 	ID    uint32 // changes with a reset
 	Seed  uint64
 
-	Rules    Rules
-	Paused   bool
-	Override *override
+	Rules     Rules // with an operator's changes, but for that of the pace
+	Displaced [settingCount]displaced
+	Paused    bool
+	SoldOut   bool
+	Override  *override
+	Learnt    Pace
+	Message   string
+
+	// Numbers above Unbound were given to accounts of the Scheme, or to anyone if that is zero.
+	Scheme, Unbound uint64
+	Accounts        map[uint64]holding // by Account.ID
+	Invitations     map[uint64]Invitation
 
 	Wall      int64         // Unix milliseconds of the last entry
 	Clock     time.Duration // running time
@@ -97,7 +108,10 @@ type state struct {
 type override struct{ Pace Pace }
 
 func newState(id uint32, seed uint64) *state {
-	return &state{ID: id, Seed: seed, Used: map[uint64]uint64{}, Seats: map[uint64]seat{}}
+	return &state{
+		ID: id, Seed: seed, Used: map[uint64]uint64{}, Seats: map[uint64]seat{},
+		Accounts: map[uint64]holding{}, Invitations: map[uint64]Invitation{},
+	}
 }
 
 func (s *state) advance(wall int64) {
@@ -131,8 +145,16 @@ func (s *state) keepOpen() {
 	}
 }
 
+// ownPace is before any override or strain.
+func (s *state) ownPace() Pace {
+	if s.Rules.Auto && s.Learnt.PerSecond > 0 {
+		return s.Learnt
+	}
+	return s.Rules.Admit
+}
+
 func (s *state) pace() Pace {
-	pace := s.Rules.Admit
+	pace := s.ownPace()
 	if s.Override != nil {
 		pace = s.Override.Pace
 	}
@@ -161,11 +183,15 @@ func (s *state) serving() uint64 { return s.Called - uint64(len(s.Door)) }
 
 func (s *state) waiting() uint64 { return s.Issued - s.serving() }
 
+func (s *state) isEarly() bool { return s.Wall < s.Rules.Opens && s.Opened != s.Rules.Opens }
+
 func (s *state) phase() Phase {
 	switch {
+	case s.SoldOut:
+		return SoldOut
 	case s.Rules.Closes != 0 && s.Wall >= s.Rules.Closes:
 		return Closed
-	case s.Wall < s.Rules.Opens && s.Opened != s.Rules.Opens:
+	case s.isEarly():
 		return Early
 	case s.Paused || s.pace().PerSecond == 0:
 		return Paused
@@ -194,9 +220,14 @@ func (s *state) configure(rules Rules) {
 	if s.Rules == (Rules{}) {
 		s.Tokens = rules.Admit.Burst
 	}
-	if rules.Admit != s.Rules.Admit {
+	if rules.Admit != s.Rules.Admit || rules.Auto != s.Rules.Auto {
 		s.Override = nil
+		s.Learnt = Pace{}
 	}
+	s.setRules(s.withOverrides(rules))
+}
+
+func (s *state) setRules(rules Rules) {
 	s.Rules = rules
 	s.keepOpen()
 	s.advance(s.Wall)
@@ -215,8 +246,13 @@ func (s *state) reset(id uint32, seed uint64) {
 	fresh.Steps = s.Steps
 	fresh.Wall = s.Wall
 	fresh.Rules = s.Rules
+	fresh.Displaced = s.Displaced
 	fresh.Paused = s.Paused
+	fresh.SoldOut = s.SoldOut
+	fresh.Message = s.Message
+	fresh.Invitations = s.Invitations
 	fresh.Override = s.Override
+	fresh.Learnt = s.Learnt
 	fresh.Tokens = min(s.Tokens, s.pace().Burst)
 	fresh.Owed = min(s.Owed, s.pace().Burst)
 	fresh.Opened = s.Opened

@@ -1,7 +1,7 @@
 import { call, lately, sum } from "./api.js";
 import { Chart } from "./chart.js";
 import { badge, button, card, h, labelled, number, pair, quiet, stack, Table } from "./dom.js";
-import { roomCard } from "./room.js";
+import { roomCards } from "./room.js";
 import { workCard } from "./work.js";
 
 /** @import {Features, Page, Point, Rule} from "./api.js" */
@@ -114,7 +114,7 @@ function untrustedProxyCard() {
 export function livePage(features) {
   return stack([
     untrustedProxyCard(),
-    ...features.rooms.map(roomCard),
+    roomCards(),
     limitsCard(),
     ...(features.upstream ? [upstreamCard()] : []),
     ...(features.forms.length ? [workCard(features.forms)] : []),

@@ -86,6 +86,28 @@ paths:
       x-role: viewer
       summary: One room
       responses: &roomState {"200": {description: The room, content: {application/json: {schema: {$ref: "#/components/schemas/Room"}}}}, default: *problem}
+    patch:
+      x-role: operator
+      summary: Override the capacity, the opening or the closing, until the file changes that setting
+      requestBody:
+        required: true
+        description: Null goes back to the file's value. A time is RFC 3339, "now" or "none".
+        content: {application/json: {schema: {type: object, properties: {capacity: {type: [integer, "null"]}, opens: &moment {type: [string, "null"]}, closes: *moment}}, example: {capacity: 5000, closes: none}}}
+      responses: *roomState
+  /api/rooms/{room}/message:
+    parameters: *room
+    put:
+      x-role: operator
+      summary: Show everyone waiting a message, as one text or one for each language
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [message], properties: {message: {type: [string, object], additionalProperties: *text}}}, example: {message: {en: Only standing places are left., fr: Il ne reste que des places debout.}}}}}
+      responses: *roomState
+    delete: {x-role: operator, summary: Remove the message, responses: *roomState}
+  /api/rooms/{room}/sold-out:
+    parameters: *room
+    post: {x-role: operator, summary: End the line and tell those waiting; those inside can finish, responses: *roomState}
+  /api/rooms/{room}/reopen:
+    parameters: *room
+    post: {x-role: operator, summary: Undo sold-out; everyone has their place again, responses: *roomState}
   /api/rooms/{room}/pause:
     parameters: *room
     post: {x-role: operator, summary: Stop admitting; people can still join, responses: *roomState}
@@ -99,6 +121,7 @@ paths:
       summary: Change the rate of admission
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [admit], properties: {admit: *text}}, example: {admit: 300/1m}}}}
       responses: *roomState
+    delete: {x-role: operator, summary: Go back to the file's rate, responses: *roomState}
   /api/rooms/{room}/reset:
     parameters: *room
     post: {x-role: operator, summary: Void every ticket and pass, responses: *roomState}
@@ -107,10 +130,19 @@ paths:
     post:
       x-role: operator
       summary: Make an invitation that skips the line
-      requestBody: {content: {application/json: {schema: {type: object, properties: {valid_for: {type: string, default: 24h}}}, example: {valid_for: 2h}}}}
+      requestBody: {content: {application/json: {schema: {type: object, properties: {valid_for: {type: string, default: 24h}, single_use: {type: boolean, default: false}}}, example: {valid_for: 2h, single_use: true}}}}
       responses:
-        "200": {description: The invitation, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {token: *text, query: *text, expires: &time {type: string, format: date-time}}}}}}
+        "200": {description: The invitation, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {id: *text, token: *text, query: *text, expires: &time {type: string, format: date-time}, single_use: {type: boolean}}}}}}
         default: *problem
+    get:
+      x-role: operator
+      summary: The latest 100 invitations that have yet to expire
+      responses:
+        "200": {description: The invitations, content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: false, properties: {id: *text, made: *time, expires: *time, single_use: {type: boolean}, used: {type: boolean}, revoked: {type: boolean}}}}}}}
+        default: *problem
+  /api/rooms/{room}/invitations/{invitation}:
+    parameters: [{name: room, in: path, required: true, schema: *text}, {name: invitation, in: path, required: true, schema: *text, description: Its id or its token.}]
+    delete: {x-role: operator, summary: Revoke an invitation, responses: *roomState}
 
   /api/forms/{form}:
     parameters: &onlyForm [&form {name: form, in: path, required: true, schema: *text}]
@@ -324,7 +356,22 @@ components:
     Room:
       type: object
       additionalProperties: false
-      properties: {name: *text, state: *text, waiting: *count, inside: *count, capacity: *count, admitted: *count, admit_per_minute: *number, wait_seconds: *count}
+      properties:
+        name: *text
+        state: *text
+        paused: {type: boolean, description: True whatever the state.}
+        sold_out: {type: boolean}
+        waiting: *count
+        inside: *count
+        capacity: *count
+        admitted: *count
+        admit_per_minute: *number
+        wait_seconds: *count
+        opens: *time
+        closes: *time
+        overridden: {type: array, items: *text, description: The settings that an operator has changed from the file's.}
+        languages: {type: array, items: *text}
+        message: {type: object, additionalProperties: *text, description: 'By language, or under "" for all.'}
     Record:
       type: object
       additionalProperties: false
