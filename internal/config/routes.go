@@ -5,6 +5,7 @@ import (
 	"crypto/x509"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/gateway/proxy"
@@ -44,13 +45,12 @@ func (f *File) AllRoutes() []Route {
 
 // protection is the top-level protect, which a room that admits by it turns on.
 func (f *File) protection() *Protect {
-	if f.Protect == nil && f.hasAutoRoom() {
+	isAuto := func(room Room) bool { return room.Admit.Auto }
+	if f.Protect == nil && slices.ContainsFunc(f.Rooms, isAuto) {
 		return &Protect{}
 	}
 	return f.Protect
 }
-
-func (f *File) hasAutoRoom() bool { return false } // TEMP
 
 // over returns base, with the settings that p gives.
 func (p Proxy) over(base Proxy) Proxy {

@@ -22,6 +22,7 @@ var (
 	}
 	examples = map[reflect.Type][]string{
 		reflect.TypeFor[weir.Rate]():      {"100/1m"},
+		reflect.TypeFor[Admit]():          {"600/1m", "auto"},
 		reflect.TypeFor[Rates]():          {"100/1m"},
 		reflect.TypeFor[time.Duration]():  {"30s"},
 		reflect.TypeFor[time.Time]():      {"2027-07-05T21:00:00+01:00"},
