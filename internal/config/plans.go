@@ -66,6 +66,10 @@ func (l *Limit) checkPlanAmounts() error {
 	if plan, found := firstMissing(l.plans(), capped); found && capped != nil {
 		return l.Errorf("in_flight", "give the plan %q its number too", plan)
 	}
+	rated := slices.Concat(planNames(l.Rate), planNames(l.Quota))
+	if plan, found := firstMissing(capped, rated); found && len(rated) > 0 {
+		return l.Errorf("in_flight", "the plan %q has no rate", plan)
+	}
 	if l.Has("in_flight") && len(l.InFlight) == 0 {
 		return l.Errorf("in_flight", "give a number, or one for each plan")
 	}

@@ -12,7 +12,7 @@ func (n *node) openCounters() *counters.Namer {
 	if memory, alone := n.store.(*weir.Memory); alone {
 		needed := counters.AnyLasting(n.config.Counters())
 		file := counters.OpenFile(n.config.DataPath("limits.v1"), needed, memory, n.log)
-		n.run(file.Run)
+		n.runExclusive(file.Run)
 		namer.Register = counters.FileRegister(n.config.DataPath("limit-names.v1.json"))
 		namer.Alone = true
 	} else {

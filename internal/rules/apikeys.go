@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/net/http/httpguts"
+
 	"github.com/weir/weir/internal/csvfile"
 )
 
@@ -34,6 +36,9 @@ func (k *APIKeys) Add(key, plan string) error {
 		digest = [sha256.Size]byte(decoded)
 	} else if key == "" {
 		return errors.New("the key is empty")
+	}
+	if !httpguts.ValidHeaderFieldValue(plan) {
+		return errors.New("the plan's name has a line break or another control character")
 	}
 	plan = strings.ToLower(plan)
 	index := slices.Index(k.plans, plan)

@@ -86,6 +86,23 @@ func (p *policy) limitOf(account *Account) weir.Limit {
 	if !hasOwn {
 		return weir.Limit{}
 	}
+	return p.limitAt(rate)
+}
+
+// ValidateRate reports why an account could not have this rate of its own under the rule.
+func (r Rule) ValidateRate(rate weir.Rate) error {
+	compiled, err := compileRule(r, "")
+	if err != nil {
+		return err
+	}
+	for _, p := range compiled.plans {
+		err = cmp.Or(err, p.limitAt(rate).Validate())
+	}
+	return err
+}
+
+// limitAt returns the plan's limit with another rate.
+func (p *policy) limitAt(rate weir.Rate) weir.Limit {
 	limit := p.limit
 	limit.Count = rate.Count
 	if p.inFlight() {
@@ -96,6 +113,7 @@ func (p *policy) limitOf(account *Account) weir.Limit {
 	limit.Lease = 0
 	if limit.Algorithm == weir.TokenBucket {
 		limit.Burst = 0
+		limit.Algorithm = rate.Limit().Algorithm // a month follows the calendar
 	}
 	if !limit.FollowsCalendar() {
 		limit.Zone = nil

@@ -173,11 +173,6 @@ func ByFunc(name string, read func(*http.Request) string) Key {
 	return Key{name: name, takesHTTP: true, read: func(v *visit) identity { return given(read(v.request.HTTP)) }}
 }
 
-// ByView is ByFunc for a function that needs no more than the view.
-func ByView(name string, read func(*stage.Request) string) Key {
-	return Key{name: name, read: func(v *visit) identity { return given(read(v.request)) }}
-}
-
 // ByViewList counts the first of the values that read has verified, such as those of a token's
 // claim. As a rule's Plan, it chooses the fastest of the plans among them.
 func ByViewList(name string, read func(*stage.Request) []string) Key {

@@ -130,6 +130,9 @@ func (r *rule) compilePlans() error {
 		if err := p.validate(); err != nil {
 			return err
 		}
+		if !httpguts.ValidHeaderFieldValue(name) {
+			return fmt.Errorf("the plan %q has a control character in its name", name)
+		}
 		if r.plans[p.plan] != nil {
 			return fmt.Errorf("the plan %q is listed twice", p.plan)
 		}
