@@ -38,6 +38,7 @@ func TestInBrowser(t *testing.T) {
 		"a spent pass":             aSpentPass,
 		"behind a cache of errors": behindACacheOfErrors, "a poor connection": aPoorConnection,
 		"a far opening":               aFarOpening,
+		"steering from the dashboard": steeringFromTheDashboard,
 		"a held form without scripts": aHeldFormWithoutScripts, "a held form at closing": aHeldFormAtClosing,
 	} {
 		t.Run(name, func(t *testing.T) {

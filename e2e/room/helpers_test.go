@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/e2e"
 	"github.com/weir/weir/internal/room"
+	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/testenv"
 )
 
@@ -48,6 +49,11 @@ func newSite(t *testing.T, fields string, others ...string) *site {
 		switch r.URL.Path {
 		case "/end", "/release", "/keep":
 			w.Header().Set(room.SessionHeader, r.URL.Path[1:])
+		case "/last-one":
+			w.Header().Set(room.RoomHeader, "sold-out")
+		case "/turn":
+			fmt.Fprint(w, "upstream got ", r.Header.Values(stage.TurnHeader))
+			return
 		case "/early-hints":
 			w.WriteHeader(http.StatusEarlyHints)
 			w.Header().Set("Set-Cookie", "theirs=1")
@@ -86,11 +92,38 @@ func reachedUpstream(r e2e.Reply) bool { return strings.HasPrefix(r.Text, "upstr
 
 func (s *site) admin(action, body string) e2e.Reply {
 	s.t.Helper()
-	r := e2e.MustSend(s.t, "POST", s.AdminURL+"/api/rooms/launch/"+action, body, "Authorization", "Bearer "+e2e.AdminToken)
+	r := s.call("POST", "/"+action, body)
 	if r.StatusCode != http.StatusOK {
 		s.t.Fatalf("%s: %v", action, r)
 	}
 	return r
+}
+
+// call takes a path below the room's own in the admin API.
+func (s *site) call(method, path, body string) e2e.Reply {
+	s.t.Helper()
+	return e2e.MustSend(s.t, method, s.AdminURL+"/api/rooms/launch"+path, body, "Authorization", "Bearer "+e2e.AdminToken)
+}
+
+// reload takes pairs of old and new text in the first configuration.
+func (s *site) reload(replacements ...string) bool {
+	s.t.Helper()
+	return s.Reload(s.t, strings.NewReplacer(replacements...).Replace(s.config))
+}
+
+// onOneNodeAndOnTwo gives a test two nodes of one site, which are the same one the first time.
+func onOneNodeAndOnTwo(t *testing.T, fields, others string, test func(t *testing.T, a, b *site)) {
+	t.Parallel()
+	t.Run("one node", func(t *testing.T) {
+		t.Parallel()
+		s := startSite(t, fields, others)
+		test(t, s, s)
+	})
+	t.Run("a fleet", func(t *testing.T) {
+		t.Parallel()
+		shared := "secret: a-secret-for-tests-only-on-every-node\nredis: " + testenv.StartRedis(t).URL()
+		test(t, startSite(t, fields, others, shared), startSite(t, fields, others, shared))
+	})
 }
 
 func (s *site) inside() float64 { return s.Metric(s.t, `weir_room_inside{room="launch"}`) }
@@ -142,6 +175,15 @@ func (v *visitor) expectPlace(place int64, header ...string) e2e.Reply {
 		v.t.Fatalf("want place %d: %v", place, r)
 	}
 	return r
+}
+
+func (v *visitor) awaitState(state string, header ...string) (last e2e.Reply) {
+	v.t.Helper()
+	testenv.Eventually(v.t, "the visitor is told "+state, func() bool {
+		last = v.do("GET", "/", header...)
+		return last.Field("state") == state
+	})
+	return last
 }
 
 func (v *visitor) awaitIn() {
