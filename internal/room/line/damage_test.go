@@ -61,7 +61,7 @@ func TestOneWrongByteLosesNothing(t *testing.T) {
 	current, _ := writtenLine(t)
 	for name, data := range map[string][]byte{
 		"format 1": weir.Must(os.ReadFile("testdata/format1.line")),
-		"format 2": current,
+		"format 3": current,
 	} {
 		want := readRecords(data)
 		for offset := range want.size {

@@ -59,3 +59,17 @@ func TestFormat1ReplaysToTheSameLine(t *testing.T) {
 		t.Errorf("%+v", status)
 	}
 }
+
+// testdata/format2.line holds a snapshot with ten numbers and a changed pace, then five joins and a pause.
+func TestFormat2Opens(t *testing.T) {
+	content := weir.Must(os.ReadFile("testdata/format2.line"))
+	l := openFile(t, testenv.WriteFile(t, t.TempDir(), "a.line", string(content)), threeSeat)
+	status := l.Status()
+	if !status.Paused || status.PerSecond != 7 || status.Inside != 3 || status.Waiting != 12 {
+		t.Errorf("%+v", status)
+	}
+	expectVisit(t, l, Ticket{Line: status.Line, Number: 15}, Paused, 15)
+	if next := l.JoinAs(Account{Scheme: 1, ID: 1}); next.Place != 16 {
+		t.Errorf("%+v", next)
+	}
+}
