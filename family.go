@@ -113,7 +113,8 @@ func (h *heldKey) takeOver(source *heldKey, op Op, onlyCopy bool) {
 func (m *Meter) overflowTime(debt int64, earlier *Meter) int64 {
 	const rounding = 1.01 // rates of one period may drain up to 0.1% apart
 	excess := float64(debt) - float64(float64(m.Size)*float64(earlier.Scale))
-	if excess <= 0 || debt > earlier.Capacity || float64(debt)/float64(earlier.Refill) > float64(m.Capacity)/float64(m.Refill)*rounding {
+	outlasts := float64(debt)/float64(earlier.Refill) > float64(m.Capacity)/float64(m.Refill)*rounding
+	if excess <= 0 || debt > earlier.Capacity || outlasts {
 		return 0
 	}
 	return int64(math.Ceil(excess / float64(earlier.Refill)))

@@ -131,8 +131,8 @@ func (f *File) checkLimits() error {
 		l := &f.Limits[i]
 		l.Name = cmp.Or(l.Name, rules.DefaultRuleName(i))
 		err := cmp.Or(
-			l.Match.Check(), CheckExemptions(l.Exempt), l.checkAmounts(), l.checkPlanAmounts(), l.checkPrice(), l.checkCount(),
-			f.checkIdentity(l), f.checkBehindProxy(l),
+			l.Match.Check(), CheckExemptions(l.Exempt), l.checkAmounts(), l.checkPlanAmounts(), l.checkPrice(),
+			l.checkCount(), f.checkIdentity(l), f.checkBehindProxy(l),
 		)
 		if err != nil {
 			return err

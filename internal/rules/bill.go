@@ -149,8 +149,9 @@ func (v *visit) correct(c corrections) {
 }
 
 // tellOfUse leaves out a request that a later stage has answered in the upstream's place.
+// One that was meant for the upstream and never sent has been refunded.
 func (v *visit) tellOfUse() {
-	if v.outcome.Action == stage.Reply {
+	if v.outcome.Upstream == nil && v.outcome.Action != stage.Pass {
 		return
 	}
 	accounts, name := v.engine.keys.Issued, v.billedAccount.Name
