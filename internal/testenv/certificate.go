@@ -1,6 +1,7 @@
 package testenv
 
 import (
+	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
@@ -22,15 +23,23 @@ type Certificate struct {
 // WriteCertificate writes site.crt and site.key in dir.
 func WriteCertificate(t T, dir, commonName string) Certificate {
 	t.Helper()
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		t.Fatalf("certificate: %v", err)
+	}
+	return WriteCertificateFor(t, dir, commonName, key)
+}
+
+// WriteCertificateFor is WriteCertificate with this key, and for these names as well.
+func WriteCertificateFor(t T, dir, commonName string, key crypto.Signer, names ...string) Certificate {
+	t.Helper()
 	check := func(err error) {
 		if err != nil {
 			t.Fatalf("certificate: %v", err)
 		}
 	}
-	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
-	check(err)
 	template := &x509.Certificate{
-		Subject: pkix.Name{CommonName: commonName}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+		Subject: pkix.Name{CommonName: commonName}, DNSNames: names, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 		NotBefore: time.Now().Add(-time.Hour), NotAfter: time.Now().Add(24 * time.Hour),
 		IsCA: true, BasicConstraintsValid: true,
 	}

@@ -27,9 +27,11 @@ var errNoTurn = errors.New("there was no processor time for the handshake")
 // crowd's handshakes would all run before the next step of any request, and would finish after their clients had left.
 type handshakeQueue struct {
 	capacity int
-	maxWait  time.Duration
-	log      *slog.Logger
-	dropped  atomic.Uint64
+	// givers is how many turns there are at once.
+	givers  int
+	maxWait time.Duration
+	log     *slog.Logger
+	dropped atomic.Uint64
 
 	mu      sync.Mutex
 	arrived sync.Cond
@@ -40,7 +42,7 @@ type handshakeQueue struct {
 }
 
 type handshakeWaiter struct {
-	since int64
+	since time.Time
 	// answer gets a turn, or nil for none.
 	answer chan turn
 }
@@ -49,14 +51,14 @@ type handshakeWaiter struct {
 type turn chan struct{}
 
 func newHandshakeQueue(capacity int, maxWait time.Duration, log *slog.Logger) *handshakeQueue {
-	q := &handshakeQueue{capacity: capacity, maxWait: maxWait, log: log}
+	q := &handshakeQueue{capacity: capacity, givers: runtime.GOMAXPROCS(0), maxWait: maxWait, log: log}
 	q.arrived.L = &q.mu
 	return q
 }
 
 // start gives turns, one at a time for each processor, until close.
 func (q *handshakeQueue) start() error {
-	for range runtime.GOMAXPROCS(0) {
+	for range q.givers {
 		others, err := newYielder()
 		if err != nil {
 			return err
@@ -87,7 +89,7 @@ func (q *handshakeQueue) giveTurns(others *yielder) {
 
 // await returns nil if no turn came in time, or if later arrivals needed the room.
 func (q *handshakeQueue) await(isReturning bool) turn {
-	waiter := &handshakeWaiter{since: sinceStart(), answer: make(chan turn, 1)}
+	waiter := &handshakeWaiter{since: time.Now(), answer: make(chan turn, 1)}
 	line := &q.newcomers
 	if isReturning {
 		line = &q.returning
@@ -108,7 +110,7 @@ func (q *handshakeQueue) await(isReturning bool) turn {
 	if given == nil {
 		q.dropped.Add(1)
 	}
-	if given == nil || sinceStart()-waiter.since > int64(handshakeBacklogAge) {
+	if given == nil || time.Since(waiter.since) > handshakeBacklogAge {
 		q.log.Warn("TLS handshakes come faster than they can be done, so new connections wait or are dropped; "+
 			"use an ECDSA certificate, or more processors", "dropped_so_far", q.dropped.Load())
 	}
@@ -148,7 +150,7 @@ func (q *handshakeQueue) next() *handshakeWaiter {
 	if line.Len() == 0 || (q.turns%newcomersTurn == 0 && q.newcomers.Len() > 0) {
 		line = &q.newcomers
 	}
-	if sinceStart()-line.Front().Value.(*handshakeWaiter).since > int64(handshakeBacklogAge) {
+	if time.Since(line.Front().Value.(*handshakeWaiter).since) > handshakeBacklogAge {
 		return take(line, line.Back())
 	}
 	return take(line, line.Front())
