@@ -25,7 +25,12 @@ var (
 
 const form = `
 forms:
-  - {name: housing, path: /apply, challenge: false, unique: id, fields: [{name: id, type: digits, length: 18}]}
+  - name: housing
+    path: /apply
+    challenge: false
+    unique: id
+    proof: [id]
+    fields: [{name: id, type: digits, length: 18}]
 `
 
 func main() {

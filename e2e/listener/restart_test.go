@@ -26,7 +26,13 @@ const everyFile = `
 server: {shutdown_timeout: 5m, body_timeout: 5m}
 limits: [{name: quota, match: /quota, rate: 2/day}]
 rooms: [{name: sale, match: /sale, capacity: 1}]
-forms: [{name: housing, path: /apply, challenge: false, unique: id, fields: [{name: id, type: digits, length: 18}]}]
+forms:
+  - name: housing
+    path: /apply
+    challenge: false
+    unique: id
+    proof: [id]
+    fields: [{name: id, type: digits, length: 18}]
 `
 
 func withEvents(w http.ResponseWriter, r *http.Request) {
