@@ -1,7 +1,7 @@
 package main
 
 import (
-	"context"
+	"bytes"
 	"crypto"
 	"crypto/ecdsa"
 	"crypto/elliptic"
@@ -9,8 +9,8 @@ import (
 	"crypto/rsa"
 	"crypto/tls"
 	"fmt"
-	"net"
 	"net/http"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -40,48 +40,58 @@ func newECDSAKey(r *rig.Run) crypto.Signer {
 type tlsSite struct {
 	*e2e.Weir
 	trust      *tls.Config
+	dialer     *cheapDialer
 	registered atomic.Int64
 }
 
 func overwhelm(r *rig.Run, name string, key crypto.Signer) {
 	certificate := testenv.WriteCertificateFor(r, r.TempDir(), "site", key)
 	s := &tlsSite{trust: &tls.Config{RootCAs: certificate.Config.RootCAs, ServerName: "127.0.0.1"}}
+	var err error
+	s.dialer, err = newCheapDialer(s.trust)
+	r.Check(err)
 	s.Weir = e2e.NewWeir(r, fmt.Sprintf("%stls: {cert: %q, key: %q}", form, certificate.CertFile, certificate.KeyFile))
 	s.Wrapper = rig.OnMeasuredCore
 	s.Restart(r)
 	s.URL = "https://" + s.Addr
 
 	best := max(s.asFastAsTheyFinish(32, *length/4), s.asFastAsTheyFinish(256, *length/4))
+	if best == 0 {
+		r.Fatalf("nobody could register:\n%s", s.Output())
+	}
 	stopProbing := s.probe(r)
+	weirBefore, ownBefore := rig.CPU(s.PID()), rig.CPU(os.Getpid())
 	offered, done := s.atRate(3*best, *length)
+	weirUsed, ownUsed := rig.CPU(s.PID())-weirBefore, rig.CPU(os.Getpid())-ownBefore
 	waits := stopProbing()
 	rig.Row(name+": best registrations a second", fmt.Sprintf("%.0f", best), "")
 	rig.Row(name+": new connections offered", rig.Times(offered/best), "3.00x")
 	rig.Row(name+": registrations then", fmt.Sprintf("%.0f a second, %.0f%%", done, 100*done/best), "85%")
 	rig.Row(name+": p99 on an open connection", percentile(waits, 99).String(), "under 250ms")
+	rig.Row(name+": processor time of Weir, and of the crowd", fmt.Sprint(weirUsed, ", ", ownUsed), "")
 	rig.Row(name+": logged", fmt.Sprint(strings.Contains(s.Output(), "TLS handshakes come faster")), "true")
 }
 
-func (s *tlsSite) newClient(ctx context.Context) (person int, client *http.Client) {
-	person, transport := newPerson()
-	// The transport's own handshake would go on after the person had left.
-	transport.DialTLSContext = func(_ context.Context, network, address string) (net.Conn, error) {
-		conn, err := transport.DialContext(ctx, network, address)
-		if err != nil {
-			return nil, err
-		}
-		context.AfterFunc(ctx, func() { _ = conn.Close() })
-		secure := tls.Client(conn, s.trust)
-		return secure, secure.Handshake()
-	}
-	return person, &http.Client{Transport: transport}
-}
-
+// visit does without an http.Client, whose cost would make the crowd slower than Weir.
 func (s *tlsSite) visit() {
-	ctx, leave := context.WithTimeout(context.Background(), patience)
-	defer leave()
-	person, client := s.newClient(ctx)
-	if register(client, s.URL, person).StatusCode == http.StatusAccepted {
+	person, dialer := newPerson()
+	dialer.Deadline = time.Now().Add(patience)
+	conn, err := dialer.Dial("tcp", s.Addr)
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	_ = conn.SetDeadline(dialer.Deadline)
+	secure, err := s.dialer.secure(conn)
+	if err != nil {
+		return
+	}
+	body := answers(person)
+	_, _ = fmt.Fprintf(secure, "POST /apply HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"+
+		"Content-Length: %d\r\n\r\n%s", len(body), body)
+	reply := make([]byte, 64)
+	_, _ = secure.Read(reply)
+	if bytes.HasPrefix(reply, []byte("HTTP/1.1 202")) {
 		s.registered.Add(1)
 	}
 }
@@ -120,8 +130,7 @@ func (s *tlsSite) atRate(perSecond float64, length time.Duration) (offered, done
 // probe is someone inside, who registers ten times a second on one connection, however slow the replies.
 // Each wait is counted from when its request was due.
 func (s *tlsSite) probe(r *rig.Run) (stop func() []time.Duration) {
-	ctx, cancel := context.WithCancel(context.Background())
-	_, client := s.newClient(ctx)
+	client := &http.Client{Transport: &http.Transport{TLSClientConfig: s.trust}}
 	e2e.SendBy(client, http.MethodGet, s.URL+"/apply", "")
 	var stopped atomic.Bool
 	result := make(chan []time.Duration)
@@ -138,7 +147,7 @@ func (s *tlsSite) probe(r *rig.Run) (stop func() []time.Duration) {
 		result <- waits
 	}()
 	return func() []time.Duration {
-		defer cancel()
+		defer client.CloseIdleConnections()
 		stopped.Store(true)
 		waits := <-result
 		if failure != "" {

@@ -1,5 +1,9 @@
 // Command degrade measures how one node behaves when TLS handshakes overwhelm it, and while it is restarted.
 // WEIR_BINARY names another build to measure.
+//
+// The directive below lets hello.go choose the randomness of its keys.
+//
+//go:debug cryptocustomrand=1
 package main
 
 import (
@@ -53,16 +57,17 @@ func main() {
 
 var people atomic.Int64
 
-// newPerson returns a number, and a transport that connects from a loopback address of the person's own.
-func newPerson() (int, *http.Transport) {
+// newPerson returns a number, and a dialer that connects from a loopback address of the person's own.
+func newPerson() (int, *net.Dialer) {
 	number := int(people.Add(1))
-	dialer := &net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, byte(1+number>>16), byte(number>>8), byte(number))}}
-	return number, &http.Transport{DialContext: dialer.DialContext}
+	address := net.IPv4(127, byte(1+number>>16), byte(number>>8), byte(number))
+	return number, &net.Dialer{LocalAddr: &net.TCPAddr{IP: address}}
 }
 
+func answers(person int) string { return fmt.Sprintf(`{"id": %q}`, e2e.NationalID(person)) }
+
 func register(client *http.Client, url string, person int) e2e.Reply {
-	body := fmt.Sprintf(`{"id": %q}`, e2e.NationalID(person))
-	return e2e.SendBy(client, http.MethodPost, url+"/apply", body, "Content-Type", "application/json")
+	return e2e.SendBy(client, http.MethodPost, url+"/apply", answers(person), "Content-Type", "application/json")
 }
 
 // percentile returns 0 for no times.

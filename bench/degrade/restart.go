@@ -43,7 +43,8 @@ type tally struct {
 
 // visit joins the line on a new connection, and then registers on the same one.
 func (t *tally) visit(url string) {
-	person, transport := newPerson()
+	person, dialer := newPerson()
+	transport := &http.Transport{DialContext: dialer.DialContext}
 	defer transport.CloseIdleConnections()
 	client := &http.Client{Transport: transport, Timeout: time.Minute}
 	start := time.Now()

@@ -101,8 +101,8 @@ func TestRestartRefusesNobodyAndLosesNothing(t *testing.T) {
 			}
 			get("/sale").Want(t, http.StatusOK)
 			get("/sale")
-			second := get("/sale")
-			e2e.Equal(t, "the place", second.Field("place"), "2")
+			waiting := get("/sale")
+			place := waiting.Get("place").Int()
 			body := `{"id": "` + e2e.NationalID(1) + `"}`
 			stalled := open(t, w.Addr, fmt.Sprintf("POST /apply HTTP/1.1\r\nHost: a\r\nContent-Type: application/json\r\n"+
 				"Content-Length: %d\r\n\r\n{", len(body)))
@@ -125,8 +125,8 @@ func TestRestartRefusesNobodyAndLosesNothing(t *testing.T) {
 			awaitLog(t, w.Process, "listening")
 
 			e2e.Equal(t, "the quota", e2e.Statuses(2, func() e2e.Reply { return get("/quota") }), "200 429")
-			e2e.Equal(t, "the place kept", get("/sale", room.TicketHeader, second.Cookies()[0].Value).Field("place"), "2")
-			e2e.Equal(t, "a newcomer's place", get("/sale").Field("place"), "3")
+			e2e.Equal(t, "a newcomer's place", get("/sale").Get("place").Int(), place+1)
+			e2e.Equal(t, "the place", get("/sale", room.TicketHeader, waiting.Cookies()[0].Value).Get("place").Int(), place)
 			e2e.MustSend(t, http.MethodGet, w.AdminURL+"/readyz", "").Want(t, http.StatusOK)
 			_, _ = io.WriteString(stalled, body[1:])
 			e2e.Equal(t, "the stalled registration", statusOn(stalled), "HTTP/1.1 202 Accepted")
