@@ -10,7 +10,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -60,15 +59,13 @@ func overwhelm(r *rig.Run, name string, key crypto.Signer) {
 		r.Fatalf("nobody could register:\n%s", s.Output())
 	}
 	stopProbing := s.probe(r)
-	weirBefore, ownBefore := rig.CPU(s.PID()), rig.CPU(os.Getpid())
-	offered, done := s.atRate(3*best, *length)
-	weirUsed, ownUsed := rig.CPU(s.PID())-weirBefore, rig.CPU(os.Getpid())-ownBefore
+	offered, done, busy := s.atRate(3*best, *length)
 	waits := stopProbing()
 	rig.Row(name+": best registrations a second", fmt.Sprintf("%.0f", best), "")
 	rig.Row(name+": new connections offered", rig.Times(offered/best), "3.00x")
 	rig.Row(name+": registrations then", fmt.Sprintf("%.0f a second, %.0f%%", done, 100*done/best), "85%")
 	rig.Row(name+": p99 on an open connection", percentile(waits, 99).String(), "under 250ms")
-	rig.Row(name+": processor time of Weir, and of the crowd", fmt.Sprint(weirUsed, ", ", ownUsed), "")
+	rig.Row(name+": Weir's use of its core", fmt.Sprintf("%.0f%%", 100*busy), "near 100%, or the crowd was the limit")
 	rig.Row(name+": logged", fmt.Sprint(strings.Contains(s.Output(), "TLS handshakes come faster")), "true")
 }
 
@@ -113,7 +110,8 @@ func (s *tlsSite) asFastAsTheyFinish(atOnce int, length time.Duration) float64 {
 }
 
 // atRate sends people whether or not others have finished. It counts only the registrations made meanwhile.
-func (s *tlsSite) atRate(perSecond float64, length time.Duration) (offered, done float64) {
+func (s *tlsSite) atRate(perSecond float64, length time.Duration) (offered, done, busy float64) {
+	usedBefore := rig.CPU(s.PID())
 	s.registered.Store(0)
 	start := time.Now()
 	var crowd sync.WaitGroup
@@ -124,7 +122,8 @@ func (s *tlsSite) atRate(perSecond float64, length time.Duration) (offered, done
 		}
 	}
 	seconds := time.Since(start).Seconds()
-	return offered / seconds, float64(s.registered.Load()) / seconds
+	done = float64(s.registered.Load()) / seconds
+	return offered / seconds, done, (rig.CPU(s.PID()) - usedBefore).Seconds() / seconds
 }
 
 // probe is someone inside, who registers ten times a second on one connection, however slow the replies.
