@@ -74,8 +74,10 @@ type connection struct {
 	movedAt atomic.Int64
 	// awaited means that a shutdown is waiting for the requests that are under way.
 	awaited atomic.Bool
-	// cameLate means that net/http got the connection after the shutdown had begun.
-	cameLate atomic.Bool
+	// getsGoAway means that net/http will end the connection at a shutdown.
+	getsGoAway atomic.Bool
+	// reachedHandler means that net/http has read a request.
+	reachedHandler atomic.Bool
 
 	reading         atomic.Bool
 	hasReadDeadline atomic.Bool

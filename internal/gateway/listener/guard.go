@@ -28,6 +28,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		conn := r.Context().Value(connectionKey{}).(*connection)
 		conn.phase.Store(phaseHTTP)
+		conn.reachedHandler.Store(true)
 		if s.proxies.isDue() {
 			s.proxies.add(r.RemoteAddr, r.Header)
 		}

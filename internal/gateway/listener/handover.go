@@ -53,11 +53,11 @@ func (h *handOvers) give(conn net.Conn) (taken bool) {
 func (c *Conn) giveToHTTP(conn net.Conn) {
 	c.wire.phase.Store(phaseHTTP)
 	c.setReadDeadline(never)
-	if !c.Closing() && c.server.http.give(conn) {
+	if c.wire.gatherer != nil && !c.Closing() && c.server.http2.give(conn) {
+		c.wire.getsGoAway.Store(true)
 		return
 	}
-	c.wire.cameLate.Store(true)
-	if !c.server.lateHTTP.give(conn) {
+	if !c.server.http.give(conn) {
 		_ = conn.Close()
 	}
 }

@@ -34,9 +34,9 @@ type Server struct {
 	hangUps     *hangUps // nil without a front
 	// proxyProtocolPeers is nil unless some peers send a PROXY header.
 	proxyProtocolPeers *clientaddr.Finder
-	// net/http drops a request that it reads after its Shutdown. So connections that reach
-	// it while we are closing go to lateHTTP, which ends each after its reply.
-	http, lateHTTP *handOvers
+	// Only net/http's Shutdown sends GOAWAY on an idle connection, but it drops any HTTP/1.1 request that is read
+	// after it. So it is called on http2, which has those that agreed on HTTP/2 over TLS, and never on http.
+	http, http2 *handOvers
 
 	accepting  sync.Mutex // held until the last connection has been admitted
 	lastAccept atomic.Int64
@@ -63,7 +63,7 @@ func Listen(options Options) (*Server, error) {
 		s.proxies = newProxySampler(options)
 	}
 	s.http = newHandOvers(s.newHTTPServer(), tcp.Addr())
-	s.lateHTTP = newHandOvers(s.newHTTPServer(), tcp.Addr())
+	s.http2 = newHandOvers(s.newHTTPServer(), tcp.Addr())
 	if options.Front != nil {
 		s.hangUps, err = newHangUps()
 	}
@@ -93,7 +93,7 @@ func OpenTCP(address string) (*net.TCPListener, error) {
 
 // release ends the server's own goroutines.
 func (s *Server) release() {
-	_ = s.lateHTTP.Close()
+	_ = s.http.Close()
 	s.hangUps.close()
 	if s.handshakes != nil {
 		s.handshakes.close()
@@ -167,8 +167,8 @@ func (s *Server) SetCertificates(certificates certs.Set) error {
 // Serve returns nil once Shutdown has begun.
 func (s *Server) Serve() error {
 	go s.accept()
-	go func() { _ = s.lateHTTP.serve() }()
-	err := s.http.serve()
+	go func() { _ = s.http.serve() }()
+	err := s.http2.serve()
 	if errors.Is(err, http.ErrServerClosed) {
 		return nil
 	}

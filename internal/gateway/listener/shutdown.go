@@ -57,8 +57,7 @@ func (s *Server) Quiesce(ctx context.Context) {
 		defer cancel()
 		pollUntil(grace, func() bool { return !slices.ContainsFunc(s.connections.all(), (*connection).isLively) })
 		s.connections.closeIdle()
-		// This closes net/http's idle connections, and sends GOAWAY over HTTP/2. It ends with the last of them.
-		go func() { _ = s.http.server.Shutdown(context.WithoutCancel(ctx)) }()
+		go func() { _ = s.http2.server.Shutdown(context.WithoutCancel(ctx)) }() // ends with its last connection
 	})
 }
 
@@ -92,24 +91,26 @@ func (c *connection) isLively() bool {
 	return c.isBusy() || (c.phase.Load() != phaseTunnel && !c.isIdleFor(idleGrace))
 }
 
+func (c *connection) expectsNothing(phase int32) bool {
+	switch {
+	case phase == phaseFront || c.getsGoAway.Load() || c.stalls.Load() > 0:
+		return false
+	case phase == phaseQuiet || c.reachedHandler.Load():
+		return c.isIdleFor(idleGrace) && c.peek() != peekedBytes
+	default:
+		return c.isIdleFor(firstRequestGrace)
+	}
+}
+
 // closeIdle closes the connections on which no request is to be expected, and reports whether only tunnels are left.
 func (l *connections) closeIdle() (done bool) {
 	done = true
 	for _, c := range l.all() {
 		phase := c.phase.Load()
-		var isIdle bool
-		switch phase {
-		case phaseTunnel:
+		if phase == phaseTunnel {
 			continue
-		case phaseQuiet:
-			isIdle = c.isIdleFor(idleGrace) && c.peek() != peekedBytes
-		case phaseNew:
-			isIdle = c.isIdleFor(firstRequestGrace)
-		default:
-			// The front and net/http close theirs, unless the client never sends the request that it came for.
-			isIdle = c.cameLate.Load() && c.isIdleFor(firstRequestGrace)
 		}
-		if isIdle && c.phase.CompareAndSwap(phase, phaseShutDown) {
+		if c.expectsNothing(phase) && c.phase.CompareAndSwap(phase, phaseShutDown) {
 			c.abort()
 		} else {
 			done = false

@@ -10,14 +10,12 @@ import (
 func TestConnectionAcceptedBeforeTheEndGetsItsFirstRequestAnswered(t *testing.T) {
 	withAndWithoutTLS(t, func(t *testing.T, start func(Bounds, hooks) *testServer) {
 		s := start(Bounds{}, nil)
-		forFront, forHTTP := s.dial(t, "GET /"), s.dial(t, "POST /")
+		forFront, forHTTP := s.dial(t, ""), s.dial(t, "")
 		s.awaitMetric(t, "weir_connections", "", 2)
 		s.Quiesce(t.Context())
-		forFront.send(" HTTP/1.1\r\nHost: a\r\n\r\n")
-		forHTTP.send(" HTTP/1.1\r\nHost: a\r\n\r\n")
-		if got := forFront.next().body; got != "front /" && got != "http / " {
-			t.Errorf("got %q", got)
-		}
+		forFront.send(get("/"))
+		forHTTP.send(post("/", ""))
+		forFront.expect("front /")
 		forHTTP.expect("http / ")
 		forHTTP.expectClosed()
 	})
