@@ -34,8 +34,9 @@ func TestAReloadKeepsPlacesAndProofs(t *testing.T) {
 		}
 		inside.expectIn("GET", "/extra")
 
+		changed := append(added, "Before", "After", "/send, difficulty: 0.001", "[/send, /more], difficulty: 0.002")
 		for _, s := range []*site{a, b} {
-			if !s.reload(append(added, "Before", "After", "/send, difficulty: 0.001", "[/send, /more], difficulty: 0.002")...) {
+			if !s.reload(changed...) {
 				t.Fatal(s.Output())
 			}
 		}
@@ -46,7 +47,8 @@ func TestAReloadKeepsPlacesAndProofs(t *testing.T) {
 		inside.do("POST", "/more").Want(t, http.StatusForbidden)
 		inside.do("POST", "/send", challenge.Header, spent).Want(t, http.StatusForbidden)
 		inside.do("POST", "/send", challenge.Header, kept).Want(t, http.StatusOK)
-		ticket := b.visitor().do("GET", "/extra").Want(t, http.StatusServiceUnavailable, `"room":"extra"`).Header.Get("Weir-Ticket")
+		queued := b.visitor().do("GET", "/extra").Want(t, http.StatusServiceUnavailable, `"room":"extra"`)
+		ticket := queued.Header.Get("Weir-Ticket")
 
 		b.reload()
 		b.visitor().do("GET", "/_weir/rooms/extra/turn").Want(t, http.StatusOK, `"state":"inside"`)

@@ -45,7 +45,8 @@ func steeringFromTheDashboard(t *testing.T, chromium *browser.Browser) {
 	press(operator, "Sold out", 1)
 	phone.AwaitText("نفدت الكمية")
 	phone.Screenshot("sold-out-ar")
-	if polls := phone.Eval(`performance.getEntriesByType("resource").filter((r) => r.name.includes("/turn")).length`); polls != "0" {
+	polls := phone.Eval(`performance.getEntriesByType("resource").filter((r) => r.name.includes("/turn")).length`)
+	if polls != "0" {
 		t.Errorf("the news cost %s polls", polls)
 	}
 	press(operator, "Make an invitation", 1)

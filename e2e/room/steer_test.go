@@ -70,7 +70,8 @@ const tokenSecret = "a-secret-of-at-least-thirty-two-bytes"
 
 func signedIn(subject, secret string) []string {
 	claims := jwt.MapClaims{"sub": subject, "exp": time.Now().Add(time.Hour).Unix()}
-	return []string{"Authorization", "Bearer " + weir.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret)))}
+	token := weir.Must(jwt.NewWithClaims(jwt.SigningMethodHS256, claims).SignedString([]byte(secret)))
+	return []string{"Authorization", "Bearer " + token}
 }
 
 func TestOnePlaceForEachAccount(t *testing.T) {
@@ -93,9 +94,7 @@ func TestOnePlaceForEachAccount(t *testing.T) {
 				t.Fatalf("one account had the turns %q and %q", turns, forged)
 			}
 		}
-		if turn := a.visitor().do("GET", "/login", stage.TurnHeader, "launch.mine"); !reachedUpstream(turn) {
-			t.Errorf("nobody can sign in: %v", turn)
-		}
+		a.visitor().expectIn("GET", "/login")
 
 		second := a.visitor()
 		if turn := second.do("GET", "/turn", as("two")...).Want(t, http.StatusOK).Text; turn == forged {

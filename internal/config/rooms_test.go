@@ -9,6 +9,7 @@ import (
 
 func TestRoomFaultsNameTheirLineAndCause(t *testing.T) {
 	const room = "rooms:\n  - name: a\n    capacity: 5\n    "
+	const byCookie = room + "one_per: cookie:session\n    "
 	for text, want := range map[string]string{
 		"rooms:\n  - admit: 5/1s":                      ":2: name: a room needs a name",
 		"rooms:\n  - {name: ../a, capacity: 5}":        ":2: name: a room needs a name",
@@ -22,6 +23,14 @@ func TestRoomFaultsNameTheirLineAndCause(t *testing.T) {
 		room + "status: 302":                           ":4: status:",
 		room + "tune: {latency: 1s}":                   ":4: tune: it lowers the rate in admit",
 		room + "bypass: [{}]":                          ":4: an empty exemption",
+		room + "one_per: ip":                           ":4: one_per: use jwt:CLAIM",
+		room + "one_per: jwt:sub":                      ":4: one_per: a claim must be verified",
+		room + "sign_in: /login":                       ":4: sign_in: it is for a room with one_per",
+		room + "news_every: 1s":                        ":4: news_every: it must be from 2s",
+		room + "admit: auto\n    burst: 5":             ":5: burst: with admit: auto",
+		byCookie + "sign_in: /login":                   ":5: sign_in: the room itself guards /login",
+		byCookie + "sign_in: javascript:0":             ":5: sign_in: write a path",
+		byCookie + "sign_in: //other.invalid":          ":5: sign_in: write a path",
 		room + "match: []":                             ":4: match: the list is empty",
 		room + "match: {path: shop}":                   ":4: path:",
 		"challenge:\n  difficulty: 0":                  ":2: difficulty:",

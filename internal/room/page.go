@@ -125,7 +125,8 @@ func (rs *replies) render(l look) page.Stencil {
 		turn += "&ticket=1"
 	}
 	view := pageView{
-		look: l, Room: rs.room, Turn: turn, Phase: l.phase, Moves: l.moves(), HasEnded: l.phase.HasEnded(), SignIn: rs.signIn,
+		look: l, Room: rs.room, Turn: turn, Phase: l.phase, SignIn: rs.signIn,
+		Moves: l.moves(), HasEnded: l.phase.HasEnded(),
 		Title: l.title(), Detail: l.detailWithoutScript(), ScriptDetail: l.detail(),
 		Words: l.language.Section("room"), Thousands: l.language.Say("number.thousands"),
 	}

@@ -2,8 +2,8 @@ package line
 
 import "maps"
 
-// maxAccounts bounds the accounts with a place, at about 200 MB. Beyond it the line is full.
-const maxAccounts = 4_000_000
+// maxAccounts bounds the accounts with a place, and so the time that a snapshot takes. Beyond it the line is full.
+const maxAccounts = 2_000_000
 
 // An Account is someone who may hold only one ticket at a time. Both parts are digests.
 type Account struct {

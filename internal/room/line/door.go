@@ -180,6 +180,9 @@ func (s *state) knocked() (count int) {
 
 // lapse forgets the places that were overtaken between one and two Holds ago.
 func (s *state) lapse() {
+	if s.SoldOut {
+		s.MarkedAt = s.Clock // nobody can come back for a place now, so none may lapse
+	}
 	if s.Clock-s.MarkedAt < s.Rules.Hold {
 		return
 	}

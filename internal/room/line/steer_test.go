@@ -110,6 +110,22 @@ func TestSoldOutKeepsSeatsAndPlaces(t *testing.T) {
 	expectVisit(t, a, last.Ticket, Waiting, 10)
 }
 
+func TestNoPlaceLapsesWhileSoldOut(t *testing.T) {
+	rules := threeSeat
+	rules.Hold = 20 * time.Second
+	p := newPair(rules)
+	l := p.nodes[0]
+	_ = l.Pause()
+	absent, next := l.Join(), l.Join()
+	_ = l.Resume()
+	p.pass(time.Second)
+	l.Visit(next.Ticket, time.Time{}, time.Time{})
+	_ = l.SellOut()
+	p.pass(3 * rules.Hold)
+	_ = l.Reopen()
+	expectVisit(t, l, absent.Ticket, Inside, 0)
+}
+
 func TestSoldOutDoesNotBringTheShuffleForward(t *testing.T) {
 	rules := threeSeat
 	rules.Opens = 2e12
