@@ -23,7 +23,8 @@ func TestChoiceFollowsTheNameAndThenTheKey(t *testing.T) {
 	expired.Leaf.NotAfter = time.Now().Add(-time.Minute)
 	set := NewSet(
 		create("first", curve, "first.test"), create("wildcard", curve, "*.a.test"), create("exact", curve, "WWW.a.test"),
-		expired, create("rsa", weir.Must(rsa.GenerateKey(rand.Reader, 2048)), "both.test"), create("ecdsa", curve, "both.test"),
+		expired, create("rsa", weir.Must(rsa.GenerateKey(rand.Reader, 2048)), "both.test"),
+		create("ecdsa", curve, "both.test"),
 	)
 	onlyRSA := []tls.SignatureScheme{tls.PSSWithSHA256}
 	either := []tls.SignatureScheme{tls.PSSWithSHA256, tls.ECDSAWithP256AndSHA256}

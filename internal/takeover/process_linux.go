@@ -163,10 +163,11 @@ func (s *Sockets) passTo(successor *net.UnixConn) bool {
 func send(to *net.UnixConn, socket *net.TCPListener, lines ...string) (err error) {
 	from, _ := socket.SyscallConn() // these fail only for nil
 	conn, _ := to.SyscallConn()
+	text := []byte(strings.Join(lines, "\n"))
 	var fromErr error
 	toErr := conn.Control(func(toFD uintptr) {
 		fromErr = from.Control(func(fd uintptr) {
-			err = unix.Sendmsg(int(toFD), []byte(strings.Join(lines, "\n")), unix.UnixRights(int(fd)), nil, unix.MSG_NOSIGNAL)
+			err = unix.Sendmsg(int(toFD), text, unix.UnixRights(int(fd)), nil, unix.MSG_NOSIGNAL)
 		})
 	})
 	return errors.Join(err, fromErr, toErr)
