@@ -101,6 +101,9 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 		}
 	}
 	fmt.Fprintf(out, "%s %s from %s\n\n", r.Method, r.URL.RequestURI(), e.Client)
+	for _, sentence := range config.DescribeClient(e) {
+		fmt.Fprintf(out, "%s\n\n", sentence)
+	}
 	switch {
 	case e.Denied:
 		fmt.Fprintln(out, "The address is on the deny list, and gets 403.")
@@ -117,13 +120,13 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 		if applied.ByAddress && key != "ip" {
 			key = "ip, as there is no valid " + key
 		}
-		fmt.Fprintf(out, "%s\n  allows  %s\n", applied.Rule.Name, config.DescribeRule(applied.Rule, applied.Plan))
+		fmt.Fprintf(out, "%s\n  allows  %s\n", applied.Rule.Name, config.DescribeApplied(applied))
 		if note := describeFirstPeriod(applied.Check.Limiter.Meter()); note != "" {
 			fmt.Fprintf(out, "          %s\n", note)
 		}
 		fmt.Fprintf(out, "  key     %s\n", key)
-		if applied.Check.Cost > 1 {
-			fmt.Fprintf(out, "  cost    %d\n", applied.Check.Cost)
+		if cost := config.DescribeCost(applied); cost != "" {
+			fmt.Fprintf(out, "  cost    %s\n", cost)
 		}
 	}
 	if e.Problem != "" {
@@ -133,6 +136,9 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 	explainFeatures(out, file, r)
 	if !e.Exempt {
 		explainOwnBound(out, file, r)
+	}
+	if e.Unauthorized {
+		return nil
 	}
 	return explainRoute(out, file, r)
 }

@@ -142,6 +142,9 @@ func (p *Proxy) pass(f *forward) error {
 
 // fail tells the client why there is no reply from the upstream.
 func (p *Proxy) fail(f *forward, err error, r *stage.Request, out *stage.Outcome) {
+	if !f.sent {
+		out.Refund()
+	}
 	bodyErr, isBodyErr := errors.AsType[listener.BodyError](err)
 	switch {
 	case errors.Is(err, errNotForwardable):
@@ -177,7 +180,6 @@ func (p *Proxy) blameUpstream(f *forward, err error, r *stage.Request, out *stag
 }
 
 func markUnsent(out *stage.Outcome) {
-	out.Refund()
 	out.Header.Set(reply.UnsentHeader, "true")
 	out.Header.Set("Retry-After", out.Number(int64(downTime.Seconds())))
 }
