@@ -183,7 +183,8 @@ while at < length do
     if flags >= ONLY_PEEKS then changed[slot] = false end
   end
 
-  if op == RESET then
+  if op <= PEEK then -- the usual check changes nothing before it is judged
+  elseif op == RESET then
     call('UNLINK', keys[slot])
     spent, otherOf[slot], changed[slot] = 0, 0, true
     if shape == WINDOW then owedOf[slot] = 0 end
@@ -208,7 +209,7 @@ while at < length do
     elseif stamp >= limit[END] then
       spent = spent + cost
     end
-  elseif op == REFUND or op == RENEW then
+  else -- REFUND or RENEW
     changed[slot] = true
     if shape == SCHEDULE then
       spent = spent - math.min(cost * limit[SCALE], math.max(stamp - now, 0) * limit[REFILL], spent)
@@ -272,27 +273,35 @@ while at < length do
   end
 end
 
+-- A number that is given to a command is first printed as a double, which is slow. So a
+-- bucket's life is printed as whole seconds, and only when it differs from the last one's.
+local lastLimit, lastSeconds, life
 for slot = 1, #keys do
   if changed[slot] then
     local key, limit, spent = keys[slot], limitOf[slot], spentOf[slot]
-    local owed = owedOf and owedOf[slot] or 0
-    if owed > 0 then
-      local windows = math.ceil(owed / math.max(limit[SIZE], 1))
-      local expiry = math.min(limit[EXPIRY] * (1 + windows), 2 ^ 42)
-      call('SET', key, pack('<dddd', limit[END], spent, otherOf[slot], owed), 'PX', expiry)
-    elseif spent == 0 and (otherOf[slot] or 0) == 0 then
-      call('UNLINK', key)
-    elseif limit[SHAPE] == SCHEDULE then
-      -- A bucket that is not empty is as good as new that much sooner.
-      local expiry = limit[EXPIRY] - math.floor((limit[CAPACITY] - spent) / limit[REFILL] / 1000)
+    if limit[SHAPE] == SCHEDULE and spent > 0 then
+      local seconds = spent / limit[REFILL] / 1000000
+      seconds = seconds - seconds % 1
+      if seconds ~= lastSeconds or limit ~= lastLimit then
+        local margin = (limit[EXPIRY] - limit[CAPACITY] / limit[REFILL] / 1000) / 1000
+        lastLimit, lastSeconds, life = limit, seconds, string.format('%d', math.min(seconds + margin + 1.5, 2 ^ 31 - 1))
+      end
       local state = pack('<dddd', now, spent, limit[SCALE], limit[REFILL])
       if spent > limit[CAPACITY] then state = state .. pack('<d', limit[CAPACITY]) end
-      call('SET', key, state, 'PX', expiry)
+      call('SET', key, state, 'EX', life)
+    elseif limit[SHAPE] == WINDOW and owedOf[slot] > 0 then
+      local windows = math.ceil(owedOf[slot] / math.max(limit[SIZE], 1))
+      local expiry = math.min(limit[EXPIRY] * (1 + windows), 2 ^ 42)
+      call('SET', key, pack('<dddd', limit[END], spent, otherOf[slot], owedOf[slot]), 'PX', expiry)
+    elseif spent == 0 and (otherOf[slot] or 0) == 0 then
+      call('UNLINK', key)
     elseif limit[SHAPE] == WINDOW then
       call('SET', key, pack('<ddd', limit[END], spent, otherOf[slot]), 'PX', limit[EXPIRY])
     else
       call('ZADD', key, log.whole(-1 - spent), 't')
-      call('PEXPIRE', key, limit[EXPIRY] + math.ceil(math.max(otherOf[slot] - now, 0) / 1000))
+      local expiry = limit[EXPIRY]
+      if otherOf[slot] > now then expiry = expiry + math.ceil((otherOf[slot] - now) / 1000) end
+      call('PEXPIRE', key, expiry)
     end
   end
 end
