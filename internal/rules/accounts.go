@@ -66,6 +66,8 @@ type KeyOptions struct {
 	Required   bool
 	RequiredAt []Match
 	Public     []Match
+	// OnRefuse, if set, is told of each request that lacks a required key.
+	OnRefuse func(KeyState)
 }
 
 // A keyHolder is who a request's API key says that it is from.

@@ -131,7 +131,7 @@ func TestRequiredKey(t *testing.T) {
 	a := newKeyedAPI(t, func(c *Config) {
 		c.Exempt = []Match{{Paths: []string{"/api/health"}}}
 		c.Keys.Public = []Match{{Paths: []string{"/api/form"}}}
-		c.Rules = append(c.Rules, Rule{Key: Global(), Limit: weir.PerHour(7)})
+		c.Rules = append(c.Rules, Rule{Key: Global(), Limit: weir.PerHour(8)})
 	})
 	a.expect("401 401 401 401 503", "/api/x", "", "wrong", "revoked", "expired", "unchecked")
 	a.expect("401", "/x/../API/x", "")
@@ -149,6 +149,11 @@ func TestRequiredKey(t *testing.T) {
 	preflight.Header.Set("Access-Control-Request-Method", "GET")
 	if w := a.send(preflight); w.Code != http.StatusOK || w.Body.Len() > 0 {
 		t.Errorf("a preflight got %d %q", w.Code, w.Body)
+	}
+
+	replayed := 0
+	if !a.Replay(stage.View(keyedRequest("/api/x", "")), http.StatusOK, func(int, Event) { replayed++ }) || replayed != 2 {
+		t.Errorf("a log's line without a key met %d rules", replayed)
 	}
 
 	for range UnauthorizedBound.Count {

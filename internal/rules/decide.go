@@ -76,6 +76,9 @@ func (v *visit) pass() {
 }
 
 func (v *visit) admit() {
+	if v.unauthorized && v.engine.keys.OnRefuse != nil {
+		v.engine.keys.OnRefuse(v.keyHolder().state)
+	}
 	delay, admitted, err := v.charge()
 	switch {
 	case err != nil:

@@ -15,6 +15,7 @@ import (
 func (e *Engine) Replay(r *stage.Request, status int, each func(rule int, event Event)) bool {
 	v := e.begin(r)
 	defer v.end()
+	v.isReplay = true
 	if v.gather() == clientaddr.Denied {
 		return false
 	}

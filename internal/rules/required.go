@@ -62,11 +62,11 @@ func (v *visit) keyHolder() *keyHolder {
 	return v.holderUnder(gate.KeyOptions, gate.header)
 }
 
-// lacksRequiredKey is for a request that is not exempt.
+// lacksRequiredKey is for a request that is not exempt, where keys are required.
 func (v *visit) lacksRequiredKey() bool {
 	e, r := v.engine, v.request
 	switch {
-	case e.keys == nil || !e.keys.Required || v.keyHolder().state == KeyValid:
+	case v.keyHolder().state == KeyValid:
 		return false
 	case e.keys.public.matchesAny(r, &v.path):
 		return false

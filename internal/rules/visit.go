@@ -40,6 +40,8 @@ type requestState struct {
 	holder        keyHolder
 	holderOptions *KeyOptions
 	unauthorized  bool
+	// isReplay means that no key is required, as a log seldom has them.
+	isReplay bool
 	// verifiedKey, verifiedPlan and priority are handed on if the request is admitted.
 	verifiedKey, verifiedPlan string
 	priority                  int
@@ -117,7 +119,7 @@ func (v *visit) gather() clientaddr.Listing {
 	e, r := v.engine, v.request
 	listing := v.listing()
 	// An address that is excused from the limits still needs a key.
-	asksForKey := e.keys != nil && e.keys.Required && !e.exemptions.matchesAny(r, &v.path)
+	asksForKey := e.keys != nil && e.keys.Required && !v.isReplay && !e.exemptions.matchesAny(r, &v.path)
 	if listing == clientaddr.Denied || (listing == clientaddr.Allowed && !asksForKey) {
 		return listing
 	}
