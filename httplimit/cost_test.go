@@ -71,6 +71,22 @@ func TestADebtIsToldAndPaid(t *testing.T) {
 	})
 }
 
+func TestAReplyThatBreaksOffKeepsItsReserve(t *testing.T) {
+	s := newSite(t, httplimit.Config{})
+	breakOff := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Trailer", "X-Cost")
+		w.Header().Set("X-Cost", "0")
+		echoStatus(w, r)
+		panic(http.ErrAbortHandler)
+	})
+	config := rules(httplimit.Rule{Limit: weir.PerHour(100), Cost: 60, CostHeader: "X-Cost"})
+	func() {
+		defer func() { _ = recover() }()
+		s.serve(config, breakOff).send("GET /")
+	}()
+	s.serve(config, echoStatus).expect("429", "GET /")
+}
+
 func TestAReserveAboveTheLimitIsCutDown(t *testing.T) {
 	s := newSite(t, httplimit.Config{})
 	s.serve(rules(httplimit.Rule{Limit: weir.PerHour(50), Cost: 1000, CostHeader: "X-Cost"}), reportCost)

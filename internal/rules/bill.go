@@ -66,7 +66,7 @@ func (v *visit) settleFromHeader(header *stage.Header) {
 }
 
 // settleFromTrailers also finds a trailer that net/http keeps under its plain name, as it does one that was announced.
-func (v *visit) settleFromTrailers() {
+func (v *visit) settleFromTrailers(completed bool) {
 	header := &v.outcome.Header
 	v.settle(func(r *rule) (int64, bool) {
 		if r.CostHeader == "" {
@@ -75,7 +75,9 @@ func (v *visit) settleFromTrailers() {
 		if cost, found := reportedCost(header.Values(r.costTrailer)); found {
 			return cost, true
 		}
-		return reportedCost(header.Values(r.CostHeader))
+		// In a reply that broke off, this may be only what the header had before the work was done.
+		cost, found := reportedCost(header.Values(r.CostHeader))
+		return cost, found && (completed || cost > v.billOf(r).cost)
 	})
 }
 

@@ -97,7 +97,7 @@ func (k *Key) identify(v *visit) identity {
 	return id
 }
 
-// Of returns who the key says that a request is from: for an issued API key, the account. It returns ""
+// Of returns an opaque text for who a request is from, the same for all of an account's keys. It returns ""
 // if the value is missing, forged, revoked or given twice. The key must need neither a body nor net/http.
 func (k Key) Of(r *stage.Request) string {
 	if k.read == nil {

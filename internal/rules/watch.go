@@ -136,7 +136,7 @@ func (v *visit) End(completed bool) {
 		v.refundUncounted(status, header.Map())
 	}
 	if len(v.bills) > 0 {
-		v.settleFromTrailers()
+		v.settleFromTrailers(completed)
 	}
 	if v.billedAccount != nil {
 		v.tellOfUse()
