@@ -69,7 +69,7 @@ func DescribeCost(applied rules.Applied) string {
 	switch {
 	case applied.Rule.CostHeader != "":
 		parallel := applied.Check.Limiter.Meter().Size / cost
-		return fmt.Sprintf("%d reserved, so %d can start at once; what they cost beyond that is owed", cost, parallel)
+		return fmt.Sprintf("%d reserved, so at most %d start at once; any cost beyond that is owed", cost, parallel)
 	case cost > 1:
 		return strconv.FormatInt(cost, 10)
 	}
