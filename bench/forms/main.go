@@ -1,5 +1,5 @@
 // Command forms measures durable submissions over HTTP against a plain handler,
-// and the export of a full register.
+// what a form's rules cost, and the export of a full register.
 package main
 
 import (
@@ -20,7 +20,7 @@ var peopleScript string
 
 var (
 	engine  = flag.String("engine", "sqlite", "sqlite, postgres or pgbouncer")
-	work    = flag.String("work", "submit", "submit or export")
+	work    = flag.String("work", "submit", "submit, rules or export")
 	rows    = flag.Int("rows", 1_400_000, "rows in the full register")
 	rounds  = flag.Int("rounds", 3, "measurements of each case")
 	length  = flag.Duration("length", 3*time.Second, "of one measurement")
@@ -38,9 +38,12 @@ func main() {
 		if *engine == "pgbouncer" {
 			b.pooler = testenv.StartPgBouncer(r, b.postgres)
 		}
-		if *work == "export" {
+		switch *work {
+		case "export":
 			b.exports()
-		} else {
+		case "rules":
+			b.rules()
+		default:
 			b.submissions()
 		}
 	})
@@ -52,15 +55,18 @@ type bench struct {
 	pooler   *testenv.PgBouncer
 }
 
-// load sends people for the set time. Anything but success ends the run.
 func (b *bench) load(url string, resends float64, solutions ...string) rig.Load {
+	return b.send(url, peopleScript, append([]string{fmt.Sprint(rand.Int32()), fmt.Sprint(resends)}, solutions...)...)
+}
+
+// send runs a script of wrk's for the set time. Anything but success ends the run.
+func (b *bench) send(url, source string, args ...string) rig.Load {
 	if b.postgres != nil {
 		// Each case starts with recycled log files and no checkpoint under way.
 		b.Check(b.postgres.Exec("CHECKPOINT"))
 	}
-	script := testenv.WriteFile(b, b.TempDir(), "people.lua", peopleScript)
-	load := b.Wrk(*length, append([]string{"-c256", "--timeout", "10s", "-s", script, url, "--",
-		fmt.Sprint(rand.Int32()), fmt.Sprint(resends)}, solutions...)...)
+	script := testenv.WriteFile(b, b.TempDir(), "people.lua", source)
+	load := b.Wrk(*length, append([]string{"-c256", "--timeout", "10s", "-s", script, url, "--"}, args...)...)
 	if load.NotOK > 0 || load.SocketErrors {
 		b.Fatalf("requests failed: %+v", load)
 	}

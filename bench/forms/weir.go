@@ -48,7 +48,11 @@ type instance struct {
 }
 
 func (b *bench) newWeir(challenge bool) instance {
-	text := fmt.Sprintf(config, sharedSecret, challenge, filepath.Join(e2e.Root(), "internal/cli/starters/form/wilayas.csv"))
+	wilayas := filepath.Join(e2e.Root(), "internal/cli/starters/form/wilayas.csv")
+	return b.configure(fmt.Sprintf(config, sharedSecret, challenge, wilayas))
+}
+
+func (b *bench) configure(text string) instance {
 	var url string
 	switch {
 	case b.pooler != nil:
@@ -72,15 +76,20 @@ func (b *bench) loadWeir(w instance, resends float64, solutions ...string) rig.L
 	return load
 }
 
-// filled returns an instance whose register holds count people, stored as submissions are.
-func (b *bench) filled(count int) instance {
-	w, ctx := b.newWeir(false), context.Background()
+func (b *bench) open(w instance) *database.DB {
 	open, address := database.OpenPostgres, w.url
 	if w.url == "" {
 		open, address = database.OpenSQLite, filepath.Join(w.Dir, "weir-data", "weir.db")
 	}
-	db, err := open(ctx, address)
+	db, err := open(context.Background(), address)
 	b.Check(err)
+	return db
+}
+
+// filled returns an instance whose register holds count people, stored as submissions are.
+func (b *bench) filled(count int) instance {
+	w, ctx := b.newWeir(false), context.Background()
+	db := b.open(w)
 	defer db.Close()
 	register, err := registry.New(db, registry.Options{Patience: time.Minute}).Open(ctx,
 		registry.Form{Name: "housing", Proof: []int{1}, Fields: []field.Field{

@@ -39,7 +39,7 @@ func describeField(out io.Writer, f *field.Field, fields []field.Field) {
 		fmt.Fprintf(out, "  %s is asked when %s is %s\n", f.Name, fields[f.When.Field].Name, strings.Join(f.When.In, " or "))
 	}
 	if f.Age != nil {
-		earliest, latest := f.DateRange()
+		earliest, latest := f.Range()
 		fmt.Fprintf(out, "  %s is from %s to %s\n", f.Name, cmp.Or(earliest, "any date"), latest)
 	}
 	if f.Options != nil {

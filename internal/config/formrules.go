@@ -56,7 +56,7 @@ func (f *FormField) readAge(settings *field.Field) error {
 		return age.Errorf("max", "it must be from %d to %d years", max(age.Min, 1), maxAge)
 	}
 	settings.Age = &field.Age{On: on, Min: age.Min, Max: age.Max}
-	if earliest, latest := settings.DateRange(); earliest > latest {
+	if earliest, latest := settings.Range(); earliest > latest {
 		return f.Errorf("age", "no date between min and max gives this age")
 	}
 	return nil

@@ -61,7 +61,7 @@ func (x *exchange) serveCode() Result {
 }
 
 func (x *exchange) sendCodeToRegister(e *entry.Entry) (sms.Progress, error) {
-	if err := x.outOfTime(e, x.request.Now(), x.request.Pass.Joined); err != nil {
+	if err := x.outOfTime(e.Values, x.request.Now(), x.request.Pass.Joined); err != nil {
 		return sms.Progress{}, err
 	}
 	if err := x.checkNotSealed(); err != nil {

@@ -22,6 +22,7 @@ import (
 	"github.com/weir/weir/internal/database/databasetest"
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/keyring"
 	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/web/language"
 	"github.com/weir/weir/internal/web/page"
@@ -65,8 +66,9 @@ func startNode(t *testing.T, at databasetest.Location, definition Definition, li
 	register := must(registry.New(n.db, registry.Options{Patience: time.Minute}).Open(t.Context(), definition.Form))
 	n.Form = must(New(definition, register, Services{
 		Site: site, Challenger: challenger, Clients: &clientaddr.Finder{}, Limits: limits,
-		Log:   slog.New(slog.NewTextHandler(&n.log, nil)),
-		Count: func(_ string, result Result) func() { return func() { n.results.Store(result, true) } },
+		Access: keyring.NewSigner([][]byte{[]byte("another key that the nodes share")}),
+		Log:    slog.New(slog.NewTextHandler(&n.log, nil)),
+		Count:  func(_ string, result Result) func() { return func() { n.results.Store(result, true) } },
 	}))
 	api := &admin.API{}
 	Route(api, []*Form{n.Form})

@@ -8,6 +8,7 @@
 //	submit.go    a submission, from its body to its row
 //	code.go      proving a phone first; latecode.go, proving it after the reference
 //	receipt.go   the reference and its status; find.go, getting a lost one back
+//	own.go       opening one's own answers; correct.go, changing or withdrawing them
 //	refusal.go   what each error is counted as, and what the visitor is told
 package form
 
@@ -75,7 +76,8 @@ type Form struct {
 
 	pages        *view.Pages
 	blankPages   map[*language.Language]*page.Static
-	noticePages  sync.Map // a *page.Static for each noticeKey
+	lists        map[string]func() *page.Static // by route
+	noticePages  sync.Map                       // a *page.Static for each noticeKey
 	warnOfNoLink sync.Once
 }
 
@@ -87,6 +89,7 @@ func New(definition Definition, register *registry.Register, services Services) 
 		count:   map[Result]func(){},
 		pages:   definition.pagesFor(services.Site, ""),
 	}
+	f.prepareLists()
 	for _, result := range results {
 		f.count[result] = services.Count(f.Name, result)
 	}

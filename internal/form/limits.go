@@ -25,6 +25,9 @@ var perSolution = weir.Rate{Count: 6, Period: challenge.Lifetime}
 // perReference bounds the codes that a receipt can ask for, as that takes no solution.
 var perReference = weir.Rate{Count: 5, Period: 24 * time.Hour}
 
+// perCorrected bounds a person's corrections, as each runs the checks again and adds to the history.
+var perCorrected = weir.Rate{Count: 10, Period: 24 * time.Hour}
+
 // An AddressRate is how often one address may do something.
 type AddressRate struct {
 	weir.Rate
@@ -37,7 +40,9 @@ type AddressRate struct {
 // limits are all of one form's.
 type limits struct {
 	submissions allowance
+	earlier     allowance // for invalid answers, which are looked for among the rows
 	id          *weir.Limiter
+	corrections *weir.Limiter
 	lookups     *weir.Limiter // nil for no limit
 
 	// These are charged for each code, if the form verifies.
@@ -69,7 +74,9 @@ func (f *Form) buildLimits() (firstErr error) {
 		return a
 	}
 	f.limits.submissions = newAllowance("", f.PerAddress, f.PerAddress.Rate)
+	f.limits.earlier = newAllowance("earlier-", f.PerAddress, f.PerAddress.Rate)
 	f.limits.id = newLimiter("id", f.PerID)
+	f.limits.corrections = newLimiter("corrections", perCorrected)
 	// A reference cannot be guessed, so by default a guesser must not cost their neighbours their receipts.
 	if !f.PerAddress.Shared {
 		f.limits.lookups = newLimiter("receipts", f.PerAddress.Rate)
@@ -151,8 +158,8 @@ func (x *exchange) spendAllowance(a allowance, solution string) (weir.Check, err
 }
 
 // spendOnID charges a try at a subject. Others may be waiting on the result, so it outlives its own request.
-func (x *exchange) spendOnID(values []string) (weir.Check, error) {
+func (x *exchange) spendOnID(subject string) (weir.Check, error) {
 	// A digest, to keep IDs out of the limits' store.
-	key := sha256.Sum256([]byte(x.sender() + "\x00" + x.Subject(values)))
+	key := sha256.Sum256([]byte(x.sender() + "\x00" + subject))
 	return spend(context.Background(), x.limits.id, hex.EncodeToString(key[:12]))
 }

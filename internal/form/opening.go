@@ -62,7 +62,7 @@ func (f *Form) screenSubmission(r *stage.Request, out *stage.Outcome) {
 	if err != nil {
 		return // the endpoint refuses it
 	}
-	untimely := f.outOfTime(e, r.Now(), f.inLineSince(r))
+	untimely := f.outOfTime(e.Values, r.Now(), f.inLineSince(r))
 	if errors.Is(untimely, registry.ErrClosed) {
 		out.Serve(f) // it stores nothing more, and a resend still learns its reference
 	} else if untimely != nil {
@@ -81,12 +81,17 @@ func (f *Form) tooLate(window schedule.Window, now, joined time.Time) bool {
 	return f.register.KnownClosed() || (window.Late(now) && (joined.IsZero() || window.Late(joined)))
 }
 
-// outOfTime returns why an entry cannot be stored now, or nil.
-func (f *Form) outOfTime(e *entry.Entry, now, joined time.Time) error {
-	window := f.Schedule.Window
+// windowOf returns the time of someone with these answers.
+func (f *Form) windowOf(values []string) schedule.Window {
 	if by := f.Schedule.By; by != nil {
-		window = f.Schedule.For(e.Values[f.Index(by.Name)])
+		return f.Schedule.For(values[f.Index(by.Name)])
 	}
+	return f.Schedule.Window
+}
+
+// outOfTime returns why these answers cannot be stored now, or nil.
+func (f *Form) outOfTime(values []string, now, joined time.Time) error {
+	window := f.windowOf(values)
 	switch {
 	case f.tooLate(window, now, joined):
 		return registry.ErrClosed

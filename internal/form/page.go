@@ -3,6 +3,7 @@ package form
 import (
 	"embed"
 	"net/http"
+	"sync"
 
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/form/view"
@@ -42,6 +43,9 @@ func (d *Definition) pagesFor(site *page.Site, origin string) *view.Pages {
 func (d *Definition) Files(site *page.Site, origin string) (files map[string][]byte, err error) {
 	pages := d.pagesFor(site, origin)
 	files = site.Files()
+	for route, list := range pages.Lists() {
+		files[route] = list()
+	}
 	for _, l := range site.Texts.Languages {
 		files[string(l.Code)+".html"], err = site.Render(pages.StaticPage(view.Speaker{Language: l}, false))
 		if err != nil {
@@ -64,23 +68,38 @@ func (f *Form) renderBlankPages() error {
 	return nil
 }
 
+func (f *Form) prepareLists() {
+	f.lists = map[string]func() *page.Static{}
+	for route, list := range f.pages.Lists() {
+		f.lists[route] = sync.OnceValue(func() *page.Static { return page.NewStatic("application/json", list()) })
+	}
+}
+
+// serveList gives the options under one answer to the field that they depend on.
+func (x *exchange) serveList(list *page.Static) {
+	x.fill(func(r *stage.Request, out *stage.Outcome) { list.Fill(r, out, x.cacheControl()) })
+}
+
+// cacheControl is for a reply that is the same for everyone, unless it sets a cookie.
+func (x *exchange) cacheControl() string {
+	if x.w.Header()["Set-Cookie"] != nil {
+		return "private, max-age=60"
+	}
+	return "public, max-age=60"
+}
+
 func (x *exchange) servePage() {
 	if document, hasGroup := x.pages.FormPageFor(x.speaker, groupOf(x.request)); hasGroup {
 		x.sendPage(http.StatusOK, document)
 		return
 	}
-	header := x.w.Header()
-	cacheControl := "public, max-age=60"
-	if header["Set-Cookie"] != nil {
-		cacheControl = "private, max-age=60"
-	}
-	header.Add("Vary", "Accept-Language, Cookie")
+	x.w.Header().Add("Vary", "Accept-Language, Cookie")
 	x.fill(func(r *stage.Request, out *stage.Outcome) {
-		x.blankPages[x.speaker.Language].FillPage(r, out, cacheControl)
+		x.blankPages[x.speaker.Language].FillPage(r, out, x.cacheControl())
 	})
 }
 
-// serveTranslation gives a browser without scripts its half-filled form in another language.
+// serveTranslation gives a browser without scripts its half-filled form in another language, or with other options.
 func (x *exchange) serveTranslation() {
 	if e := x.readEntry(); e != nil {
 		clear(e.Faults) // nothing has been submitted yet

@@ -41,6 +41,7 @@ func (x *exchange) serveReceipt(typed string) {
 	}
 	note := query.Get(noteQuery)
 	receipt.Resent = note == "resent" || note == "unapplied"
+	receipt.Corrected = note == "corrected"
 	if note == "unapplied" {
 		receipt.Applied = new(false)
 	}
@@ -58,6 +59,8 @@ func (x *exchange) sendReceipt(status int, receipt view.Receipt) {
 	switch {
 	case receipt.Applied != nil:
 		address += "&" + noteQuery + "=unapplied"
+	case receipt.Corrected:
+		address += "&" + noteQuery + "=corrected"
 	case receipt.Resent:
 		address += "&" + noteQuery + "=resent"
 	}

@@ -75,14 +75,17 @@ func (x *exchange) refuseEntry(e *entry.Entry, err error) Result {
 	return result
 }
 
-func (x *exchange) refuseInvalid(e *entry.Entry) {
-	refused := newRefusal(http.StatusUnprocessableEntity, x.speaker.Say("invalid"))
+func (x *exchange) refuseInvalid(e *entry.Entry) { x.refuseWithForm(e, x.explainInvalid(e, "invalid")) }
+
+// explainInvalid lists an entry's faults, under the text that key names.
+func (x *exchange) explainInvalid(e *entry.Entry, key string) refusal {
+	refused := newRefusal(http.StatusUnprocessableEntity, x.speaker.Say(key))
 	refused.Errors = x.fieldErrors(e)
 	for _, name := range e.Unknown {
 		refused.Detail = x.speaker.SayFault(field.Fault{Cause: field.Unknown})
 		refused.Errors = append(refused.Errors, fieldError{name, field.Unknown, refused.Detail})
 	}
-	x.refuseWithForm(e, refused)
+	return refused
 }
 
 func (x *exchange) fieldErrors(e *entry.Entry) (found []fieldError) {
@@ -122,7 +125,7 @@ func (x *exchange) explain(err error, outageKey string) refusal {
 func (x *exchange) explainLimit(err error) refusal {
 	over, _ := errors.AsType[*overLimit](err)
 	key := "too_many"
-	if over.limiter == x.limits.id {
+	if over.limiter == x.limits.id || over.limiter == x.limits.corrections {
 		key = "too_many_for_id"
 	}
 	refused := x.tooMany(key, over.wait)

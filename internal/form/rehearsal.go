@@ -2,12 +2,9 @@ package form
 
 import (
 	"bufio"
-	"encoding/hex"
 	"errors"
 	"io"
 	"net/http"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weir/weir"
@@ -52,6 +49,14 @@ type RehearsalField struct {
 	Min        string   `json:"min,omitempty"`
 	Max        string   `json:"max,omitempty"`
 	Options    []string `json:"options,omitempty"`
+	// The field is asked only if the one that When names has an answer in In.
+	When string   `json:"when,omitempty"`
+	In   []string `json:"in,omitempty"`
+	// Parents are beside Options: the answer to DependsOn under which each is offered.
+	DependsOn string   `json:"depends_on,omitempty"`
+	Parents   []string `json:"parents,omitempty"`
+	// UniqueAmong names the fields, this one included, in all of which a value may be given once.
+	UniqueAmong []string `json:"unique_among,omitempty"`
 }
 
 // rehearsing reports whether a request has a good mark. A bad one is an error,
@@ -61,11 +66,7 @@ func (f *Form) rehearsing(r *stage.Request) (bool, error) {
 	if marks == nil {
 		return false, nil
 	}
-	expiry, signature, _ := strings.Cut(marks[0], ".")
-	tag, _ := hex.DecodeString(signature)
-	until, _ := strconv.ParseInt(expiry, 10, 64)
-	valid, _ := f.services.Marks.Check([]byte(expiry), tag)
-	if !valid || r.Now().Unix() >= until {
+	if !isLiveToken(f.services.Marks, marks[0], "", r.Now()) {
 		return false, errBadMark
 	}
 	return true, nil
@@ -97,29 +98,53 @@ func startRehearsal(forms []*Form) http.HandlerFunc {
 }
 
 func (f *Form) rehearsal(until time.Time) Rehearsal {
-	expiry := strconv.FormatInt(until.Unix(), 10)
-	tag := f.services.Marks.Tag([]byte(expiry))
-	rehearsal := Rehearsal{Form: f.Name, Mark: expiry + "." + hex.EncodeToString(tag[:]), Challenge: f.Challenge}
-	for _, question := range f.Fields {
-		described := RehearsalField{
-			Name: question.Name, Type: question.Type, Length: question.Length, MaxLength: question.MaxLength,
-			Region: question.Region, Min: question.Min, Max: question.Max,
-		}
-		if question.Options != nil {
-			for _, option := range question.Options.List {
-				described.Options = append(described.Options, option.Value)
+	mark := newToken(f.services.Marks, "", until)
+	return Rehearsal{Form: f.Name, Mark: mark, Challenge: f.Challenge, Fields: f.RehearsalFields()}
+}
+
+// RehearsalFields says what each field accepts.
+func (d *Definition) RehearsalFields() (fields []RehearsalField) {
+	for i := range d.Fields {
+		fields = append(fields, d.describeField(&d.Fields[i]))
+	}
+	for _, set := range d.AlsoUnique {
+		for _, i := range set {
+			for _, j := range set {
+				fields[i].UniqueAmong = append(fields[i].UniqueAmong, d.Fields[j].Name)
 			}
 		}
-		rehearsal.Fields = append(rehearsal.Fields, described)
 	}
-	identifying := f.Proof
-	if f.Unique >= 0 {
-		identifying = []int{f.Unique}
+	identifying := d.Proof
+	if d.Unique >= 0 {
+		identifying = []int{d.Unique}
 	}
 	for _, i := range identifying {
-		rehearsal.Fields[i].Identifies = true
+		fields[i].Identifies = true
 	}
-	return rehearsal
+	return fields
+}
+
+func (d *Definition) describeField(question *field.Field) RehearsalField {
+	described := RehearsalField{
+		Name: question.Name, Type: question.Type, Length: question.Length, MaxLength: question.MaxLength,
+		Region: question.Region,
+	}
+	described.Min, described.Max = question.Range()
+	if when := question.When; when != nil {
+		described.When = d.Fields[when.Field].Name
+		described.In = when.In
+	}
+	if question.Options == nil {
+		return described
+	}
+	for _, option := range question.Options.List {
+		described.Options = append(described.Options, option.Value)
+		if question.DependsOn != nil {
+			described.DependsOn = d.Fields[*question.DependsOn].Name
+			described.Parents = append(described.Parents, option.Parent)
+		}
+	}
+	return described
 }
 
 func serveRehearsed(forms []*Form) http.HandlerFunc {

@@ -18,6 +18,9 @@ const (
 	Rival       Result = "rival"
 	Unconfirmed Result = "unconfirmed"
 	Confirmed   Result = "confirmed"
+	Opened      Result = "opened"
+	Corrected   Result = "corrected"
+	Withdrawn   Result = "withdrawn"
 	Rehearsed   Result = "rehearsed"
 	Invalid     Result = "invalid"
 	Unsolved    Result = "unsolved"
@@ -32,7 +35,7 @@ const (
 
 var results = []Result{
 	Registered, Resent, Rival, Unconfirmed, Confirmed, Rehearsed, Invalid, Unsolved, OutOfTime,
-	Unverified, CodeSent, CodeRefused, Limited, Unavailable, Failed,
+	Unverified, CodeSent, CodeRefused, Limited, Unavailable, Failed, Opened, Corrected, Withdrawn,
 }
 
 var unsolvedErrors = []error{

@@ -148,6 +148,12 @@ func (x *exchange) handlersOf(route string) (get, post func()) {
 	case stateRoute:
 		return x.serveState, nil
 	}
+	if list := x.lists[route]; list != nil {
+		return func() { x.serveList(list()) }, nil
+	}
+	if reference, rest, found := strings.Cut(route, "/"); found {
+		return x.ownHandlersOf(reference, rest)
+	}
 	get = func() { x.serveReceipt(route) }
 	if x.Verify != nil {
 		post = func() { x.serveConfirmation(route) }

@@ -38,7 +38,13 @@ func (x *exchange) submit() Result {
 	}
 	var untimely error
 	if !isRehearsal {
-		untimely = x.outOfTime(e, x.request.Now(), x.request.Pass.Joined)
+		untimely = x.outOfTime(e.Values, x.request.Now(), x.request.Pass.Joined)
+	}
+	if !isRehearsal && !e.IsValid() {
+		if outcome, found := x.findEarlier(e, key); found {
+			x.acknowledge(outcome)
+			return Resent
+		}
 	}
 	// After closing, a valid submission goes on, as it may be a resend.
 	if untimely != nil && (!e.IsValid() || !errors.Is(untimely, registry.ErrClosed)) {
@@ -111,7 +117,7 @@ func (x *exchange) storeOnce(e *entry.Entry, submission registry.Submission, rea
 func (x *exchange) store(e *entry.Entry, submission registry.Submission, reason error) (registry.Outcome, error) {
 	var idCharge, lateCharge weir.Check
 	if reason == nil {
-		idCharge, reason = x.spendOnID(submission.Values)
+		idCharge, reason = x.spendOnID(x.Subject(submission.Values))
 	}
 	if reason == nil && x.Verify != nil && !submission.Rehearsal {
 		lateCharge, reason = x.checkPhone(e, &submission)

@@ -143,11 +143,11 @@ func (n *node) formServices() (form.Services, error) {
 
 // certifiedHosts reports whether the listener's certificate names a host. It is nil without one.
 func (n *node) certifiedHosts() func(host string) bool {
-	certificate, _ := n.config.ReadCertificate() // Serve has already reported a fault in it
-	if certificate == nil {
+	if n.config.TLS == nil {
 		return nil
 	}
-	return func(host string) bool { return certificate.Leaf.VerifyHostname(host) == nil }
+	certificates, _ := n.config.ReadCertificates() // Serve has already reported a fault in them
+	return certificates.Covers
 }
 
 // OpenRegister opens one form's rows in the existing database, for a command that serves nothing.

@@ -9,6 +9,12 @@ export const LANGUAGE_LINKS = "nav a[data-weir]";
 const TIMEOUT_SECONDS = 20;
 const formAddress = location.href;
 
+/** What another page that runs this script can replace. */
+export const hooks = {
+  /** @returns {RequestInit} */
+  translationRequest: () => ({}),
+};
+
 /**
  * @param {string} language
  * @param {string} [reference] for its receipt instead of the form
@@ -52,18 +58,27 @@ export function negotiateLanguage() {
  * @param {string} language
  * @returns {Promise<() => void>} puts it in this one's place
  */
-export async function fetchTranslation(language) {
+export function fetchTranslation(language) {
   const { source } = settings();
-  const url = source ? `${source}?lang=${language}` : addressOf(language);
-  const response = await fetchWithin(TIMEOUT_SECONDS, url, { headers: { Accept: "text/html" } });
-  const translation = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (!translation.getElementById("answers")) throw new Error("Something else answered.");
+  return fetchPage(source ? `${source}?lang=${language}` : addressOf(language), hooks.translationRequest());
+}
+
+/**
+ * Fetches another page that takes answers.
+ * @param {string} url
+ * @param {RequestInit} init
+ * @returns {Promise<() => void>} puts it in this one's place
+ */
+export async function fetchPage(url, init) {
+  const response = await fetchWithin(TIMEOUT_SECONDS, url, { ...init, headers: { Accept: "text/html" } });
+  const fetched = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (!fetched.getElementById("answers")) throw new Error("Something else answered.");
   // The parser ran no scripts, so it built what is meant for browsers that have none.
-  translation.querySelectorAll("noscript").forEach((noscript) => noscript.remove());
+  fetched.querySelectorAll("noscript").forEach((noscript) => noscript.remove());
   return () => {
-    document.documentElement.lang = translation.documentElement.lang;
-    document.documentElement.dir = translation.documentElement.dir;
-    document.title = translation.title;
-    document.body.replaceWith(translation.body);
+    document.documentElement.lang = fetched.documentElement.lang;
+    document.documentElement.dir = fetched.documentElement.dir;
+    document.title = fetched.title;
+    document.body.replaceWith(fetched.body);
   };
 }

@@ -7,12 +7,25 @@ import { element, on, setText } from "./dom.js";
 // Found through the fieldset and not the form, whose properties a field's name can hide.
 const controls = () => /** @type {HTMLInputElement[]} */ (Array.from(element("answers").querySelectorAll("[name]")));
 
+/** @param {Element} control */
+const isAsked = (control) => !control.closest("[data-when][hidden]");
+
+/**
+ * Returns the answer to a choice or a checkbox, as the server would read it.
+ * @param {string} name
+ */
+export function answerTo(name) {
+  const control = /** @type {HTMLInputElement} */ (element(`field-${name}`));
+  if (!isAsked(control)) return "";
+  return control.type === "checkbox" ? String(control.checked) : control.value;
+}
+
 /** @returns {Answers} */
 export function readAnswers() {
   /** @type {Answers} */
   const answers = {};
   for (const control of controls()) {
-    if (control.type === "checkbox" && !control.checked) continue;
+    if (!isAsked(control) || (control.type === "checkbox" && !control.checked)) continue;
     // A half-typed date reads as blank, and an optional one would be lost unnoticed.
     answers[control.name] = control.validity.badInput ? "?" : control.value;
   }
@@ -26,8 +39,11 @@ export function readAnswers() {
 export function writeAnswers(answers) {
   const given = new Map(Object.entries(answers));
   for (const control of controls()) {
+    const answer = given.get(control.name) || "";
     if (control.type === "checkbox") control.checked = given.has(control.name);
-    else control.value = given.get(control.name) || "";
+    else control.value = answer;
+    // The options of a choice that depends on another may have yet to come.
+    if (control instanceof HTMLSelectElement && control.value !== answer) control.add(new Option(answer, answer, false, true));
   }
 }
 
@@ -53,7 +69,7 @@ function clearError(control) {
 
 export function clearErrors() {
   element("summary").hidden = true;
-  controls().forEach(clearError);
+  element("answers").querySelectorAll("[aria-invalid]").forEach(clearError);
 }
 
 /**

@@ -7,6 +7,7 @@
  * @property {string} [endpoint] where the answers go
  * @property {string} [check] where they can be validated without queueing
  * @property {string} [source] where this page is in another language, if not at its own address
+ * @property {string} [answers] where a person's own answers are opened, on a page that is about them
  * @property {boolean} [challenge]
  * @property {boolean} [exported] the page is a file on another origin
  * @property {string[]} [negotiate] it goes on to the file in whichever of these languages the browser prefers

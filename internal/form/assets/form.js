@@ -13,6 +13,7 @@ import { drawGate, watchGate } from "./gate.js";
 import { drawProgress, hideProgress, showProgress } from "./progress.js";
 import { drawReceipt, receiptAddress, refreshReceipt, shownReference, showReceipt } from "./receipt.js";
 import { explain, troubleOf } from "./reply.js";
+import { followRules } from "./rules.js";
 import { check, deliver, forgetSolution } from "./send.js";
 import { guardTaps } from "./taps.js";
 
@@ -25,6 +26,12 @@ import { guardTaps } from "./taps.js";
 let underWay;
 /** Counts the people who have used this page. */
 let visitor = 0;
+
+/** What another page that runs this script can replace. */
+export const hooks = {
+  /** @type {(reply: Reply) => void | Promise<void>} */
+  onReceipt: openReceipt,
+};
 
 function cancel() {
   if (underWay) underWay.cancelled = true;
@@ -68,16 +75,17 @@ async function submit(button, send) {
   if (sender !== visitor || (submission.cancelled && !reply.reference)) return;
   beforeChange();
   cancel();
-  if (reply.reference) openReceipt(reply);
+  if (reply.reference) void hooks.onReceipt(reply);
   else if (code.isAboutCode(reply)) code.showCodeField(reply);
   else answers.showErrors(explain(reply), reply.errors);
 }
 
-function forgetVisitor() {
+export function forgetVisitor() {
   visitor++;
   cancel();
   forgetSolution();
   answers.writeAnswers({});
+  followRules();
   answers.clearErrors();
   code.hideCodeField();
 }
@@ -92,7 +100,7 @@ function drawScreen() {
  * Shows the receipt from the reply alone: no further request can fail.
  * @param {import("./receipt.js").Receipt} receipt
  */
-function openReceipt(receipt) {
+export function openReceipt(receipt) {
   forgetVisitor();
   showReceipt(receipt);
   drawScreen();
@@ -120,6 +128,7 @@ async function changeLanguage(language) {
   const hadErrors = Boolean(answers.firstWrongField());
   swap();
   answers.writeAnswers(typed);
+  followRules(true);
   answers.setLocked(locked);
   [localizeTimes, drawGate, code.drawCodeField, drawProgress, drawReceipt, drawScreen].forEach((draw) => draw());
   scrollTo(0, 0);
@@ -145,6 +154,7 @@ answers.onEdit(() => {
 });
 
 on("click", "#another", (_, event) => {
+  if (settings().answers) return; // this page has no blank form to go back to
   event.preventDefault();
   showReceipt({});
   drawScreen();
@@ -162,6 +172,7 @@ addEventListener("pagehide", forgetVisitor);
 if (settings().negotiate) address.negotiateLanguage();
 if (settings().exported) void watchGate();
 if (address.referenceInAddress()) void reopenReceipt(address.referenceInAddress());
+followRules(true);
 localizeTimes();
 element("print").hidden = false;
 

@@ -4,6 +4,7 @@
 import { formatDate, sleep } from "../../page/assets/time.js";
 import { withTicket } from "../../room/assets/client.js";
 import { element, inPageLanguage, on, say, settings, setText } from "./dom.js";
+import { followRules } from "./rules.js";
 
 /**
  * @typedef {object} Gate
@@ -65,5 +66,6 @@ on("submit", "#ask", (_, event) => {
   group = groupSelect().value;
   const { stagger } = settings();
   if (stagger) /** @type {HTMLSelectElement} */ (element(`field-${stagger}`)).value = group;
+  followRules();
   void watchGate();
 });

@@ -21,6 +21,8 @@ import { guardTaps } from "./taps.js";
  * @property {string} [reference]
  * @property {string} [received_at]
  * @property {boolean} [resent]
+ * @property {string} [status]
+ * @property {boolean} [corrected]
  * @property {boolean} [applied]
  * @property {boolean} [provisional]
  * @property {Wording} [page]
@@ -62,9 +64,12 @@ export function drawReceipt() {
   showFact("time", receivedAt && formatDate(new Date(receivedAt)));
   setText("advice", page.advice || "");
   element("resent").hidden = !shown.resent;
+  element("corrected").hidden = !shown.corrected;
   element("unapplied").hidden = shown.applied !== false;
   element("provisional").hidden = !shown.provisional;
   element("follow").setAttribute("href", receiptAddress());
+  element("open-own").setAttribute("href", inPageLanguage(`${settings().receipts}${shownReference()}/answers`));
+  element("open-own").hidden = shown.status === "withdrawn";
   element("print").hidden = false;
   if (!takesCodes()) return;
   setText("sms", page.sms || "");
@@ -186,4 +191,8 @@ on("click", "#confirm-resend", (button, event) => {
   void confirm(button, "code");
 });
 on("input", "#confirm-code", () => showCodeError(""));
+on("click", "#open-own", (link, event) => {
+  event.preventDefault();
+  location.replace(/** @type {HTMLAnchorElement} */ (link).href); // so that Back finds no receipt
+});
 on("click", "#print", () => print());

@@ -14,6 +14,7 @@ import { say } from "./dom.js";
  * @property {FieldError[]} [errors]
  * @property {string} [opens]
  * @property {number} [work]
+ * @property {string} [access] lets the visitor at their own answers
  * @property {number} [resend_after]
  * @property {boolean} [code_valid] a code that was sent before still works
  *

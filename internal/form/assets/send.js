@@ -67,8 +67,7 @@ export async function deliver(submission, send) {
     }
     if (reply && !isWorthRetrying(reply)) return reply;
     if (submission.cancelled) break;
-    const backoff = Math.min(2 ** failures++, LONGEST_BACKOFF_SECONDS) * (0.25 + Math.random());
-    const seconds = (reply ? reply.retryAfter : 0) + backoff;
+    const seconds = (reply ? reply.retryAfter : 0) + backoff(failures++);
     // There is no telling how long the trouble will last, so the visitor gets their fields back.
     setLocked(false);
     showRetry(() => troubleOf(reply), seconds);
@@ -76,6 +75,25 @@ export async function deliver(submission, send) {
     if (!submission.cancelled && navigator.onLine) showProgress("sending");
   }
   return { httpStatus: 0, retryAfter: 0 };
+}
+
+/** @param {number} failures */
+const backoff = (failures) => Math.min(2 ** failures, LONGEST_BACKOFF_SECONDS) * (0.25 + Math.random());
+
+/**
+ * Tries until it succeeds, and says so meanwhile.
+ * @template Result
+ * @param {() => Promise<Result>} attempt
+ * @returns {Promise<Result>}
+ */
+export async function withRetries(attempt) {
+  for (let failures = 0; ; failures++) {
+    const result = await attempt().catch(() => undefined);
+    if (result) return result;
+    const seconds = backoff(failures);
+    showRetry(troubleOf, seconds);
+    await sleep(seconds);
+  }
 }
 
 /** @param {Reply} reply */

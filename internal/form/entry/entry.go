@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -16,6 +17,9 @@ import (
 
 // CodeField carries the one-time code beside the answers.
 const CodeField = "sms_code"
+
+// AccessField carries what lets a person at their own answers. No field's name starts so.
+const AccessField = "_access"
 
 const (
 	// baseBodyBytes has room for a solution and for every short field.
@@ -42,6 +46,26 @@ type Entry struct {
 	Unknown  []string // names that are no field's
 	Solution string
 	Code     string
+	Access   string
+
+	sent []bool // follows the fields too
+}
+
+func newEntry(fields int) *Entry {
+	both := make([]string, 2*fields)
+	return &Entry{
+		Typed: both[:fields:fields], Values: both[fields:], Faults: make([]*field.Fault, fields), sent: make([]bool, fields),
+	}
+}
+
+// Of returns stored values as if they had just been typed.
+func Of(f *registry.Form, values []string) *Entry {
+	e := newEntry(len(values))
+	copy(e.Values, values)
+	for i, value := range values {
+		e.Typed[i] = f.Fields[i].Typed(value)
+	}
+	return e
 }
 
 // MaxBodyBytes returns the size of the longest body that valid answers can make.
@@ -56,9 +80,7 @@ func MaxBodyBytes(fields []field.Field) int64 {
 // Decode reads and validates a body. JSON is known by its brace, because
 // `curl -d` labels it as a form.
 func Decode(f *registry.Form, contentType string, body []byte) (*Entry, error) {
-	count := len(f.Fields)
-	both := make([]string, 2*count)
-	e := &Entry{Typed: both[:count:count], Values: both[count:], Faults: make([]*field.Fault, count)}
+	e := newEntry(len(f.Fields))
 	text := string(bytes.TrimSpace(bytes.TrimPrefix(body, []byte("\ufeff"))))
 	var err error
 	contentType = strings.ToLower(contentType)
@@ -118,6 +140,8 @@ func (e *Entry) set(i int, name, typed string) {
 		e.Solution = typed
 	case name == CodeField && i < 0:
 		e.Code = typed
+	case name == AccessField:
+		e.Access = typed
 	case i < 0:
 		// Ignoring it would silently lose an optional answer whose name is misspelt.
 		if len(e.Unknown) < maxUnknownFields {
@@ -125,6 +149,7 @@ func (e *Entry) set(i int, name, typed string) {
 		}
 	case e.Typed[i] == "":
 		e.Typed[i] = typed
+		e.sent[i] = true
 	case e.Typed[i] != typed:
 		e.Faults[i] = &field.Fault{Cause: field.Repeated}
 	}
@@ -138,4 +163,36 @@ func (e *Entry) IsValid() bool {
 		}
 	}
 	return len(e.Unknown) == 0
+}
+
+func isGarbled(fault *field.Fault) bool {
+	return fault != nil && (fault.Cause == field.NotText || fault.Cause == field.Repeated)
+}
+
+// IsGarbled reports whether some answer was not sent as one text, so that Typed does not hold it.
+func (e *Entry) IsGarbled() bool { return slices.ContainsFunc(e.Faults, isGarbled) }
+
+// Garbled returns the faults of those answers.
+func (e *Entry) Garbled(f *registry.Form) registry.Faults {
+	faults := registry.Faults{}
+	for i, fault := range e.Faults {
+		if isGarbled(fault) {
+			faults[f.Fields[i].Name] = fault
+		}
+	}
+	return faults
+}
+
+// Changes returns what was typed, by name. With isWhole, a field that was not sent is blank, and else it is left out.
+func (e *Entry) Changes(f *registry.Form, isWhole bool) map[string]string {
+	changes := map[string]string{}
+	for i, typed := range e.Typed {
+		if isWhole || e.sent[i] {
+			changes[f.Fields[i].Name] = typed
+		}
+	}
+	for _, name := range e.Unknown {
+		changes[name] = ""
+	}
+	return changes
 }

@@ -88,8 +88,8 @@ func (f *Field) Typed(value string) string {
 	return value
 }
 
-// DateRange returns the first and last dates that a Date field takes. Either is empty for no bound.
-func (f *Field) DateRange() (earliest, latest string) {
+// Range returns the least and the greatest value that a Number or Date field takes. Either is empty for no bound.
+func (f *Field) Range() (earliest, latest string) {
 	if f.Age == nil {
 		return f.Min, f.Max
 	}

@@ -5,7 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/weir/weir/internal/database"
 )
@@ -19,6 +22,8 @@ type Submission struct {
 	Solution string
 	// ResendOnly stores nothing, and finds only a row with these very answers.
 	ResendOnly bool
+	// Others name further answers that such a row must have, to fields that the form no longer has.
+	Others []string
 	// Verified means that a one-time code has proved the phone.
 	Verified bool
 	// Unconfirmed means that the phone is to be proved later.
@@ -75,6 +80,7 @@ type attempt struct {
 	twin      string // likewise: the rival column of an unconfirmed row with these very answers
 	related   []related
 	late      bool // the list is closed
+	contested bool // the subject has a row that is no registration
 	settled   bool
 	outcome   Outcome
 	err       error
@@ -146,7 +152,13 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 			if err := markLate(ctx, db, writes); err != nil {
 				return err
 			}
-			if round > 0 || len(writes) >= fewWrites {
+			insertsFirst := round == 0 && len(writes) >= fewWrites
+			if insertsFirst {
+				if err := s.markContested(ctx, db, writes); err != nil {
+					return err
+				}
+			}
+			if round > 0 || insertsFirst {
 				if err := db.insert(ctx, s.insertable(writes)); err != nil {
 					return err
 				}
@@ -180,12 +192,26 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 	})
 }
 
+// markContested finds the writes that may repeat a claim. Its subject may have no registration to stop their insert.
+func (s *Store) markContested(ctx context.Context, db session, writes []*write) error {
+	among, subjects := s.db.AmongTexts("$1", database.Column(writes, func(w *write) string { return w.subject }))
+	each := database.Query(ctx, db.reader(),
+		`SELECT DISTINCT subject FROM weir_registrations WHERE rival <> '' AND subject`+among, subjects)
+	contested := map[string]bool{}
+	var subject string
+	err := each(func() { contested[subject] = true }, &subject)
+	for _, w := range writes {
+		w.contested = contested[w.subject]
+	}
+	return err
+}
+
 // insertable returns the writes that may add a row, each with a new reference.
 func (s *Store) insertable(writes []*write) []*write {
 	inserts := make([]*write, 0, len(writes))
 	for _, w := range writes {
-		// No index sets an unconfirmed row against its subject's others, so these must look first.
-		mustLook := w.register.Verifies && w.proof == ""
+		// No index sets an unconfirmed row or a claim against its subject's others, so these must look first.
+		mustLook := (w.register.Verifies || w.contested) && w.proof == ""
 		if !w.ResendOnly && !w.late && !mustLook {
 			w.reference = s.references.next()
 			inserts = append(inserts, w)
@@ -226,6 +252,22 @@ func (w *write) insertAs(rival string) {
 	w.rival = rival
 }
 
+// repeats reports whether the write has the very answers of a row. It may also
+// answer a required field that the row does not, as that field must have been added since.
+func (w *write) repeats(answers string) bool {
+	stored := w.register.Values(answers)
+	isAnswered := false
+	for i := range stored {
+		isAdded := stored[i] == "" && !w.register.Fields[i].Optional
+		if !isAdded && !w.register.same(i, w.Values, stored) {
+			return false
+		}
+		isAnswered = isAnswered || stored[i] != ""
+	}
+	isMissing := func(name string) bool { return !gjson.Get(answers, gjson.Escape(name)).Exists() }
+	return isAnswered && !slices.ContainsFunc(w.Others, isMissing)
+}
+
 // resolve settles a write from its related rows, or readies it for another insert.
 func (w *write) resolve() {
 	var keyed, paid, holder, claim, twin *related
@@ -259,6 +301,7 @@ func (w *write) resolve() {
 		own = holder
 	}
 	changed := own != nil && !w.register.sameAnswers(w.Values, w.register.Values(own.answers))
+	isResend := own != nil && w.repeats(own.answers)
 
 	w.settled = true
 	switch {
@@ -267,9 +310,9 @@ func (w *write) resolve() {
 	// A spent solution opens its own row and no other, or it would buy endless guesses at a proof.
 	case paid != nil && (own == nil || own.reference != paid.reference):
 		w.err = ErrSolutionSpent
-	case w.late && (own == nil || changed):
+	case w.late && !isResend:
 		w.err = ErrClosed
-	case w.ResendOnly && (own == nil || changed):
+	case w.ResendOnly && !isResend:
 		w.err = ErrNotFound
 	case own != nil:
 		status := Status(own.status)

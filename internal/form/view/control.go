@@ -20,39 +20,77 @@ var keyboards = map[field.Type]string{
 type control struct {
 	Speaker
 	*field.Field
-	Label, Hint         string
+	Label               string
+	LinkedLabel, Hint   template.HTML
+	Min, Max            string
 	Typed, Value, Error string
 	Keyboard            string
 	Long                bool
 	// MayBeBlank lifts the need for an answer without calling the field optional.
 	MayBeBlank bool
 	Choices    []choice
+	Condition  *condition
+	Dependency *dependency
 }
 
-type choice struct{ Value, Label string }
+// A choice is Choice in rules.js.
+type choice struct {
+	Value string `json:"value"`
+	Label string `json:"label"`
+}
 
-func newControl(s Speaker, f *field.Field) control {
+func choicesOf(s Speaker, options *field.Options) []choice {
+	choices := make([]choice, len(options.List))
+	for i, option := range options.List {
+		choices[i] = choice{option.Value, s.show(options.Label(option.Value, s.Language.Code))}
+	}
+	return choices
+}
+
+func (s Speaker) labelOf(f *field.Field) string {
 	spelt := strings.ToUpper(f.Name[:1]) + strings.ReplaceAll(f.Name[1:], "_", " ")
+	return cmp.Or(s.showUnlinked(f.Label), s.show(spelt))
+}
+
+// newControl offers these of the field's options, which may be nil.
+func newControl(s Speaker, f *field.Field, options *field.Options) control {
 	c := control{
-		Speaker: s, Field: f, Label: cmp.Or(s.showText(f.Label), s.show(spelt)), Hint: s.showText(f.Hint),
+		Speaker: s, Field: f, Label: s.labelOf(f), LinkedLabel: s.showLinked(f.Label), Hint: s.showLinked(f.Hint),
 		Keyboard: keyboards[f.Type], Long: f.Type == field.Text && f.MaxLength > longText,
 	}
+	c.Min, c.Max = f.Range()
 	// A phone's decimal keypad may have no minus sign.
 	if f.Type == field.Number && strings.HasPrefix(f.Min, "-") {
 		c.Keyboard = "text"
 	}
-	if f.Options != nil {
-		for _, option := range f.Options.List {
-			label := f.Options.Label(option.Value, s.Language.Code)
-			c.Choices = append(c.Choices, choice{option.Value, s.show(label)})
-		}
+	if options != nil {
+		c.Choices = choicesOf(s, options)
 	}
 	return c
 }
 
 // control shows a field blank or, if there is an entry, as it was filled in.
-func (p *Pages) control(s Speaker, i int, e *entry.Entry) control {
-	c := newControl(s, &p.Fields[i])
+// redraw is where the page can be posted, to come back as it is.
+func (p *Pages) control(s Speaker, i int, e *entry.Entry, redraw string) control {
+	f := &p.Fields[i]
+	options := f.Options
+	var depends *dependency
+	if f.DependsOn != nil {
+		parent := &p.Fields[*f.DependsOn]
+		depends = &dependency{
+			Parent: parent.Name, Folder: p.Address(listFolder(s, f)), Redraw: redraw + "#field-" + f.Name,
+			ChooseFirst: s.Say("choose_first", "label", s.labelOf(parent)),
+		}
+		if e != nil {
+			depends.Under = e.Values[*f.DependsOn]
+		}
+		options = options.Under(depends.Under)
+	}
+	c := newControl(s, f, options)
+	c.Dependency = depends
+	if f.When != nil {
+		c.Condition = p.condition(s, f.When)
+	}
 	if e != nil {
 		c.Typed = strings.ToValidUTF8(e.Typed[i], "")
 		c.Value = e.Values[i]

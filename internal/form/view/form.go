@@ -1,23 +1,30 @@
 package view
 
 import (
+	"html/template"
+	"slices"
+
 	"github.com/weir/weir/internal/form/entry"
 	"github.com/weir/weir/internal/web/language"
 	"github.com/weir/weir/internal/web/page"
 )
 
-// formData is for a page that takes answers: the form, or one that finds a reference.
+// formData is for a page that takes answers: the form, one that asks for a proof, or a correction.
 type formData struct {
 	Speaker
-	Title, Intro, Summary, Submit string
-	Verify, MayConfirmLater       bool
-	Times                         timesData
-	Ask                           *control // a static page's question about the visitor's group
-	Controls                      []control
-	Languages                     []languageButton
-	Links                         []link
-	Receipt                       receiptData
-	Script                        scriptSettings
+	Title, Summary, Submit string
+	Intro                  template.HTML
+	// Reference is that of the registration that the page is about, and Own is set once that is open.
+	Reference               string
+	Own                     *ownData
+	Verify, MayConfirmLater bool
+	Times                   timesData
+	Ask                     *control // a static page's question about the visitor's group
+	Controls                []control
+	Languages               []languageButton
+	Links                   []link
+	Receipt                 receiptData
+	Script                  scriptSettings
 }
 
 // A languageButton changes the language of a page without scripts, and keeps its answers.
@@ -28,7 +35,7 @@ type languageButton struct {
 
 func (p *Pages) formData(s Speaker, e *entry.Entry) formData {
 	data := formData{
-		Speaker: s, Title: p.title(s), Intro: s.showText(p.Intro), Submit: s.Say("submit"),
+		Speaker: s, Title: p.title(s), Intro: s.showLinked(p.Intro), Submit: s.Say("submit"),
 		Verify: p.Verifies, MayConfirmLater: true, Times: p.times(s),
 		Links:   []link{p.lookupLink(s), p.findLink(s)},
 		Receipt: p.receiptData(s, Receipt{}),
@@ -39,14 +46,24 @@ func (p *Pages) formData(s Speaker, e *entry.Entry) formData {
 		},
 	}
 	for i := range p.Fields {
-		data.Controls = append(data.Controls, p.control(s, i, e))
+		data.Controls = append(data.Controls, p.control(s, i, e, p.Address(PageRoute)+s.Query()))
 	}
 	if !data.Script.Challenge {
-		for _, other := range p.Languages {
-			data.Languages = append(data.Languages, languageButton{other, p.Address(PageRoute) + Speaker{other}.Query()})
-		}
+		data.Languages = p.languageButtons(p.Address(PageRoute), "")
 	}
 	return data
+}
+
+func (p *Pages) languageButtons(path, restOfQuery string) (buttons []languageButton) {
+	for _, other := range p.Languages {
+		buttons = append(buttons, languageButton{other, languageURL(path, restOfQuery)(other.Code)})
+	}
+	return buttons
+}
+
+// HasLists reports whether the page has a button that fetches options, for a browser without scripts.
+func (d formData) HasLists() bool {
+	return slices.ContainsFunc(d.Controls, func(c control) bool { return c.Dependency != nil })
 }
 
 // FormPage is the form: blank if e is nil, or else as it was filled in, under a summary of what went wrong.
@@ -62,9 +79,9 @@ func (p *Pages) FormPageFor(s Speaker, typedGroup string) (page.Document, bool) 
 	if !known || p.groupField() < 0 {
 		return page.Document{}, false
 	}
-	data := p.formData(s, nil)
-	data.Controls[p.groupField()].Value = group
-	return p.formDocument(data, group), true
+	values := make([]string, len(p.Fields))
+	values[p.groupField()] = group
+	return p.formDocument(p.formData(s, entry.Of(&p.Form, values)), group), true
 }
 
 func (p *Pages) formDocument(data formData, group string) page.Document {
@@ -80,6 +97,11 @@ func (p *Pages) StaticPage(s Speaker, isIndex bool) page.Document {
 	data := p.formData(s, nil)
 	data.Script.Exported = true
 	data.Script.Source = ""
+	for _, c := range data.Controls {
+		if c.Dependency != nil {
+			c.Dependency.Folder = listFolder(s, c.Field)
+		}
+	}
 	if isIndex {
 		for _, offered := range p.Languages {
 			data.Script.Negotiate = append(data.Script.Negotiate, offered.Code)

@@ -43,7 +43,7 @@ func (p *Pages) OpeningPage(s Speaker, notice Notice, typedGroup string) page.Do
 	}
 	switch {
 	case notice.Closed:
-		data.Message = template.HTML(template.HTMLEscapeString(s.Say("closed")))
+		data.Message = s.sayMarkup("closed")
 	case !notice.Opens.IsZero():
 		data.Message = s.sayTimeElement("not_yet", notice.Opens)
 	}
@@ -78,7 +78,7 @@ func groupURL(path, group string) func(language.Code) string {
 
 // groupControl asks for no more than the group, as the answer goes in a URL.
 func groupControl(s Speaker, by *field.Field, chosen string) *control {
-	c := newControl(s, by)
+	c := newControl(s, by, by.Options)
 	c.Value = chosen
 	if by.Type == field.Digits {
 		c.Label = s.Say("last_digit", "label", c.Label)

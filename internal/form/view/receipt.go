@@ -20,6 +20,7 @@ type Receipt struct {
 	ReceivedAt  string          `json:"received_at,omitempty"`
 	Provisional bool            `json:"provisional,omitempty"`
 	Resent      bool            `json:"resent,omitempty"`
+	Corrected   bool            `json:"corrected,omitempty"`
 	Applied     *bool           `json:"applied,omitempty"` // false or absent
 	Detail      string          `json:"detail,omitempty"`
 	SMS         sms.State       `json:"sms,omitempty"`
@@ -47,7 +48,7 @@ func (p *Pages) Describe(s Speaker, row registry.Receipt) Receipt {
 	receipt := Receipt{
 		Reference: row.Reference, Address: p.Address(row.Reference), Status: status, Reason: row.Reason,
 		// Said to everyone, since a rival claim can pass the checks too.
-		Provisional: status == registry.Accepted && p.Unique != registry.NoUnique,
+		Provisional: status == registry.Accepted && (p.Unique != registry.NoUnique || len(p.AlsoUnique) > 0),
 		Page: Wording{
 			Status: s.Say("status." + string(status)), Reason: s.show(row.Reason), Advice: p.advice(s, status),
 			Pending: awaitsChecks || status == registry.Unconfirmed,
@@ -64,6 +65,8 @@ func (p *Pages) advice(s Speaker, status registry.Status) string {
 	switch {
 	case status == registry.Dismissed:
 		return "" // the status says what to do
+	case status == registry.Withdrawn:
+		return s.Say("withdrawn")
 	case status == registry.Rejected:
 		return s.Say("rejected")
 	case status == registry.Unconfirmed:
@@ -107,10 +110,10 @@ func (p *Pages) zone() *time.Location {
 type receiptData struct {
 	Speaker
 	Receipt
-	Title, URL string
-	Time       template.HTML
-	Another    link
-	Verify     bool
+	Title, URL, OwnURL string
+	Time               template.HTML
+	Another            link
+	Verify             bool
 	// Error is why a code was refused.
 	Error, ResendWait string
 	Script            scriptSettings
@@ -121,6 +124,7 @@ func (p *Pages) receiptData(s Speaker, receipt Receipt) receiptData {
 		Speaker: s, Receipt: receipt, Title: p.title(s), Verify: p.Verifies,
 		Time:    timeElement(receipt.arrival),
 		URL:     p.Address(receipt.Reference) + s.Query(),
+		OwnURL:  p.ownAddress(receipt.Reference, AnswersRoute) + s.Query(),
 		Another: link{Text: s.Say("another"), URL: p.Origin + p.Path + s.Query()},
 	}
 	if wait := receipt.Page.ResendAfter; wait > 0 {

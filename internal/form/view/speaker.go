@@ -35,9 +35,13 @@ func (s Speaker) sayTimeElement(key string, at time.Time) template.HTML {
 	return template.HTML(strings.Replace(text, "{time}", string(page.Time(at)), 1))
 }
 
+func (s Speaker) sayMarkup(key string) template.HTML {
+	return template.HTML(template.HTMLEscapeString(s.Say(key)))
+}
+
 // SayFault says why an answer or a code was refused.
 func (s Speaker) SayFault(fault field.Fault) string {
-	return s.Say("fault."+string(fault.Cause), "limit", fault.Bound)
+	return s.Say("fault."+string(fault.Cause), "limit", fault.Bound, "date", fault.On)
 }
 
 // Query returns the start of a URL's query that asks for this language.

@@ -58,6 +58,7 @@ type scriptSettings struct {
 	Endpoint  string            `json:"endpoint,omitempty"`
 	Check     string            `json:"check,omitempty"`
 	Source    string            `json:"source,omitempty"`
+	Answers   string            `json:"answers,omitempty"`
 	Challenge bool              `json:"challenge,omitempty"`
 	Exported  bool              `json:"exported,omitempty"`
 	Negotiate []language.Code   `json:"negotiate,omitempty"`
@@ -72,7 +73,7 @@ var (
 	}
 	formScriptWords = append([]string{
 		"sending", "will_retry", "next_try", "edited", "waiting", "held", "position", "estimate", "room_opens",
-		"time_left", "not_yet", "closed", "invalid", "fault.code_required", "code_awaited",
+		"time_left", "not_yet", "closed", "invalid", "fault.code_required", "code_awaited", "loading_list", "list_failed",
 	}, receiptScriptWords...)
 )
 

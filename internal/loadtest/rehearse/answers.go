@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/big"
 	"math/bits"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -26,6 +27,46 @@ type question struct {
 	form.RehearsalField
 	count uint64
 	value func(n uint64) string
+	// offset keeps its answers apart from those of the other fields that it is unique among.
+	offset uint64
+	// when and parent are the indexes of the fields that its rules read, or -1.
+	when, parent int
+	under        map[string][]string // its options, by the parent's answer
+}
+
+func newQuestion(described form.RehearsalField, fields []form.RehearsalField, people int) question {
+	index := func(name string) int {
+		return slices.IndexFunc(fields, func(f form.RehearsalField) bool { return f.Name == name })
+	}
+	q := question{RehearsalField: described, when: index(described.When), parent: index(described.DependsOn)}
+	sharers := max(len(q.UniqueAmong), 1)
+	q.count, q.value = inventor(described, uint64(people*sharers))
+	q.offset = q.count / uint64(sharers) * uint64(max(slices.Index(q.UniqueAmong, q.Name), 0))
+	if q.parent >= 0 {
+		q.Identifies = false // some parents may have one option
+		q.under = map[string][]string{}
+		for i, parent := range q.Parents {
+			q.under[parent] = append(q.under[parent], q.Options[i])
+		}
+	}
+	return q
+}
+
+// answer returns the nth answer, given the earlier ones. It is empty if the field is not asked.
+func (q *question) answer(n uint64, earlier []string) string {
+	if q.when >= 0 && !slices.Contains(q.In, earlier[q.when]) {
+		return ""
+	}
+	// The multiplier is a prime above every count, so no two answers meet.
+	high, low := bits.Mul64((n+q.offset)%q.count+1, 11400714819323198549)
+	if q.parent < 0 {
+		return q.value(bits.Rem64(high, low, q.count))
+	}
+	options := q.under[earlier[q.parent]]
+	if len(options) == 0 {
+		return ""
+	}
+	return options[low>>32%uint64(len(options))]
 }
 
 // answers invents a valid form for each person, the same every time they send it.
@@ -36,12 +77,11 @@ func newAnswers(fields []form.RehearsalField, people int) (answers, error) {
 	combinations := 1.0
 	var names []string
 	for i, described := range fields {
-		all[i].RehearsalField = described
-		all[i].count, all[i].value = inventor(described, uint64(people))
+		all[i] = newQuestion(described, fields, people)
 		if all[i].count == 0 {
 			return nil, fmt.Errorf("no answer can be made up for the field %s", described.Name)
 		}
-		if described.Identifies {
+		if all[i].Identifies {
 			combinations *= float64(all[i].count)
 			names = append(names, described.Name)
 		}
@@ -57,6 +97,7 @@ func newAnswers(fields []form.RehearsalField, people int) (answers, error) {
 // order would flatter the database's index.
 func (a answers) appendJSON(out []byte, person int32) []byte {
 	identity := uint64(person)
+	given := make([]string, 0, 16)
 	out = append(out, '{')
 	for i := range a {
 		q := &a[i]
@@ -65,13 +106,15 @@ func (a answers) appendJSON(out []byte, person int32) []byte {
 			n = identity
 			identity = identity / q.count
 		}
-		// The multiplier is a prime above every count, so no two answers meet.
-		high, low := bits.Mul64(n%q.count+1, 11400714819323198549)
+		given = append(given, q.answer(n, given))
+		if given[i] == "" {
+			continue
+		}
 		if i > 0 {
 			out = append(out, ',')
 		}
 		out = append(gjson.AppendJSONString(out, q.Name), ':')
-		out = gjson.AppendJSONString(out, q.value(bits.Rem64(high, low, q.count)))
+		out = gjson.AppendJSONString(out, given[i])
 	}
 	return append(out, '}')
 }

@@ -1,13 +1,19 @@
 package rehearse
 
 import (
+	"maps"
+	"os"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/nyaruka/phonenumbers"
 	"github.com/tidwall/gjson"
 
+	"github.com/weir/weir"
+	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/form"
+	"github.com/weir/weir/internal/form/entry"
 	"github.com/weir/weir/internal/form/field"
 )
 
@@ -93,5 +99,34 @@ func TestOneReferenceForTwoPeopleAndTwoForOne(t *testing.T) {
 	}
 	if got := l.audit(); got != (Audit{Acknowledged: 3, Stored: 3, Lost: 1, Duplicated: 1}) {
 		t.Errorf("got %+v", got)
+	}
+}
+
+func TestAnswersFollowTheRulesOfTheHousingExample(t *testing.T) {
+	const path = "../../../examples/housing/weir.yaml"
+	file := weir.Must(config.Parse(path, string(weir.Must(os.ReadFile(path)))))
+	if err := file.Validate(); err != nil {
+		t.Fatal(err)
+	}
+	definition := weir.Must(file.Forms[0].ReadDefinition(file.Pages))
+	all := weir.Must(newAnswers(definition.RehearsalFields(), 1_414_000))
+	uses := map[string]int{}
+	for person := range int32(3000) {
+		e := weir.Must(entry.Decode(&definition.Form, "", all.appendJSON(nil, person)))
+		if !e.IsValid() {
+			t.Fatalf("%q: %v", e.Typed, e.Faults)
+		}
+		for _, name := range []string{"national_id", "spouse_id", "social_security"} {
+			uses[e.Values[definition.Index(name)]]++
+		}
+		uses["commune "+e.Values[definition.Index("commune")]] = 1
+	}
+	// Half have no spouse, every other value is given once, and the crowd is spread over the communes.
+	if want := 3000*5/2 + 1000; uses[""] != 1500 || len(uses) < want {
+		t.Errorf("%d have no spouse, and there are %d values", uses[""], len(uses))
+	}
+	delete(uses, "")
+	if most := slices.Max(slices.Collect(maps.Values(uses))); most > 1 {
+		t.Errorf("a unique value was given %d times", most)
 	}
 }

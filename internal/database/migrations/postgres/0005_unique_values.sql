@@ -1,6 +1,9 @@
 -- also_unique names a form's further unique values. Its rows up to the ID in screened have been compared by them.
 ALTER TABLE weir_forms ADD COLUMN also_unique text NOT NULL DEFAULT '', ADD COLUMN screened bigint NOT NULL DEFAULT 0;
 
+-- A clash leaves a claim whose subject has no registration. A rush looks for such subjects in this small index.
+CREATE INDEX weir_registrations_contested ON weir_registrations (subject) WHERE rival <> '';
+
 -- Which row last held each value, by a digest of the value.
 CREATE TABLE weir_values (
     digest  bigint PRIMARY KEY,

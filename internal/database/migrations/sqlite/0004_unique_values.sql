@@ -2,6 +2,9 @@
 ALTER TABLE weir_forms ADD COLUMN also_unique text NOT NULL DEFAULT '';
 ALTER TABLE weir_forms ADD COLUMN screened integer NOT NULL DEFAULT 0;
 
+-- A clash leaves a claim whose subject has no registration. A rush looks for such subjects in this small index.
+CREATE INDEX weir_registrations_contested ON weir_registrations (subject) WHERE rival <> '';
+
 -- Which row last held each value, by a digest of the value.
 CREATE TABLE weir_values (
     digest  integer PRIMARY KEY,
