@@ -12,6 +12,8 @@ const (
 	atEase   = 1.1
 	relieved = 1.25
 	ceiling  = 1.7
+	// A cut that leaves more than tolerated has not done what it should.
+	tolerated = 1.45
 )
 
 const (
@@ -26,6 +28,8 @@ const (
 	// Probes are at least probePeriod apart, and take at most one part in probeRarity of the time.
 	probePeriod = 8 * time.Second
 	probeRarity = 10
+	// overloadMemory is how long after it was last full a node goes on probing with the others.
+	overloadMemory = time.Minute
 )
 
 // A controller finds the least concurrency at which an upstream does the most work.
@@ -41,15 +45,22 @@ type controller struct {
 
 	last reading
 	step float64
+	// isDraining means that a lower limit has yet to take effect, and so its round has yet to begin.
+	isDraining bool
 	// capacity is the recent throughput, in requests a second, of an upstream that was full.
 	capacity float64
 	// cuts counts the rounds in a row that were over the ceiling, and uncut is the limit before them.
 	cuts, uncut int
+	// firstCut is the reading that followed the first of those cuts.
+	firstCut reading
+	// excused is the factor by which futile cuts have raised the baseline since the last probe.
+	excused float64
 
 	// doubtful means that the baseline may have been measured under load.
 	doubtful  bool
 	nextProbe time.Duration
 	probeTook time.Duration
+	sinceFull time.Duration
 	probe     probe
 }
 
@@ -62,7 +73,9 @@ type probe struct {
 }
 
 func newController(wallClock func(time.Duration) time.Duration) controller {
-	return controller{limit: firstLimit, step: fullStep, doubtful: true, wallClock: wallClock}
+	return controller{
+		limit: firstLimit, step: fullStep, doubtful: true, sinceFull: overloadMemory, wallClock: wallClock,
+	}
 }
 
 func (c *controller) setBounds(least, most int) {
@@ -88,15 +101,20 @@ func (c *controller) steadyLimit() int {
 // isSearching reports whether the limit may be far below what the upstream can do.
 func (c *controller) isSearching() bool { return c.step >= hastyStep && c.limit < c.most }
 
-// observe takes a sample. oldest is when the oldest request in flight began.
-func (c *controller) observe(now, oldest time.Duration, s sample) {
+// observe takes the sample of a request that has left the flight.
+func (c *controller) observe(now time.Duration, s sample, rest *flight) {
+	if c.isDraining {
+		c.isDraining = rest.count > c.limit
+		c.begin(now, c.isHasty)
+	}
 	c.add(now, s)
 	if now >= c.nextProbe && c.probeIsDue(now) {
 		c.startProbe(c.last)
 		c.begin(now, false)
+		c.isDraining = rest.count > c.limit
 		return
 	}
-	r, done := c.read(now, oldest)
+	r, done := c.read(now, rest.oldestBegan(now))
 	if !done {
 		return
 	}
@@ -105,33 +123,42 @@ func (c *controller) observe(now, oldest time.Duration, s sample) {
 	} else {
 		c.judge(r)
 	}
-	c.begin(now, c.isSearching() && r.waited > 0)
+	c.begin(now, c.isSearching() && r.waited > 0 && c.probe.rounds == 0)
+	c.isDraining = rest.count > c.limit
 }
 
 func (c *controller) judge(r reading) {
-	isInUse := r.waited > 0 || r.concurrency > float64(c.limit)/2
-	isOver := r.inflation > ceiling+r.noise
-	isAtEase := r.inflation < atEase+r.noise
-	c.doubtful = c.doubtful || r.inflation < 0.8-r.noise
-	c.followDown(r)
-	if !isAtEase && r.waited > 0.5 {
-		perSecond := r.concurrency / inSeconds(r.latency)
+	// A limit that is far above the load does not need cutting for every slow moment.
+	isSevere := r.concurrency >= 4 && (r.inflation > 2*ceiling || r.isCollapsed())
+	isInUse := r.waited > 0 || r.concurrency > float64(c.limit)/2 || isSevere
+	c.sinceFull += r.duration
+	if r.waited > 0.9 {
+		c.sinceFull = 0
+	}
+	// Soon after an overload, a light load here may only mean that other nodes carry the rest.
+	isLight := !isInUse && r.concurrency < max(float64(c.limit)/4, 1.5) && c.sinceFull > overloadMemory
+	c.follow(r, isLight)
+	c.doubtful = c.doubtful || r.inflation < 0.8-2*r.noise || isLight && r.isOver()
+	if !r.isAtEase() && r.waited > 0.5 {
+		perSecond := r.concurrency * (1 - r.failed) / inSeconds(r.latency)
 		c.capacity = cmp.Or(c.capacity, perSecond)*0.7 + perSecond*0.3
 	}
-	if !isOver || !isInUse {
-		c.cuts = 0
+	if c.cuts == 1 {
+		c.firstCut = r
 	}
 	switch {
-	case isOver && r.concurrency < 1.5 && !isInUse:
-		c.rescale(r.ratio) // requests that ran alone did not slow each other
-	case isOver && isInUse:
-		c.cut(&r)
-	case isOver:
+	case c.cutsAreFutile(r):
+		r = c.acceptSlowness(r)
+	case isInUse && (r.isOver() || c.cuts > 0 && r.inflation > tolerated):
+		c.cut(r)
+	case c.cuts > 0:
+		c.endCuts(r)
+	case r.isOver():
 	case r.waited == 0:
 		c.setLimit(max(float64(c.limit), 2*r.useful()))
 	case c.doubtful && r.waited > 0.9 && c.seemsFull(r):
 		c.startProbe(r)
-	case isAtEase:
+	case r.isAtEase(), c.isSearching() && r.inflation < atEase+3*r.noise:
 		c.grow(r, true)
 	default:
 		c.climb(r)
@@ -157,7 +184,7 @@ func (c *controller) seemsFull(r reading) bool {
 
 func (c *controller) growthPaid(r reading) bool {
 	share, known := gain(c.last, r)
-	return known && share > 0.85 && r.concurrency > c.last.concurrency
+	return known && share > 0.7 && r.concurrency > c.last.concurrency
 }
 
 // climb takes one step towards more throughput, or towards less waiting if throughput stays the same.
@@ -166,6 +193,7 @@ func (c *controller) climb(r reading) {
 	switch {
 	case r.waited < 0.5: // the limit is too seldom reached for a step to show
 		c.step = smallStep
+	case known && share > 0.3 && r.inflation > tolerated+0.1+r.noise:
 	case known && share > 0.3, !known && r.inflation < relieved:
 		c.grow(r, c.growthPaid(r))
 	default:
@@ -179,41 +207,83 @@ func (c *controller) grow(r reading, faster bool) {
 	if limit > 2*r.concurrency+2 && r.waited < 0.5 {
 		return
 	}
-	step := c.step
-	c.step = min(2*c.step, fullStep)
+	step := max(c.step, min(r.noise, hastyStep/2))
+	c.step = min(2*step, fullStep)
 	if !faster {
-		step, c.step = smallStep, smallStep
+		step = max(step/4, smallStep)
+		c.step = step
 	}
-	if r.inflation > atEase+r.noise {
-		step = min(step, ceiling/r.inflation-1)
+	if !r.isAtEase() {
+		step = min(step, ceiling*(1+r.noise)/r.inflation-1)
 	}
 	// A small limit grows by a larger share, which evens out the nodes that share an upstream.
 	c.setLimit(limit + max(step*limit, 0.2*math.Pow(limit, 0.75), 1))
 }
 
-// cut lowers the limit, unless that has been tried and the upstream is slow for another reason.
-func (c *controller) cut(r *reading) {
-	c.step = smallStep
+// cut lowers the limit to where latency should be relieved, or by half.
+func (c *controller) cut(r reading) {
 	if c.cuts == 0 {
 		c.uncut = c.limit
 	}
-	share, known := gain(c.last, *r)
-	// The first slow round may have caught only the start of the trouble, so it proves nothing.
-	isFutile := c.cuts >= 2 && (known && share > 0.7 && r.concurrency < c.last.concurrency || c.limit == c.least)
-	if !isFutile {
-		c.cuts++
-		c.setLimit(min(min(r.concurrency, float64(c.limit))*max(relieved/r.inflation, 0.5), float64(c.limit-1)))
-		return
+	c.cuts++
+	c.step = smallStep
+	from, share := min(float64(c.limit), 2*r.concurrency), max(relieved/r.inflation, 0.5)
+	if r.waited > 0.9 {
+		from = min(from, r.concurrency)
 	}
-	// A reading just over the ceiling may be another node's doing, so it moves the baseline only a little.
-	left := min(max(2.6/r.inflation, 1), 1.5)
-	c.rescale(r.ratio / left)
-	r.ratio, r.inflation = left, left
-	c.setLimit(float64(c.uncut))
-	c.cuts = 0
+	if r.isCollapsed() {
+		share = 0.5
+	}
+	c.setLimit(min(math.Ceil(share*from), float64(c.limit-1)))
 }
 
-// probeIsDue also books the next probe. There is none unless nearly every request waits anyway.
+// endCuts gives back part of a cut that went too far.
+func (c *controller) endCuts(r reading) {
+	c.cuts = 0
+	if r.isAtEase() {
+		limit := float64(c.limit)
+		c.setLimit(min(math.Sqrt(limit*float64(c.uncut)), 1.5*limit))
+		c.step = 2 * smallStep
+	}
+}
+
+// cutsAreFutile reports whether the upstream is slow for another reason than its load.
+func (c *controller) cutsAreFutile(r reading) bool {
+	switch {
+	case c.cuts == 0 || r.isCollapsed() || r.inflation < tolerated:
+		return false
+	case c.excused > ceiling && r.inflation < 2*ceiling:
+		return false // nodes that kept excusing each other's load would raise their baselines without end
+	case c.cuts == 1:
+		// The first slow round may have caught only the start of the trouble, so it cannot excuse much.
+		return !r.isOver() && stayedSlow(c.last, r)
+	}
+	return stayedSlow(c.last, r) || stayedSlow(c.firstCut, r) || c.limit == c.least && r.isOver()
+}
+
+// acceptSlowness raises the baseline and undoes the cuts. It returns the reading by the new baseline.
+func (c *controller) acceptSlowness(r reading) reading {
+	// A reading near the ceiling may be another node's doing, so it moves the baseline only a little.
+	left := min(max(ceiling*tolerated/r.inflation, 1), tolerated)
+	c.rescale(r.ratio / left)
+	c.excused = max(c.excused, 1) * r.ratio / left
+	c.probeTook /= 2
+	r.ratio, r.inflation = left, left
+	c.setLimit(float64(c.uncut))
+	r.concurrency = float64(c.limit)
+	c.cuts = 0
+	if left == 1 {
+		c.step = fullStep // slower requests need more slots for the same traffic
+	}
+	return r
+}
+
+func stayedSlow(before, after reading) bool {
+	share, _ := gain(before, after)
+	return share > 0.6 && after.concurrency < before.concurrency
+}
+
+// probeIsDue also books the next probe. There is none unless the upstream is overloaded.
 func (c *controller) probeIsDue(now time.Duration) bool {
 	period := probePeriod
 	for period < probeRarity*c.probeTook {
@@ -221,43 +291,58 @@ func (c *controller) probeIsDue(now time.Duration) bool {
 	}
 	isOnTime := now-c.nextProbe < period/8
 	c.nextProbe = now + period - c.wallClock(now)%period
-	return isOnTime && c.last.waited > 0.9 && c.probe.rounds == 0 && !c.isSearching()
+	isFull := c.last.waited > 0.9 && !(c.isSearching() && c.last.inflation < tolerated)
+	isStrained := c.sinceFull < overloadMemory && c.last.inflation > relieved+3*c.last.noise
+	return isOnTime && c.probe.rounds == 0 && (isFull || isStrained)
 }
 
 func (c *controller) startProbe(before reading) {
-	c.probe = probe{rounds: 1, limit: c.limit, before: before}
-	c.step = smallStep
+	c.probe = probe{rounds: 1, limit: c.steadyLimit(), before: before}
 	c.cuts = 0
-	c.setLimit(math.Floor(probeDepth * min(before.useful(), before.concurrency, float64(c.limit))))
+	c.setLimit(min(probeDepth*min(before.useful(), before.concurrency), float64(c.limit-1)))
 }
 
 // judgeProbe goes deeper for as long as latency falls with the limit.
 func (c *controller) judgeProbe(r reading) {
 	p := &c.probe
 	share, _ := gain(p.before, r)
+	isFlat := share > 0.85
 	factor := r.ratio
 	switch {
-	case r.ratio > 1 && share > 0.85:
+	case r.isCollapsed():
+		factor = 1
+	case r.ratio > 1 && isFlat:
 		factor = math.Sqrt(r.ratio)
-	case r.ratio > 1-r.noise:
+	case r.ratio > 1-2*r.noise:
 		factor = math.Sqrt(min(r.ratio, 1+r.noise))
 	}
 	c.rescale(factor)
-	if r.inflation != 1 {
+	if r.inflation != 1 { // under the noise floor, the baseline makes no difference
 		p.before.ratio /= factor
 		p.before.inflation /= factor
 	}
-	if r.inflation < 0.87-r.noise && c.limit > c.least {
+	if r.inflation < min(0.87, 1-2*r.noise) && c.limit > c.least {
 		p.rounds++
 		c.setLimit(float64(c.limit / 2))
 		return
 	}
-	c.setLimit(min(float64(p.limit), math.Ceil(p.before.useful()*ceiling)))
+	most := p.before.useful() * relieved
+	if !p.before.isOver() {
+		most = max(most, p.before.concurrency)
+	}
 	if p.rounds > 1 {
-		c.setLimit(min(float64(p.limit), math.Ceil(p.before.useful()*atEase)))
+		most = p.before.useful() * atEase
+	}
+	c.setLimit(float64(p.limit))
+	if !isFlat || p.rounds > 1 {
+		c.setLimit(min(float64(p.limit), math.Ceil(most)))
+	}
+	if !p.before.isAtEase() && !isFlat {
+		c.step = smallStep
 	}
 	c.last = p.before
 	c.probeTook = r.duration
 	c.doubtful = false
+	c.excused = 1
 	c.probe = probe{}
 }

@@ -111,7 +111,7 @@ func (g *gate) enqueue(now time.Duration, r *request) {
 	isFlood, isCrowd := now-g.fewRequests > drainTime, now-g.fewClients > drainTime
 	for g.queue.len() > standing {
 		hindmost := g.queue.hindmost()
-		isExcess := g.queue.len() > burst || isCrowd || isFlood && g.queue.clients[hindmost.client] > 1
+		isExcess := g.queue.len() > burst || isCrowd || isFlood && g.queue.clients[hindmost.sender()].waiting > 1
 		if !isExcess {
 			break
 		}
@@ -234,11 +234,12 @@ func (g *gate) finish(now time.Duration, r *request, how ending) (linger time.Du
 	}
 	r.state = idle
 	r.latency = now - r.began
-	r.failed = how == failed
+	r.abandoned = how == abandoned
+	r.failed = how == failed || r.abandoned && g.isOverdue(r.kind, r.latency)
 	if r.waited {
 		g.patience.note(now, r, how == abandoned)
 	}
-	if how == failed || how == abandoned {
+	if r.failed || r.abandoned {
 		linger = max(g.kinds[r.kind].usual-r.latency, 0)
 	}
 	if linger > 0 {
@@ -246,12 +247,12 @@ func (g *gate) finish(now time.Duration, r *request, how ending) (linger time.Du
 	}
 	// Long polls are left out, unless they are all that this upstream does.
 	isLongPoll := r.latency > g.longPollAge() && now-g.lastSample < g.longPollAge()
-	leftEarly := how == abandoned && linger > 0
+	leftEarly := r.abandoned && linger > 0 && !r.failed
 	if how != unmeasured && !isLongPoll && !leftEarly {
 		if r.latency <= g.longPollAge() {
 			g.lastSample = now
 		}
-		g.observe(now, g.flight.oldestBegan(now), r.sample)
+		g.observe(now, r.sample, &g.flight)
 	}
 	g.dispatch(now)
 	return linger

@@ -7,8 +7,6 @@ const (
 	kindSegments = 2
 	// maxKindPath bounds the work that a long path can cause.
 	maxKindPath = 96
-	// youngSamples is how many replies a kind needs before its baseline stops moving freely.
-	youngSamples = 100
 )
 
 // A kindID groups requests that are likely to cost the same, so that a shift from cheap routes to dear
@@ -42,13 +40,24 @@ func (id kindID) rejected() kindID { return id ^ 0x55 }
 
 // A kind is what a meter knows of one kindID. Times are in seconds.
 type kind struct {
-	// baseline is the mean cost while the upstream is at ease, or zero if that is unknown.
+	// baseline is the cost of a good reply while the upstream is at ease, or zero if that is unknown.
 	baseline float64
-	// samples counts the replies behind the baseline, up to youngSamples.
+	// samples counts the replies behind the baseline, until it has settled.
 	samples float64
 	// usual is the recent latency of replies that succeeded.
 	usual time.Duration
 
 	// The rest are sums over the current round.
-	count, cost, squares float64
+	count, failures, cost, failureCost, squares float64
 }
+
+// goodCost is the mean cost of the round's good replies, if it has any.
+func (k *kind) goodCost() float64 {
+	if k.failures == k.count {
+		return k.cost / k.served()
+	}
+	return (k.cost - k.failureCost) / (k.count - k.failures)
+}
+
+// served counts the round's good replies. It is never zero, so that a cost can be shared among them.
+func (k *kind) served() float64 { return max(k.count-k.failures, k.count/20) }

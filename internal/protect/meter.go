@@ -7,11 +7,16 @@ import (
 
 const (
 	// failureCost is how many ordinary replies a failure costs. It makes errors read as latency does.
-	failureCost = 5
+	failureCost = 3
 	// noiseFloor is the latency, in seconds, below which a rise says more about schedulers than about load.
 	noiseFloor = 0.002
 	// reshaping is how far one round moves the kinds' baselines towards their present proportions.
 	reshaping = 0.1
+
+	// A kind's baseline moves freely until it rests on this many replies, or more if they vary widely.
+	settledSamples = 100
+	// variationMemory is how many earlier replies weigh against a round's own in the estimate of noise.
+	variationMemory = 300
 
 	enoughSamples = 8
 	fewestSamples = 2
@@ -29,7 +34,8 @@ const (
 type sample struct {
 	kind    kindID
 	latency time.Duration
-	failed  bool
+	// abandoned means that the client left first, so the true latency is longer.
+	failed, abandoned bool
 	// concurrency counts the requests in flight when this one began, itself included.
 	concurrency int
 	waited      bool
@@ -43,14 +49,21 @@ type reading struct {
 	// noise is their relative standard error.
 	noise       float64
 	concurrency float64
-	// waited is the share of the requests that had to wait.
-	waited   float64
-	latency  time.Duration
-	duration time.Duration
+	// waited, failed and abandoned are shares of the requests.
+	waited, failed, abandoned float64
+	latency                   time.Duration
+	duration                  time.Duration
 }
 
 // useful is the concurrency that would give the same throughput with no waiting inside the upstream.
 func (r reading) useful() float64 { return r.concurrency / r.inflation }
+
+func (r reading) isOver() bool { return r.inflation > ceiling*(1+1.5*r.noise) || r.isCollapsed() }
+
+// isCollapsed means that few replies are good and in time. Latency then tells nothing, as clients cut it short.
+func (r reading) isCollapsed() bool { return r.failed > 0.9 || r.abandoned > 0.75 }
+
+func (r reading) isAtEase() bool { return r.inflation < atEase+r.noise }
 
 func (r reading) baseline() time.Duration {
 	if r.ratio == 0 {
@@ -67,32 +80,29 @@ type meter struct {
 	seen []kindID
 	// span is the latency of the request that a slot is most likely to hold. A change takes as long to show.
 	span time.Duration
+	// variation is the relative variance of one sample. A short round may have missed the rare slow ones.
+	variation, samples float64
 
 	// A round ignores what ends before from, and is first looked at when it is due.
 	began, from, due time.Duration
-	wantedError      float64
+	isHasty          bool
 	sums             roundSums
 }
 
-type roundSums struct{ count, waited, concurrency, latency, squares float64 }
+type roundSums struct{ count, failures, abandoned, waited, concurrency, latency, squares, variation float64 }
 
 // begin starts a round. A hasty one is for a change so large that a rough reading will show it.
 func (m *meter) begin(now time.Duration, hasty bool) {
 	for _, id := range m.seen {
 		k := &m.kinds[id]
-		k.count, k.cost, k.squares = 0, 0, 0
+		*k = kind{baseline: k.baseline, samples: k.samples, usual: k.usual}
 	}
 	m.seen = m.seen[:0]
 	m.sums = roundSums{}
 	m.began = now
+	m.isHasty = hasty
 	m.from = now + m.span
-	length := max(m.span, shortestRound)
-	m.wantedError = fineError
-	if hasty {
-		length /= 4
-		m.wantedError = roughError
-	}
-	m.due = m.from + length
+	m.due = m.from + max(m.span, shortestRound)/4
 }
 
 func (m *meter) add(now time.Duration, s sample) {
@@ -101,6 +111,7 @@ func (m *meter) add(now time.Duration, s sample) {
 	switch {
 	case s.failed:
 		cost = max(cost, failureCost*k.usual)
+	case s.abandoned:
 	case k.usual == 0:
 		k.usual = s.latency
 	default:
@@ -114,6 +125,14 @@ func (m *meter) add(now time.Duration, s sample) {
 	}
 	seconds := inSeconds(max(cost, time.Microsecond))
 	k.count++
+	if s.failed {
+		k.failures++
+		k.failureCost += seconds
+		m.sums.failures++
+	}
+	if s.abandoned {
+		m.sums.abandoned++
+	}
 	k.cost += seconds
 	k.squares += seconds * seconds
 
@@ -127,6 +146,13 @@ func (m *meter) add(now time.Duration, s sample) {
 	}
 }
 
+// isOverdue reports whether a client that left after this long was failed by the upstream. If not, a
+// client could make the upstream look broken just by hanging up.
+func (m *meter) isOverdue(id kindID, latency time.Duration) bool {
+	baseline := m.kinds[id].baseline
+	return baseline > 0 && inSeconds(latency) > 2*baseline
+}
+
 // read ends the round if it has heard enough, and the caller must then begin another. oldest is when
 // the oldest request in flight began.
 func (m *meter) read(now, oldest time.Duration) (r reading, done bool) {
@@ -136,14 +162,23 @@ func (m *meter) read(now, oldest time.Duration) (r reading, done bool) {
 	r = m.sumUp(now)
 	// The first replies to come back are the quick ones, and would make too low a baseline.
 	awaitsSlowOnes := m.span == 0 && oldest < (m.began+now)/2 && r.duration < firstRound
-	isPrecise := m.sums.count >= enoughSamples && r.noise <= m.wantedError
+	isPrecise := r.noise <= fineError && now-m.from >= max(m.span, shortestRound)
+	if m.isHasty || r.inflation > ceiling*(1+3*r.noise) {
+		isPrecise = r.noise <= roughError
+	}
+	isPrecise = isPrecise && m.sums.count >= enoughSamples
 	isOverdue := now-m.from >= max(patientRound, 3*m.span)
 	if awaitsSlowOnes || !isPrecise && !isOverdue {
 		m.due = now + shortestRound/4
 		return r, false
 	}
 	m.span = max(fromSeconds(m.sums.squares/m.sums.latency), m.span*6/10)
-	m.learnKinds(r)
+	m.variation += (m.sums.variation - m.variation) * m.sums.count / (m.sums.count + min(m.samples, variationMemory))
+	m.samples += m.sums.count
+	if !r.isCollapsed() {
+		m.learnKinds(r)
+		r = m.sumUp(now)
+	}
 	return r, true
 }
 
@@ -154,17 +189,21 @@ func (m *meter) sumUp(now time.Duration) reading {
 		total += k.cost
 		variance += max(k.squares-k.cost*k.cost/k.count, 0)
 		if k.baseline > 0 {
-			count += k.count
+			count += k.served()
 			cost += k.cost
-			atEase += k.count * k.baseline
+			atEase += k.served() * k.baseline
 		}
 	}
+	noise := math.Sqrt(variance) / max(total, m.sums.count*noiseFloor)
+	m.sums.variation = noise * noise * m.sums.count
 	r := reading{
 		ratio:       1,
 		inflation:   1,
-		noise:       math.Sqrt(variance) / max(total, m.sums.count*noiseFloor),
+		noise:       max(noise, math.Sqrt(m.variation/m.sums.count)),
 		concurrency: m.sums.concurrency / m.sums.count,
 		waited:      m.sums.waited / m.sums.count,
+		failed:      m.sums.failures / m.sums.count,
+		abandoned:   m.sums.abandoned / m.sums.count,
 		latency:     fromSeconds(m.sums.latency / m.sums.count),
 		duration:    now - m.began,
 	}
@@ -180,12 +219,14 @@ func (m *meter) sumUp(now time.Duration) reading {
 func (m *meter) learnKinds(r reading) {
 	for _, id := range m.seen {
 		k := &m.kinds[id]
-		atEase, share := k.cost/k.count/r.ratio, reshaping
-		if k.samples < youngSamples {
+		atEase, share := k.cost/k.served()/r.ratio, reshaping
+		if k.samples < settledSamples*(1+3*m.variation) {
 			share = k.count / (k.count + k.samples)
 			k.samples += k.count
-			if r.waited == 0 && r.inflation < ceiling {
-				atEase = k.cost / k.count
+			if r.waited == 0 {
+				atEase = k.goodCost()
+			} else if k.baseline == 0 {
+				atEase = k.goodCost() / r.ratio
 			}
 		}
 		k.baseline += share * (atEase - k.baseline)
@@ -199,10 +240,10 @@ func (m *meter) rescale(factor float64) {
 	}
 }
 
-// followDown lets the baseline sink slowly after an upstream that has clearly become quicker.
-func (m *meter) followDown(r reading) {
+// follow moves the baseline slowly towards a reading that is clearly lower, or that was taken under a light load.
+func (m *meter) follow(r reading, isLight bool) {
 	const lag = 10 * time.Second
-	if r.ratio < 1-2*r.noise {
+	if (isLight || r.ratio < 1-2*r.noise) && !r.isCollapsed() {
 		m.rescale(math.Pow(r.ratio, min(float64(r.duration)/float64(lag), 0.3)))
 	}
 }

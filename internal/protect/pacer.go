@@ -47,7 +47,7 @@ func (p *pacer) observe(now time.Duration, s sample) {
 		return
 	}
 	p.begin(now, false)
-	p.followDown(r)
+	p.follow(r, r.concurrency < 1.5)
 	p.last = r
 	p.readAt = now
 }
@@ -64,7 +64,7 @@ func (p *pacer) next(now time.Duration, current float64, holding, isStuck bool) 
 	}
 	next := current
 	switch {
-	case isStuck || r.inflation > ceiling+r.noise:
+	case isStuck || r.isOver():
 		if (!p.wasCut || now-p.cutAt >= cutGap) && (isStuck || !p.cutIsFutile(r)) {
 			next = current * cutFactor
 		}

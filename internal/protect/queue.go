@@ -18,6 +18,14 @@ type place struct {
 	index [2]int
 }
 
+// A sender is a client within one rank, since each rank counts its own laps.
+type sender struct {
+	client string
+	rank   int64
+}
+
+func (p *place) sender() sender { return sender{p.client, p.rank} }
+
 func (p *place) compare(other *place) int {
 	return cmp.Or(cmp.Compare(other.rank, p.rank), cmp.Compare(p.lap, other.lap), cmp.Compare(p.arrival, other.arrival))
 }
@@ -27,18 +35,19 @@ func (p *place) compare(other *place) int {
 // client or a rank that has no request waiting.
 type queue struct {
 	first, last requestHeap
-	clients     map[string]int
-	ranks       map[int64]rankState
+	clients     map[sender]turns
+	ranks       map[int64]turns
 	arrivals    uint64
 }
 
-type rankState struct {
+// turns counts the waiting requests of a client or a rank. A client's lap is its last, and a rank's the current one.
+type turns struct {
 	waiting int
 	lap     uint64
 }
 
 func newQueue() queue {
-	return queue{last: requestHeap{side: 1}, clients: map[string]int{}, ranks: map[int64]rankState{}}
+	return queue{last: requestHeap{side: 1}, clients: map[sender]turns{}, ranks: map[int64]turns{}}
 }
 
 func (q *queue) len() int { return len(q.first.requests) }
@@ -47,12 +56,14 @@ func (q *queue) add(r *request) {
 	rank := q.ranks[r.rank]
 	rank.waiting++
 	q.ranks[r.rank] = rank
-	own := q.clients[r.client] + 1
-	q.clients[r.client] = own
+	client := q.clients[r.sender()]
+	client.waiting++
+	client.lap = max(client.lap, rank.lap) + 1
+	q.clients[r.sender()] = client
 	q.arrivals++
 	r.arrival = q.arrivals
-	r.lap = rank.lap + uint64(own)
-	r.isOnly = own == 1
+	r.lap = client.lap
+	r.isOnly = client.waiting == 1
 	heap.Push(&q.first, r)
 	heap.Push(&q.last, r)
 }
@@ -73,9 +84,14 @@ func (q *queue) hindmost() *request { return q.last.requests[0] }
 func (q *queue) remove(r *request) {
 	heap.Remove(&q.first, r.index[0])
 	heap.Remove(&q.last, r.index[1])
-	q.clients[r.client]--
-	if q.clients[r.client] == 0 {
-		delete(q.clients, r.client)
+	client := q.clients[r.sender()]
+	client.waiting--
+	if client.lap == r.lap {
+		client.lap--
+	}
+	q.clients[r.sender()] = client
+	if client.waiting == 0 {
+		delete(q.clients, r.sender())
 	}
 	rank := q.ranks[r.rank]
 	rank.waiting--

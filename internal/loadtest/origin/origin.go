@@ -39,6 +39,7 @@ type Counts struct {
 type Origin struct {
 	options                          Options
 	workers                          chan struct{}
+	halved                           atomic.Bool
 	served, wasted, refused, waiting atomic.Int64
 }
 
@@ -55,6 +56,9 @@ func (o *Origin) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	fullness := float64(o.waiting.Load()) / float64(max(o.options.Backlog, 1))
 	seconds := float64(o.options.Workers) / o.options.Capacity * (1 + max(o.options.Slowdown-1, 0)*fullness)
+	if o.halved.Load() {
+		seconds *= 2
+	}
 	time.Sleep(time.Duration(seconds * float64(time.Second)))
 	<-o.workers
 	if r.Context().Err() != nil {
@@ -79,6 +83,9 @@ func (o *Origin) awaitWorker() bool {
 	o.workers <- struct{}{}
 	return true
 }
+
+// Halve makes every request take twice as long, as when a database slows, or undoes that.
+func (o *Origin) Halve(halved bool) { o.halved.Store(halved) }
 
 // Counts returns the figures so far.
 func (o *Origin) Counts() Counts {

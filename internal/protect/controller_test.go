@@ -1,0 +1,319 @@
+package protect
+
+import (
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"testing"
+	"time"
+)
+
+var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with")
+
+const (
+	ms     = time.Millisecond
+	second = time.Second
+)
+
+// A model is an origin, and the most that it can serve in a second.
+type model struct {
+	name string
+	best float64
+	load workload
+	// build returns the origin, and the number that its capacity is proportional to.
+	build func() (origin, *int)
+}
+
+func poolOf(p pool) func() (origin, *int) {
+	return func() (origin, *int) {
+		built := p
+		return &built, &built.workers
+	}
+}
+
+func processorOf(p processor) func() (origin, *int) {
+	return func() (origin, *int) {
+		built := p
+		return &built, &built.cores
+	}
+}
+
+var models = []model{
+	{"fragile", 60, steady(100 * ms), poolOf(pool{workers: 6, drag: 0.005})},
+	{"thrashing", 200, steady(200 * ms), poolOf(pool{workers: 40, drag: 0.015})},
+	{"processor", 200, noisy(20*ms, 0.3), processorOf(processor{cores: 4, switching: 0.03})},
+	{"small pool", 200, noisy(20*ms, 0.5), poolOf(pool{workers: 4})},
+	{"mixed routes", 16 / 0.0545, mixed(0.1, "/report"), poolOf(pool{workers: 16})},
+	{"mixed on one path", 16 / 0.0545, mixed(0.1, "/"), poolOf(pool{workers: 16})},
+	{"noisy", 200, noisy(100*ms, 1), poolOf(pool{workers: 20})},
+	{"two at once", 40, steady(50 * ms), poolOf(pool{workers: 2})},
+	{"rejecting", 200, noisy(100*ms, 0.2), poolOf(pool{workers: 20, rejects: true})},
+}
+
+func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
+	t.Helper()
+	for seed := range *seeds {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, seed) })
+	}
+}
+
+func eachModel(t *testing.T, nodes int, test func(t *testing.T, m model, w *world, size *int)) {
+	t.Helper()
+	for _, m := range models {
+		t.Run(m.name, func(t *testing.T) {
+			eachSeed(t, func(t *testing.T, seed uint64) {
+				o, size := m.build()
+				test(t, m, newWorld(seed, nodes, o, m.load), size)
+			})
+		})
+	}
+}
+
+// wantServed measures for a while, and wants a share of the best throughput.
+func wantServed(t *testing.T, w *world, length time.Duration, share, best float64) tally {
+	t.Helper()
+	got := w.measure(length)
+	report := t.Logf
+	if got.perSecond() < share*best {
+		report = t.Errorf
+	}
+	report("by %v: %.0f%% of the best, with a limit of %d", w.now, 100*got.perSecond()/best, w.gates[0].limit)
+	return got
+}
+
+// wantHeld also wants the origin's p99 within three times its idle p99.
+func wantHeld(t *testing.T, w *world, length time.Duration, share, best float64) tally {
+	t.Helper()
+	got := wantServed(t, w, length, share, best)
+	inflation := float64(p99(got.latencies)) / float64(w.idleP99())
+	report := t.Logf
+	if inflation > 3 {
+		report = t.Errorf
+	}
+	report("p99 is %.1f times the idle one", inflation)
+	return got
+}
+
+func wantFewRefused(t *testing.T, got tally) {
+	t.Helper()
+	if refused := total(got.refused); refused*1000 >= total(got.sent) {
+		t.Errorf("%d of %d were refused", refused, total(got.sent))
+	}
+}
+
+func TestTenTimesTheCapacityFromTheFirstRequest(t *testing.T) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+		w.open(stream{perSecond: 10 * m.best})
+		w.measure(10 * second)
+		wantHeld(t, w, 30*second, 0.9, m.best)
+	})
+}
+
+func TestCapacityHalvesAndReturns(t *testing.T) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, size *int) {
+		w.open(stream{perSecond: 2 * m.best})
+		w.measure(20 * second)
+		*size /= 2
+		w.measure(8 * second)
+		wantServed(t, w, 20*second, 0.85, m.best/2)
+		*size *= 2
+		w.measure(15 * second)
+		wantServed(t, w, 15*second, 0.85, m.best)
+	})
+}
+
+func slowed(load workload, factor float64) workload {
+	return func(r *rand.Rand) (string, time.Duration) {
+		path, work := load(r)
+		return path, scaled(work, factor)
+	}
+}
+
+func TestEveryRequestSlowsAndRecovers(t *testing.T) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+		w.patience = 5 * second
+		w.open(stream{perSecond: 2 * m.best})
+		w.measure(20 * second)
+		w.workload = slowed(m.load, 2)
+		w.measure(10 * second)
+		wantServed(t, w, 20*second, 0.85, m.best/2)
+		w.workload = m.load
+		w.measure(15 * second)
+		wantHeld(t, w, 15*second, 0.85, m.best)
+	})
+}
+
+func TestAFloodDelaysOnlyTheFlooder(t *testing.T) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+		w.open(stream{name: "flood", perSecond: 5 * m.best, clients: 1})
+		w.open(stream{name: "light", perSecond: m.best / 2, clients: 100})
+		got := w.measure(30 * second)
+		if lost := got.refused["light"] + got.wasted["light"]; lost*100 > got.sent["light"] {
+			t.Errorf("%d of %d light requests were lost", lost, got.sent["light"])
+		}
+	})
+}
+
+// burst sends half the capacity on average: 0.3 of it for four seconds, then 1.3 times it for one.
+func burst(w *world, best float64) {
+	s := w.open(stream{})
+	var lull, rush func()
+	lull = func() {
+		s.perSecond = 0.3 * best
+		w.after(4*second, rush)
+	}
+	rush = func() {
+		s.perSecond = 1.3 * best
+		w.after(second, lull)
+	}
+	lull()
+}
+
+func TestBurstsAtHalfTheCapacityAreServed(t *testing.T) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+		burst(w, m.best)
+		wantFewRefused(t, w.measure(60*second))
+	})
+}
+
+func TestSeveralNodesConverge(t *testing.T) {
+	for _, nodes := range []int{2, 4} {
+		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
+			eachModel(t, nodes, func(t *testing.T, m model, w *world, size *int) {
+				if *size < 2*nodes {
+					return // each node sends at least one request, and now and then tries two
+				}
+				w.open(stream{perSecond: 2 * m.best})
+				w.measure(40 * second)
+				wantHeld(t, w, 20*second, 0.85, m.best)
+			})
+		})
+	}
+}
+
+func TestTwoThousandAtOnce(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 2000, drag: 0.0002}, noisy(500*ms, 0.3))
+		w.open(stream{perSecond: 6000})
+		w.measure(12 * second)
+		wantHeld(t, w, 15*second, 0.9, 4000)
+	})
+}
+
+func TestALargeOriginIsNotThrottledAtTheStart(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 400}, noisy(200*ms, 0.5))
+		w.open(stream{perSecond: 1000})
+		wantFewRefused(t, w.measure(10*second))
+	})
+}
+
+func TestALuckyReplyDoesNotRuinTheBaseline(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		usual, count := steady(100*ms), 0
+		w := newWorld(seed, 1, &pool{workers: 20}, func(r *rand.Rand) (string, time.Duration) {
+			count++
+			if count%200 == 1 {
+				return "/", 50 * time.Microsecond
+			}
+			return usual(r)
+		})
+		w.open(stream{perSecond: 400})
+		w.measure(5 * second)
+		wantHeld(t, w, 30*second, 0.93, 200)
+	})
+}
+
+func TestAShiftToDearRoutesIsNotOverload(t *testing.T) {
+	for name, path := range map[string]string{"two paths": "/report", "one path": "/"} {
+		t.Run(name, func(t *testing.T) {
+			eachSeed(t, func(t *testing.T, seed uint64) {
+				w := newWorld(seed, 1, &pool{workers: 200}, mixed(0.02, path))
+				w.open(stream{perSecond: 200})
+				w.measure(10 * second)
+				w.workload = mixed(0.5, path)
+				if path == "/" {
+					w.measure(15 * second) // only lowering the limit can show that this is not overload
+				}
+				wantFewRefused(t, w.measure(20*second))
+			})
+		})
+	}
+}
+
+func TestCheapRoutesDoNotHideAnOverloadedDearOne(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 10, bypass: 10 * ms}, mixed(0.1, "/report"))
+		w.open(stream{perSecond: 600})
+		w.measure(20 * second)
+		wantHeld(t, w, 30*second, 0.88, 200)
+	})
+}
+
+func TestTheBaselineDoesNotDriftInALongOverload(t *testing.T) {
+	for _, nodes := range []int{1, 4} {
+		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
+			eachSeed(t, func(t *testing.T, seed uint64) {
+				w := newWorld(seed, nodes, &pool{workers: 12}, noisy(200*ms, 0.2))
+				w.open(stream{perSecond: 90})
+				w.measure(20 * time.Minute)
+				wantHeld(t, w, time.Minute, 0.9, 60)
+			})
+		})
+	}
+}
+
+func TestLoadThatCreepsUpDoesNotRaiseTheBaseline(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &processor{cores: 8, switching: 0.03}, noisy(100*ms, 0.3))
+		s := w.open(stream{perSecond: 20})
+		for s.perSecond < 120 {
+			w.measure(3 * second)
+			s.perSecond++
+		}
+		wantHeld(t, w, 30*second, 0.9, 80)
+	})
+}
+
+func TestProbingRefusesNobody(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 20}, steady(100*ms))
+		s := w.open(stream{perSecond: 100})
+		w.measure(5 * second)
+		s.perSecond = 190
+		got := w.measure(3 * time.Minute)
+		if w.gates[0].probeTook == 0 || total(got.refused) > 0 {
+			t.Errorf("the last probe took %v, and %d were refused", w.gates[0].probeTook, total(got.refused))
+		}
+	})
+}
+
+func TestSlownessThatIsNotFromLoadRefusesNobody(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 1000}, noisy(50*ms, 0.3))
+		w.open(stream{perSecond: 300})
+		w.measure(10 * second)
+		w.workload = noisy(200*ms, 0.3)
+		wantFewRefused(t, w.measure(20*second))
+	})
+}
+
+func TestWorkIsNotStartedForClientsThatWouldLeave(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 10, drag: 0.005}, steady(100*ms))
+		w.patience = 400 * ms
+		w.open(stream{perSecond: 1000})
+		w.measure(10 * second)
+		wantServed(t, w, 40*second, 0.85, 100)
+	})
+}
+
+func TestHigherRanksAreServedFirst(t *testing.T) {
+	w := newWorld(1, 1, &pool{workers: 10}, steady(100*ms))
+	w.open(stream{name: "crowd", perSecond: 500})
+	w.open(stream{name: "inside", perSecond: 60, rank: passRank})
+	got := w.measure(20 * second)
+	if got.refused["inside"] > 0 || got.served["crowd"] < 500 {
+		t.Errorf("served %v, and refused %v", got.served, got.refused)
+	}
+}
