@@ -23,8 +23,10 @@ const (
 	hastyStep = 0.4
 	fullStep  = 1.0
 
-	// A probe holds the upstream at this share of its useful concurrency.
-	probeDepth = 0.75
+	// A probe holds the upstream at this share of its useful concurrency, but at first at no less than
+	// deepestProbe of its present one.
+	probeDepth   = 0.75
+	deepestProbe = 0.55
 	// Probes are at least probePeriod apart, and take at most one part in probeRarity of the time.
 	probePeriod = 8 * time.Second
 	probeRarity = 10
@@ -299,7 +301,8 @@ func (c *controller) probeIsDue(now time.Duration) bool {
 func (c *controller) startProbe(before reading) {
 	c.probe = probe{rounds: 1, limit: c.steadyLimit(), before: before}
 	c.cuts = 0
-	c.setLimit(min(probeDepth*min(before.useful(), before.concurrency), float64(c.limit-1)))
+	share := max(probeDepth/max(before.inflation, 1), deepestProbe)
+	c.setLimit(min(share*before.concurrency, float64(c.limit-1)))
 }
 
 // judgeProbe goes deeper for as long as latency falls with the limit.
@@ -312,7 +315,7 @@ func (c *controller) judgeProbe(r reading) {
 	case r.isCollapsed():
 		factor = 1
 	case r.ratio > 1 && isFlat:
-		factor = math.Sqrt(r.ratio)
+		factor = math.Pow(r.ratio, 0.75)
 	case r.ratio > 1-2*r.noise:
 		factor = math.Sqrt(min(r.ratio, 1+r.noise))
 	}
@@ -321,7 +324,9 @@ func (c *controller) judgeProbe(r reading) {
 		p.before.ratio /= factor
 		p.before.inflation /= factor
 	}
-	if r.inflation < min(0.87, 1-2*r.noise) && c.limit > c.least {
+	// A doubtful baseline may match this round only because it was measured under the same load.
+	isStillFalling := r.inflation < min(0.87, 1-2*r.noise) || c.doubtful && p.rounds == 1 && share < 0.3
+	if isStillFalling && c.limit > c.least {
 		p.rounds++
 		c.setLimit(float64(c.limit / 2))
 		return

@@ -111,8 +111,10 @@ func (g *gate) enqueue(now time.Duration, r *request) {
 	isFlood, isCrowd := now-g.fewRequests > drainTime, now-g.fewClients > drainTime
 	for g.queue.len() > standing {
 		hindmost := g.queue.hindmost()
-		isExcess := g.queue.len() > burst || isCrowd || isFlood && g.queue.clients[hindmost.sender()].waiting > 1
-		if !isExcess {
+		isStanding := isCrowd || isFlood && g.queue.clients[hindmost.sender()].waiting > 1
+		// Those inside a room keep the whole wait: they have queued once, and the room will slow down for them.
+		isInside := hindmost.rank > passRank/2
+		if g.queue.len() <= burst && (!isStanding || isInside) {
 			break
 		}
 		g.queue.remove(hindmost)

@@ -169,7 +169,8 @@ func (t *timing) stop(how ending) {
 	if how != abandoned {
 		g.unanswered = 0
 	}
-	s := sample{kind: t.kind, latency: now - t.began, failed: how == failed, concurrency: t.concurrency}
+	s := sample{kind: t.kind, latency: now - t.began, concurrency: t.concurrency}
+	s.failed, s.abandoned = how == failed, how == abandoned
 	leftEarly := how == abandoned && s.latency < g.pacer.kinds[t.kind].usual
 	if how != unmeasured && !leftEarly {
 		g.pacer.observe(now, s)

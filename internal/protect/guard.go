@@ -26,6 +26,7 @@ type Guard struct {
 	name    string
 	born    time.Time
 	options atomic.Pointer[Options]
+	visits  sync.Pool
 
 	mu   sync.Mutex
 	gate *gate
@@ -64,11 +65,11 @@ func (g *Guard) Decide(r *stage.Request, out *stage.Outcome) {
 	}
 	isUploading := readAhead(r)
 	if r.Context.Err() != nil {
+		out.Refund()
 		notCompleted.Fill(r, out)
 		return
 	}
-	v := visits.Get().(*visit)
-	v.guard = g
+	v := g.newVisit()
 	v.context = r.Context
 	v.kind = kindOf(r.Method, r.URL.Path)
 	now := g.now()
@@ -117,6 +118,7 @@ func (g *Guard) await(v *visit, r *stage.Request, out *stage.Outcome, options *O
 	})
 	switch decided {
 	case idle:
+		out.Refund()
 		notCompleted.Fill(r, out)
 	case refused:
 		out.Refund()

@@ -173,8 +173,11 @@ func (m *meter) read(now, oldest time.Duration) (r reading, done bool) {
 		return r, false
 	}
 	m.span = max(fromSeconds(m.sums.squares/m.sums.latency), m.span*6/10)
-	m.variation += (m.sums.variation - m.variation) * m.sums.count / (m.sums.count + min(m.samples, variationMemory))
-	m.samples += m.sums.count
+	if m.sums.failures == 0 { // they come and go with the limit, and are no part of the upstream's usual spread
+		share := m.sums.count / (m.sums.count + min(m.samples, variationMemory))
+		m.variation += share * (m.sums.variation - m.variation)
+		m.samples += m.sums.count
+	}
 	if !r.isCollapsed() {
 		m.learnKinds(r)
 		r = m.sumUp(now)

@@ -13,14 +13,20 @@ const (
 )
 
 const (
-	// Each second a pace rises by a share that starts at gentleRise after trouble, and doubles every
-	// riseDoubling up to boldRise.
-	gentleRise   = 0.01
+	// Each second a pace rises by a share. That is gentleRise near the pace that last led to trouble,
+	// and beyond it doubles every riseDoubling, up to boldRise.
+	gentleRise   = 0.005
 	boldRise     = 0.2
-	riseDoubling = 10 * time.Second
+	riseDoubling = 20 * time.Second
+	// People's requests follow their admission by about this long.
+	admissionLag = 10 * time.Second
 	// A cut takes effect only as the people inside finish, so the next waits for cutGap.
 	cutGap    = 4 * time.Second
-	cutFactor = 0.7
+	gentleCut = 0.88
+	deepCut   = 0.7
+	// People arrive in clumps, so readings are averaged over smoothing, and a delay under harmlessDelay is no trouble.
+	smoothing     = 2 * time.Second
+	harmlessDelay = 100 * time.Millisecond
 	// A reading older than staleAfter no longer speaks for the upstream.
 	staleAfter = 10 * time.Second
 )
@@ -34,10 +40,14 @@ type pacer struct {
 	// known is the pace that it last saw, and changedAt when that changed, here or on another node.
 	known     float64
 	changedAt time.Duration
-	cutAt     time.Duration
-	wasCut    bool
-	// troubled is the first reading at the present level of trouble.
-	troubled reading
+	// atCut is the reading at the last cut, and firstCut at the first since latency was last moving.
+	atCut, firstCut reading
+	cutAt           time.Duration
+	wasCut          bool
+	// lagging is the pace averaged over admissionLag, and troubling its value when trouble last began.
+	// belowAt is when the pace was last under that.
+	lagging, troubling float64
+	belowAt            time.Duration
 }
 
 func (p *pacer) observe(now time.Duration, s sample) {
@@ -48,66 +58,97 @@ func (p *pacer) observe(now time.Duration, s sample) {
 	}
 	p.begin(now, false)
 	p.follow(r, r.concurrency < 1.5)
+	if p.last.ratio > 0 {
+		kept := math.Exp(-float64(r.duration) / float64(smoothing))
+		blend := func(old, fresh float64) float64 { return math.Pow(old, kept) * math.Pow(fresh, 1-kept) }
+		r.ratio = blend(p.last.ratio, r.ratio)
+		r.inflation = blend(p.last.inflation, r.inflation)
+		r.concurrency = blend(p.last.concurrency, r.concurrency)
+		r.latency = time.Duration(blend(float64(p.last.latency), float64(r.latency)))
+	}
 	p.last = r
 	p.readAt = now
 }
 
 // next returns the pace that should follow the current one. isStuck means that requests get no reply at all.
 func (p *pacer) next(now time.Duration, current float64, holding, isStuck bool) float64 {
-	if p.known != 0 && math.Abs(current/p.known-1) > 0.001 {
-		p.noteChange(now, current)
+	p.note(now, current)
+	p.lagging += (current - p.lagging) / admissionLag.Seconds()
+	if current < p.troubling {
+		p.belowAt = now
 	}
-	p.known = current
 	r := p.last
 	if now-p.readAt > staleAfter {
-		r = reading{ratio: 1, inflation: 1}
+		r = reading{}
 	}
+	isDelayed := r.latency-r.baseline() > harmlessDelay || r.failed > 0.05
 	next := current
 	switch {
-	case isStuck || r.isOver():
-		if (!p.wasCut || now-p.cutAt >= cutGap) && (isStuck || !p.cutIsFutile(r)) {
-			next = current * cutFactor
+	case isStuck || r.isCollapsed() || r.isOver() && isDelayed:
+		if !p.wasCut || now-p.cutAt >= cutGap {
+			next *= p.cut(now, r, isStuck)
+		}
+		if next < current {
+			next = min(next, p.lagging)
 		}
 	case holding && now-p.changedAt > time.Second*9/10:
-		p.troubled = reading{}
-		next = current * (1 + p.rise(now, r))
+		p.firstCut = reading{}
+		next *= 1 + p.rise(now, r, current)
 	}
 	next = min(max(next, MinPace), MaxPace)
-	if next != current {
-		p.noteChange(now, next)
-	}
+	p.note(now, next)
 	return next
 }
 
-func (p *pacer) noteChange(now time.Duration, pace float64) {
+// note takes a change of pace for this node's own, so that several nodes move it no faster than one.
+func (p *pacer) note(now time.Duration, pace float64) {
+	if p.known != 0 && math.Abs(pace/p.known-1) < gentleRise/10 {
+		return
+	}
+	if p.known == 0 {
+		p.lagging = pace
+	}
 	if pace < p.known {
-		p.cutAt = now
-		p.wasCut = true
+		if !p.wasCut || now-p.cutAt > 3*cutGap {
+			p.troubling = p.lagging
+		}
+		p.cutAt, p.atCut, p.wasCut = now, p.last, true
 	}
 	p.known = pace
 	p.changedAt = now
 }
 
-func (p *pacer) rise(now time.Duration, r reading) float64 {
-	switch {
-	case r.inflation > relieved+r.noise:
-		return gentleRise / 2
-	case !p.wasCut:
-		return boldRise
+func (p *pacer) rise(now time.Duration, r reading, current float64) float64 {
+	share := boldRise
+	if p.wasCut {
+		beyond := gentleRise * math.Exp2(float64(now-max(p.belowAt, p.cutAt))/float64(riseDoubling))
+		catchingUp := (0.85*p.troubling/current - 1) / admissionLag.Seconds()
+		share = min(max(beyond, catchingUp), boldRise)
 	}
-	return min(gentleRise*math.Exp2(float64(now-p.cutAt)/float64(riseDoubling)), boldRise)
+	if r.inflation > relieved+2*r.noise {
+		share = min(share, 2*gentleRise)
+	}
+	return share
 }
 
-// cutIsFutile accepts the upstream's new latency once half as many requests have left it as it was.
-func (p *pacer) cutIsFutile(r reading) bool {
-	if p.troubled.concurrency == 0 || r.inflation > 1.2*p.troubled.inflation || r.inflation < p.troubled.inflation/1.2 {
-		p.troubled = r
+// cut returns the factor for the pace. If fewer requests have left latency as it was, it accepts that instead.
+func (p *pacer) cut(now time.Duration, r reading, isStuck bool) float64 {
+	if isStuck || r.isCollapsed() {
+		return deepCut
 	}
-	isFutile := r.concurrency < 1.5 || r.concurrency < p.troubled.concurrency/2
-	if isFutile {
+	if math.Abs(math.Log(r.inflation/p.firstCut.inflation)) > 0.18 {
+		p.firstCut = r
+	}
+	isEasing := now-p.cutAt < 3*cutGap && r.inflation < 0.8*p.atCut.inflation
+	switch {
+	case r.concurrency < 0.7*p.firstCut.concurrency && r.failed < 0.05:
 		p.rescale(r.ratio)
-		p.last.ratio, p.last.inflation = 1, 1
-		p.troubled = reading{}
+		p.last, p.firstCut = reading{}, reading{}
+		return 1
+	case isEasing:
+		return 1
+	case r.inflation > 3*ceiling:
+		return deepCut
 	}
-	return isFutile
+	return gentleCut
 }

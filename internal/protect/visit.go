@@ -4,7 +4,6 @@ import (
 	"context"
 	"net/http"
 	"strconv"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/stage"
@@ -27,11 +26,14 @@ type visit struct {
 	timer *time.Timer
 }
 
-var visits = sync.Pool{New: func() any {
-	v := &visit{woken: make(chan struct{}, 1)}
+func (g *Guard) newVisit() *visit {
+	if v, isKept := g.visits.Get().(*visit); isKept {
+		return v
+	}
+	v := &visit{guard: g, woken: make(chan struct{}, 1)}
 	v.wake = func() { v.woken <- struct{}{} }
 	return v
-}}
+}
 
 func (v *visit) recycle() {
 	if v.upload != nil {
@@ -40,8 +42,8 @@ func (v *visit) recycle() {
 	if len(v.woken) > 0 {
 		<-v.woken
 	}
-	*v = visit{request: request{wake: v.wake}, woken: v.woken, timer: v.timer}
-	visits.Put(v)
+	*v = visit{request: request{wake: v.wake}, guard: v.guard, woken: v.woken, timer: v.timer}
+	v.guard.visits.Put(v)
 }
 
 // sleep lasts until the gate decides, the client leaves or the time is up.

@@ -20,6 +20,9 @@ type world struct {
 	patience  time.Duration
 	strangers int
 	tally     tally
+	// onReply, if set, gets what a gauge in front of the gate would see. inFlight is that gauge's.
+	onReply  func(*gate, sample)
+	inFlight map[*gate]int
 }
 
 // A tally counts what has happened since measure last began.
@@ -27,10 +30,13 @@ type tally struct {
 	sent, served, refused, failed, wasted map[string]int
 	// latencies are the origin's own.
 	latencies []time.Duration
-	seconds   float64
+	// work is what the served requests would take an idle origin, and usualWork the mean for one request.
+	work, usualWork time.Duration
+	seconds         float64
 }
 
-func (t tally) perSecond() float64 { return float64(total(t.served)) / t.seconds }
+// perSecond weighs each request by its work, so that a lucky run of cheap ones does not count for more.
+func (t tally) perSecond() float64 { return float64(t.work) / float64(t.usualWork) / t.seconds }
 
 func total(counts map[string]int) (sum int) {
 	for _, count := range counts {
@@ -48,7 +54,7 @@ func p99(latencies []time.Duration) time.Duration {
 }
 
 func newWorld(seed uint64, nodes int, o origin, load workload) *world {
-	w := &world{origin: o, workload: load, patience: 3 * time.Second}
+	w := &world{origin: o, workload: load, patience: 3 * time.Second, inFlight: map[*gate]int{}}
 	w.random = rand.New(rand.NewPCG(seed, 1))
 	epoch := time.Duration(w.random.Int64N(int64(time.Hour)))
 	for range nodes {
@@ -59,14 +65,15 @@ func newWorld(seed uint64, nodes int, o origin, load workload) *world {
 	return w
 }
 
-// idleP99 is that of the workload alone.
-func (w *world) idleP99() time.Duration {
-	var latencies []time.Duration
-	for range 5000 {
-		_, work := w.workload(w.random)
-		latencies = append(latencies, work+hop)
+// idle returns the mean and the p99 of the workload alone.
+func (w *world) idle() (mean, slow time.Duration) {
+	latencies := make([]time.Duration, 20_000)
+	random := rand.New(rand.NewPCG(0, 0))
+	for i := range latencies {
+		_, latencies[i] = w.workload(random)
+		mean += latencies[i]
 	}
-	return p99(latencies)
+	return mean / time.Duration(len(latencies)), p99(latencies[:2000]) + hop
 }
 
 func (w *world) measure(length time.Duration) tally {
@@ -113,8 +120,9 @@ func (w *world) send(s *stream) {
 	r.kind = kindOf("GET", path)
 	leavesAt := w.now + w.patience
 	w.tally.sent[s.name]++
+	ended := w.watch(g, r)
 	if g.tryStart(w.now, r) {
-		w.forward(g, r, s.name, work, leavesAt)
+		w.forward(g, r, s.name, work, leavesAt, ended)
 		return
 	}
 	r.client = s.name + strconv.Itoa(client)
@@ -122,9 +130,10 @@ func (w *world) send(s *stream) {
 	r.wake = func() {
 		if r.state == refused {
 			w.tally.refused[s.name]++
+			ended(failed)
 			return
 		}
-		w.forward(g, r, s.name, work, leavesAt)
+		w.forward(g, r, s.name, work, leavesAt, ended)
 	}
 	g.enqueue(w.now, r)
 	if r.state != waiting {
@@ -135,15 +144,31 @@ func (w *world) send(s *stream) {
 		case r.state != waiting:
 		case w.now >= leavesAt:
 			g.withdraw(w.now, r)
+			ended(abandoned)
 		default:
 			g.expire(w.now, r)
 		}
 	})
 }
 
-func (w *world) forward(g *gate, r *request, name string, work, leavesAt time.Duration) {
+func (w *world) watch(g *gate, r *request) (ended func(ending)) {
+	if w.onReply == nil {
+		return func(ending) {}
+	}
+	w.inFlight[g]++
+	began, s := w.now, sample{kind: r.kind, concurrency: w.inFlight[g]}
+	return func(how ending) {
+		w.inFlight[g]--
+		s.latency = w.now - began
+		s.failed, s.abandoned = how == failed, how == abandoned
+		w.onReply(g, s)
+	}
+}
+
+func (w *world) forward(g *gate, r *request, name string, work, leavesAt time.Duration, ended func(ending)) {
 	began := w.now
 	finish := func(how ending) {
+		ended(how)
 		if linger := g.finish(w.now, r, how); linger > 0 {
 			w.after(linger, func() { g.release(w.now) })
 		}
@@ -161,6 +186,7 @@ func (w *world) forward(g *gate, r *request, name string, work, leavesAt time.Du
 				w.tally.wasted[name]++
 			case ok:
 				w.tally.served[name]++
+				w.tally.work += work
 				finish(succeeded)
 			default:
 				w.tally.failed[name]++

@@ -94,8 +94,9 @@ func (d *Demo) Config(fields string) string {
 // that ends with that Weir.
 func (d *Demo) Route(api *admin.API, publicURL string, run func(func(context.Context))) {
 	d.guarded.URL = publicURL
-	api.HandleFunc("GET /api/demo", admin.JSON(d.state))
-	api.HandleFunc("POST /api/demo/crowd", admin.JSON(func(*http.Request, admin.Nothing) (admin.Nothing, error) {
+	api.Handle(admin.Call{Pattern: "GET /api/demo"}, admin.JSON(d.state))
+	sendCrowd := admin.Call{Pattern: "POST /api/demo/crowd", Action: "send/sent the demo's crowd"}
+	api.Handle(sendCrowd, admin.JSON(func(*http.Request, admin.Nothing) (admin.Nothing, error) {
 		return admin.Nothing{}, d.startCrowd(run)
 	}))
 }

@@ -1,15 +1,16 @@
 # The demo's configuration. The fields in capitals are filled in when it starts.
 upstream: ORIGIN_URL
+protect: true
 trusted_proxies: [127.0.0.1] # so that the crowd can name its members
 
 pages:
   title: {ar: عرض Weir التجريبي, fr: Démo de Weir, en: Weir demo}
 
+api_keys: {}
+
 limits:
   - {name: visitors, rate: 60/1m, burst: 20}
   - {name: stricter, rate: 5/1m, shadow: true}
-  # The site never recovers from a backlog, which one stall of a busy machine would start.
-  - {name: backlog, match: {path: /}, key: global, in_flight: 15}
 
 rooms:
   - {name: launch, match: /*, bypass: /favicon.ico, admit: 45/1s, session: 2m}
