@@ -3,8 +3,6 @@ package admin
 
 import (
 	"context"
-	"crypto/sha256"
-	"crypto/subtle"
 	"fmt"
 	"io"
 	"net/http"
@@ -13,9 +11,6 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
-
-	"github.com/weir/weir/internal/rules"
-	"github.com/weir/weir/internal/web/reply"
 )
 
 const (
@@ -44,13 +39,18 @@ func (s *Server) RequireForReady(name string, check func(context.Context) error)
 }
 
 // Handler returns the listener's handler. pages hold no data, and so need no token.
-func (s *Server) Handler(metrics prometheus.Gatherer, token string, audit Audit, pages http.Handler) http.Handler {
-	s.API().HandleFunc("GET /api/audit", JSON(audit.latest))
-	s.API().HandleFunc("GET /api/calls", Reply(s.api.list))
+func (s *Server) Handler(metrics prometheus.Gatherer, access Access, audit *Audit, pages http.Handler) http.Handler {
+	api := s.API()
+	latest := func(r *http.Request) ([]Entry, error) { return audit.latest(r, api) }
+	api.Handle(Call{Pattern: "GET /api/audit"}, Reply(latest))
+	api.Handle(Call{Pattern: "GET /api/calls", Role: Viewer}, Reply(api.list))
+	api.Handle(Call{Pattern: "GET /api/me", Role: Viewer}, Reply(serveCaller))
+	api.Handle(signInCall, Reply(serveCaller))
+	api.Handle(signOutCall, Reply(serveCaller))
 	mux := s.Probes(metrics)
 	mux.Handle("/", pages)
-	mux.Handle("/api/", requireToken(token, http.MaxBytesHandler(audit.record(s.API()), maxAPIBody)))
-	mux.Handle("GET /debug/pprof/profile", requireToken(token, http.HandlerFunc(pprof.Profile)))
+	mux.Handle("/api/", access.require(http.MaxBytesHandler(audit.guard(api), maxAPIBody)))
+	mux.Handle("GET /debug/pprof/profile", access.require(requireRole(Operator, http.HandlerFunc(pprof.Profile))))
 	// No cookie carries the token, so another site has nothing to ride on. This is a second line.
 	return http.NewCrossOriginProtection().Handler(mux)
 }
@@ -74,18 +74,4 @@ func (s *Server) serveReady(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	_, _ = io.WriteString(w, "ok\n")
-}
-
-func requireToken(token string, next http.Handler) http.Handler {
-	want := sha256.Sum256([]byte(token))
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		got := sha256.Sum256([]byte(rules.Credential(r.Header.Get("Authorization"))))
-		if token == "" || subtle.ConstantTimeCompare(want[:], got[:]) != 1 {
-			w.Header().Set("WWW-Authenticate", "Bearer")
-			reply.Write(w, r, http.StatusUnauthorized, "Send the admin token as Authorization: Bearer TOKEN.")
-			return
-		}
-		w.Header().Set("Cache-Control", "no-store")
-		next.ServeHTTP(w, WithCaller(r, TokenHolder))
-	})
 }

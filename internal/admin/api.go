@@ -34,6 +34,11 @@ func (c Call) isRecorded() bool {
 	return !c.Unrecorded && (c.Action != "" || !onlyReads)
 }
 
+func (c Call) action() string { return cmp.Or(c.Action, "call/called "+c.Pattern) }
+
+// SimulateCall is a POST that changes nothing.
+const SimulateCall = "POST /api/simulate"
+
 // Handle adds a call.
 func (a *API) Handle(call Call, handler http.HandlerFunc) {
 	call.Role = cmp.Or(call.Role, Operator)

@@ -5,8 +5,6 @@ import (
 	"slices"
 )
 
-const referenceSlot = "{reference}"
-
 // A draft is what a handler has told the audit log so far.
 type draft struct {
 	note       string

@@ -2,10 +2,8 @@ package admin
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"strconv"
 
@@ -33,11 +31,9 @@ func NotFound(text string) error { return Error{http.StatusNotFound, errors.New(
 // JSON makes a handler of a call that takes a body and returns one. A missing body is the zero value.
 func JSON[In, Out any](call func(*http.Request, In) (Out, error)) http.HandlerFunc {
 	return Reply(func(r *http.Request) (out Out, err error) {
-		var in In
-		decoder := json.NewDecoder(r.Body)
-		decoder.DisallowUnknownFields()
-		if err := decoder.Decode(&in); err != nil && !errors.Is(err, io.EOF) {
-			return out, Mistake("the JSON body cannot be used: %w", err)
+		in, err := readBody[In](r)
+		if err != nil {
+			return out, err
 		}
 		return call(r, in)
 	})

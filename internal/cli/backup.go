@@ -29,7 +29,9 @@ func backupCommand() *cobra.Command {
 			return err
 		}
 		defer db.Close()
-		if err := db.Backup(cmd.Context(), *out); err != nil {
+		err = db.Backup(cmd.Context(), *out)
+		audit(cmd, file, "copy/copied the whole database", err)
+		if err != nil {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Wrote %s.\n", *out)

@@ -62,12 +62,21 @@ func exportCommand() *cobra.Command {
 		} else {
 			err = export.ToFile(*out, writeAll)
 		}
+		audit(cmd, file, exportAction(definition.Name, written, *claims), err)
 		if err == nil {
 			reportExport(cmd.ErrOrStderr(), written, *claims, counts)
 		}
 		return err
 	}
 	return cmd
+}
+
+func exportAction(form string, written int, claims bool) string {
+	rows := "registrations"
+	if claims {
+		rows = "rival claims"
+	}
+	return fmt.Sprintf("export/exported the %s of %s (rows: %d)", rows, form, written)
 }
 
 func formatOf(path string) string {

@@ -7,16 +7,19 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/admin/dashboard"
 	"github.com/weir/weir/internal/admin/overrides"
+	"github.com/weir/weir/internal/admin/staff"
 	"github.com/weir/weir/internal/admin/stats"
 	"github.com/weir/weir/internal/admin/store"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/keyring"
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/redisstore"
 )
 
 // openOverrides lets an operator's changes reach this node's limits.
@@ -70,8 +73,10 @@ func (s *server) startMonitor() {
 	s.monitor = &stats.Monitor{
 		Name: net.JoinHostPort(host, port), Version: s.options.Version, Metrics: s.metrics, Clients: s.heaviest,
 	}
-	if s.redis != nil {
+	if shared, isShared := s.store.(*redisstore.Store); isShared {
 		s.monitor.Shared = s.adminStore
+		// A failed ping opens the breaker, which sets weir_redis_up and closes again by itself.
+		s.monitor.OnCutOff = func(ctx context.Context) { _ = shared.Ping(ctx) }
 	}
 	s.run(s.monitor.Run)
 }
@@ -92,7 +97,7 @@ func (s *server) listenForAdmin() (err error) {
 		ring = keyring.Keyring{rand.Text()}
 	}
 	api := &dashboard.Dashboard{
-		Monitor: s.monitor, Limits: s.limits, Sealer: ring.Sealer("client handles"), Features: s.features(),
+		Monitor: s.monitor, Limits: s.limits, Sealer: ring.Sealer("client handles"), Features: s.features,
 		Describe: func(rule rules.Rule) string {
 			return config.DescribeMatch(rule.Match) + ": " + config.DescribeRule(rule, "")
 		},
@@ -101,10 +106,23 @@ func (s *server) listenForAdmin() (err error) {
 	if s.options.Demo != nil {
 		s.options.Demo.Route(s.admin.API(), "http://"+s.public.Addr().String(), s.run)
 	}
-	audit := admin.Audit{Store: s.adminStore, Node: s.monitor.Name, Log: s.log}
-	handler := s.admin.Handler(s.metrics, token, audit, dashboard.Pages())
+	roster := staff.New(s.adminStore)
+	roster.Route(s.admin.API())
+	s.run(roster.Run)
+	audit := &admin.Audit{Store: s.adminStore, Node: s.monitor.Name, Log: s.log, IsName: s.isConfiguredName}
+	s.run(audit.Run)
+	access := admin.Access{Token: token, Identify: roster.Identify}
+	handler := s.admin.Handler(s.metrics, access, audit, dashboard.Pages())
 	s.private, err = s.listenPrivately(s.config.Admin.Listen, handler)
 	return err
+}
+
+// isConfiguredName reports whether a rule, a room or a form has this name.
+func (s *server) isConfiguredName(name string) bool {
+	features := s.features()
+	isNamed := func(form dashboard.Form) bool { return form.Name == name }
+	_, err := s.limits.Rule(name)
+	return err == nil || slices.Contains(features.Rooms, name) || slices.ContainsFunc(features.Forms, isNamed)
 }
 
 // AdminTokenPath is where a node keeps the token that it generates when admin.token is not set.

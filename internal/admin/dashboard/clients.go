@@ -1,24 +1,20 @@
 package dashboard
 
 import (
-	"cmp"
+	"context"
 	"encoding/base64"
 	"errors"
-	"fmt"
 	"math"
 	"net/http"
-	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/weir/weir"
 	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/admin/overrides"
 	"github.com/weir/weir/internal/clientaddr"
 	"github.com/weir/weir/internal/rules"
 )
-
-const maxBan = 366 * 24 * time.Hour
 
 // clientRef names a client under a rule: by its address or the key's value, or by a handle
 // from the overview. It travels in a body, because URLs end up in logs.
@@ -33,24 +29,47 @@ func (d *Dashboard) handleOf(key []byte) string {
 	return base64.RawURLEncoding.EncodeToString(d.Sealer.Seal(key))
 }
 
-func (d *Dashboard) resolve(ref clientRef) (rule overrides.Rule, key string, err error) {
+// resolve returns the keys that a reference can mean. An address typed under a rule with another key can
+// mean two: that key's value, as when a proxy puts addresses in a header, or a client that sent no value.
+func (d *Dashboard) resolve(ctx context.Context, ref clientRef) (rule overrides.Rule, keys []string, err error) {
 	rule, err = d.Limits.Rule(ref.Rule)
-	// Weir's own traffic has no rule, but its heavy clients can be banned.
+	// Clients that no rule counts can be banned too.
 	if err != nil && (ref.Rule != overrides.OwnRule || ref.Handle == "") {
-		return rule, "", withStatus(err)
+		return rule, nil, withStatus(err)
 	}
 	if ref.Handle != "" {
 		sealed, _ := base64.RawURLEncoding.DecodeString(ref.Handle)
 		opened, err := d.Sealer.Open(sealed)
 		if err != nil {
-			return rule, "", admin.Mistake("the handle is not from this fleet's latest overview")
+			return rule, nil, admin.Mistake("the handle is not from this fleet's latest overview")
 		}
-		return rule, string(opened), nil
+		return rule, []string{string(opened)}, nil
 	}
-	if key, err = d.Limits.Engine().KeyOf(ref.Rule, strings.TrimSpace(ref.Client)); err != nil {
-		return rule, "", admin.Mistake("%s", err)
+	typed := strings.TrimSpace(ref.Client)
+	engine := d.Limits.Engine()
+	key, err := engine.KeyOf(ref.Rule, typed)
+	address, isAddress := engine.AddressKey(typed)
+	switch {
+	case err != nil && isAddress && !strings.Contains(rule.Key.String(), ", "):
+		return rule, []string{address}, nil
+	case err != nil:
+		return rule, nil, admin.Mistake("client: %s", err)
+	case !isAddress || key == address || key == everyone:
+		return rule, []string{key}, nil
 	}
-	return rule, key, nil
+	keys = []string{key, address}
+	isIdle := func(key string) bool { return d.isIdle(ctx, rule, key, typed) }
+	if used := slices.DeleteFunc(slices.Clone(keys), isIdle); len(used) > 0 {
+		keys = used
+	}
+	return rule, keys, nil
+}
+
+// isIdle reports that a key has spent nothing and is not banned.
+func (d *Dashboard) isIdle(ctx context.Context, rule overrides.Rule, key, typed string) bool {
+	standings, err := d.standingsOf(ctx, rule, key, typed)
+	isUsed := func(s standing) bool { return s.Remaining < s.Limit || s.Verdict != passes }
+	return err == nil && !slices.ContainsFunc(standings, isUsed)
 }
 
 func withStatus(err error) error {
@@ -65,18 +84,38 @@ func withStatus(err error) error {
 	return err
 }
 
+// everyone is the one key of a global rule.
+const everyone = "="
+
 func isAddress(key string) bool { return !strings.HasPrefix(key, "=") }
 
-// noteClient keeps IDs and keys out of the audit log.
-func noteClient(r *http.Request, rule overrides.Rule, key string) {
-	if !isAddress(key) {
-		key = "a " + rule.Key.String() + " value"
+// auditClient keeps IDs and keys out of the audit log.
+func auditClient(r *http.Request, rule overrides.Rule, key string) {
+	admin.Fill(r, "rule", rule.Name)
+	if isAddress(key) {
+		admin.Fill(r, "client", key)
 	}
-	admin.Note(r, key+" under "+rule.Name)
 }
 
-type planUsage struct {
+// A verdict is what a client's next request would get.
+type verdict string
+
+const (
+	passes      verdict = "passes"
+	refused     verdict = "refused"
+	wouldRefuse verdict = "would_refuse" // it passes, as the rule is in shadow
+	banned      verdict = "banned"
+	exempt      verdict = "exempt"
+)
+
+// A standing is one key's, under one plan.
+type standing struct {
+	overrides.Status
+	Client            string  `json:"client"`
+	Key               string  `json:"key"`
+	Handle            string  `json:"handle"`
 	Plan              string  `json:"plan,omitempty"`
+	Verdict           verdict `json:"verdict"`
 	Allowed           bool    `json:"allowed"`
 	Limit             int64   `json:"limit"`
 	Remaining         int64   `json:"remaining"`
@@ -84,102 +123,86 @@ type planUsage struct {
 	RetryAfterSeconds float64 `json:"retry_after_seconds"`
 }
 
+// statusOf prefers the address that was typed to its key, which may be a whole range.
+func (d *Dashboard) statusOf(rule overrides.Rule, key, typed string) overrides.Status {
+	if !isAddress(key) && key != everyone {
+		return d.Limits.KeyStatus(rule.Name, key)
+	}
+	for _, text := range []string{typed, key} {
+		if prefix, err := clientaddr.ParsePrefix(text); err == nil {
+			return d.Limits.RangeStatus(prefix)
+		}
+	}
+	return overrides.Status{}
+}
+
+func (d *Dashboard) standingsOf(ctx context.Context, rule overrides.Rule, key, typed string) ([]standing, error) {
+	plans, err := d.Limits.Engine().Peek(ctx, rule.Name, key)
+	status := d.statusOf(rule, key, typed)
+	var standings []standing
+	for _, plan := range plans {
+		decision := plan.Decision
+		s := standing{
+			Status: status, Client: rule.Key.Describe(key), Key: rule.Key.String(), Handle: d.handleOf([]byte(key)),
+			Plan: plan.Plan, Verdict: passes, Limit: decision.Limit, Remaining: decision.Remaining,
+			ResetSeconds: math.Ceil(decision.ResetAfter.Seconds()),
+		}
+		if isAddress(key) {
+			s.Key = rules.ByAddress().String()
+		}
+		switch {
+		case status.BannedAs != "":
+			s.Verdict = banned
+			s.RetryAfterSeconds = math.Ceil(max(time.Until(status.BannedUntil).Seconds(), 0))
+		case status.Exempt:
+			s.Verdict = exempt
+		case !decision.Allowed && rule.ShadowNow:
+			s.Verdict = wouldRefuse
+		case !decision.Allowed:
+			s.Verdict = refused
+			s.RetryAfterSeconds = math.Ceil(decision.RetryAfter.Seconds())
+		}
+		s.Allowed = s.Verdict != banned && s.Verdict != refused
+		standings = append(standings, s)
+	}
+	return standings, withStatus(err)
+}
+
 type clientReport struct {
-	Client string      `json:"client"`
-	Plans  []planUsage `json:"standings"`
+	Client    string     `json:"client"`
+	Standings []standing `json:"standings"`
+}
+
+func (d *Dashboard) report(r *http.Request, rule overrides.Rule, keys []string, ref clientRef) (clientReport, error) {
+	report := clientReport{Client: rule.Key.Describe(keys[0]), Standings: []standing{}}
+	for _, key := range keys {
+		auditClient(r, rule, key)
+		standings, err := d.standingsOf(r.Context(), rule, key, strings.TrimSpace(ref.Client))
+		if err != nil {
+			return report, err
+		}
+		report.Standings = append(report.Standings, standings...)
+	}
+	return report, nil
 }
 
 func (d *Dashboard) lookUp(r *http.Request, ref clientRef) (clientReport, error) {
-	rule, key, err := d.resolve(ref)
+	rule, keys, err := d.resolve(r.Context(), ref)
 	if err != nil {
 		return clientReport{}, err
 	}
-	noteClient(r, rule, key)
-	plans, err := d.Limits.Engine().Peek(r.Context(), rule.Name, key)
-	report := clientReport{Client: rule.Key.Describe(key)}
-	for _, plan := range plans {
-		decision := plan.Decision
-		report.Plans = append(report.Plans, planUsage{
-			Plan: plan.Plan, Allowed: decision.Allowed, Limit: decision.Limit, Remaining: decision.Remaining,
-			ResetSeconds:      math.Ceil(decision.ResetAfter.Seconds()),
-			RetryAfterSeconds: math.Ceil(decision.RetryAfter.Seconds()),
-		})
-	}
-	return report, withStatus(err)
+	return d.report(r, rule, keys, ref)
 }
 
 func (d *Dashboard) reset(r *http.Request, ref clientRef) (clientReport, error) {
-	rule, key, err := d.resolve(ref)
+	rule, keys, err := d.resolve(r.Context(), ref)
 	if err != nil {
 		return clientReport{}, err
 	}
-	if err := d.Limits.Engine().Reset(r.Context(), rule.Name, key); err != nil {
-		return clientReport{}, withStatus(err)
-	}
-	return d.lookUp(r, ref)
-}
-
-type banRequest struct {
-	clientRef
-	For string `json:"for"`
-}
-
-func (d *Dashboard) ban(r *http.Request, request banRequest) (overrides.Ban, error) {
-	length, err := weir.ParseDuration(cmp.Or(request.For, "1h"))
-	if err != nil || length < time.Second || length > maxBan {
-		return overrides.Ban{}, admin.Mistake(`"for" must be from a second to a year, such as 30m or 7d`)
-	}
-	ban, err := d.banOf(request.clientRef)
-	if err != nil {
-		return ban, err
-	}
-	ban.Until = time.Now().Add(length).UTC()
-	ban, err = d.Limits.Ban(r.Context(), ban)
-	target := ban.Client
-	if ban.Rule != "" {
-		target = "a key under " + ban.Rule
-	}
-	admin.Note(r, fmt.Sprintf("%s for %v, as %s", target, length, ban.ID))
-	return ban, withStatus(err)
-}
-
-func (d *Dashboard) banOf(ref clientRef) (overrides.Ban, error) {
-	address := strings.TrimSpace(ref.Client)
-	// An address under a rule is widened to what counts as one client; a range needs no rule.
-	if _, err := netip.ParsePrefix(address); err != nil && ref.Rule != "" {
-		rule, key, err := d.resolve(ref)
-		switch {
-		case err != nil:
-			return overrides.Ban{}, err
-		case key == "=":
-			return overrides.Ban{}, admin.Mistake("this rule counts everyone as one client")
-		case !isAddress(key):
-			return overrides.Ban{Rule: rule.Name, Client: rule.Key.Describe(key), KeyHash: overrides.HashKey(key)}, nil
+	for _, key := range keys {
+		if err := d.Limits.Engine().Reset(r.Context(), rule.Name, key); err != nil {
+			return clientReport{}, withStatus(err)
 		}
-		address = key
 	}
-	prefix, err := clientaddr.ParsePrefix(address)
-	if err != nil || prefix.Bits() < 8 {
-		return overrides.Ban{}, admin.Mistake("give an address or a range no wider than /8, or a rule and a client")
-	}
-	if prefix.IsSingleIP() {
-		return overrides.Ban{Client: prefix.Addr().String()}, nil
-	}
-	return overrides.Ban{Client: prefix.String()}, nil
-}
-
-func (d *Dashboard) lift(r *http.Request, _ admin.Nothing) (admin.Nothing, error) {
-	return admin.Nothing{}, withStatus(d.Limits.Lift(r.Context(), r.PathValue("ban")))
-}
-
-type modeRequest struct {
-	Shadow *bool `json:"shadow"`
-}
-
-func (d *Dashboard) setMode(r *http.Request, request modeRequest) (admin.Nothing, error) {
-	if request.Shadow == nil {
-		return admin.Nothing{}, admin.Mistake(`send {"shadow": true} or {"shadow": false}`)
-	}
-	admin.Note(r, fmt.Sprint("shadow: ", *request.Shadow))
-	return admin.Nothing{}, withStatus(d.Limits.SetShadow(r.Context(), r.PathValue("rule"), *request.Shadow))
+	return d.report(r, rule, keys, ref)
 }

@@ -41,7 +41,7 @@ type Dashboard struct {
 	Sealer   keyring.Sealer
 	Describe func(rules.Rule) string
 	// Features tells the page which other parts of the API there are.
-	Features Features
+	Features func() Features
 }
 
 // Features are what the configuration turns on.
@@ -60,11 +60,14 @@ type Form struct {
 
 // Route adds the calls.
 func (d *Dashboard) Route(api *admin.API) {
-	api.HandleFunc("GET /api/overview", admin.JSON(d.overview))
-	api.HandleFunc("PUT /api/rules/{rule}/mode", admin.JSON(d.setMode))
-	api.HandleFunc("POST /api/clients/lookup", admin.JSON(d.lookUp))
-	api.HandleFunc("POST /api/clients/reset", admin.JSON(d.reset))
-	api.HandleFunc("POST /api/bans", admin.JSON(d.ban))
-	api.HandleFunc("DELETE /api/bans/{ban}", admin.JSON(d.lift))
-	api.HandleFunc(admin.SimulateCall, admin.JSON(simulateNight))
+	api.Handle(admin.Call{Pattern: "GET /api/overview", Role: admin.Viewer}, admin.Reply(d.overview))
+	api.Handle(admin.Call{Pattern: admin.SimulateCall, Role: admin.Viewer, Unrecorded: true}, admin.JSON(simulateNight))
+	forOperators := func(pattern, action string, handler http.HandlerFunc) {
+		api.Handle(admin.Call{Pattern: pattern, Role: admin.Operator, Action: action}, handler)
+	}
+	forOperators("PUT /api/rules/{rule}/mode", "switch/switched the rule {rule} to {mode}", admin.JSON(d.setMode))
+	forOperators("POST /api/clients/lookup", "look/looked up {client} under the rule {rule}", admin.JSON(d.lookUp))
+	forOperators("POST /api/clients/reset", "reset {client} under the rule {rule}", admin.JSON(d.reset))
+	forOperators("POST /api/bans", "ban/banned {client}", admin.JSON(d.ban))
+	forOperators("DELETE /api/bans/{ban}", "lift/lifted the ban on {client}", admin.Reply(d.lift))
 }

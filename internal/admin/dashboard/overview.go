@@ -3,6 +3,7 @@ package dashboard
 import (
 	"hash/maphash"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/weir/weir/internal/admin"
@@ -18,6 +19,8 @@ type overview struct {
 	Rules    []ruleReport    `json:"rules"`
 	Heavy    []heavyReport   `json:"heavy"`
 	Bans     []overrides.Ban `json:"bans"`
+	// CutOff means that Redis is away: the figures are this node's, and bans and modes are as last read.
+	CutOff bool `json:"cut_off"`
 }
 
 type ruleReport struct {
@@ -42,15 +45,15 @@ type heavyReport struct {
 	RefusedPerSecond float64 `json:"refused_per_second"`
 }
 
-func (d *Dashboard) overview(r *http.Request, _ admin.Nothing) (overview, error) {
+func (d *Dashboard) overview(r *http.Request) (overview, error) {
 	after, err := strconv.ParseInt(r.URL.Query().Get("after"), 10, 64)
 	if err != nil && r.URL.Query().Has("after") {
 		return overview{}, admin.Mistake(`"after" must be the "at" of a point`)
 	}
 	view := d.Monitor.View(after)
 	o := overview{
-		Features: d.Features, Nodes: append([]stats.Node{}, view.Nodes...), Points: view.Points,
-		Rules: []ruleReport{}, Heavy: []heavyReport{}, Bans: d.Limits.Bans(),
+		Features: d.Features(), Nodes: append([]stats.Node{}, view.Nodes...), Points: view.Points,
+		Rules: []ruleReport{}, Heavy: []heavyReport{}, Bans: []overrides.Ban{}, CutOff: view.CutOff,
 	}
 	keys := map[string]rules.Key{overrides.OwnRule: rules.ByAddress()}
 	for _, rule := range d.Limits.Rules() {
@@ -64,8 +67,14 @@ func (d *Dashboard) overview(r *http.Request, _ admin.Nothing) (overview, error)
 			Clients: clients.All.Count(), Near: clients.Near.Count(), Over: clients.Over.Count(),
 		})
 	}
+	// Addresses and keys tell of people, so they are no part of the figures that everyone sees.
+	if !admin.Caller(r).Role.Includes(admin.Operator) {
+		return o, nil
+	}
+	o.Bans = d.Limits.Bans()
 	for _, heavy := range view.Heavy {
-		if key, known := keys[heavy.Rule]; known && key.String() != "global" {
+		key, known := keys[heavy.Rule]
+		if known && key.String() != "global" && !isListedUnderARule(heavy, view.Heavy) {
 			o.Heavy = append(o.Heavy, heavyReport{
 				ID: rowID(heavy), Rule: heavy.Rule, Client: key.Describe(string(heavy.Key)),
 				Handle: d.handleOf(heavy.Key), PerSecond: heavy.PerSecond, RefusedPerSecond: heavy.RefusedPerSecond,
@@ -73,6 +82,13 @@ func (d *Dashboard) overview(r *http.Request, _ admin.Nothing) (overview, error)
 		}
 	}
 	return o, nil
+}
+
+// isListedUnderARule reports an address's total that says little more than one rule's row for it does.
+func isListedUnderARule(total stats.Heavy, all []stats.Heavy) bool {
+	return total.Rule == overrides.OwnRule && slices.ContainsFunc(all, func(other stats.Heavy) bool {
+		return other.Rule != total.Rule && slices.Equal(other.Key, total.Key) && other.PerSecond >= 0.8*total.PerSecond
+	})
 }
 
 var rowSeed = maphash.MakeSeed()

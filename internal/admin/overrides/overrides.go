@@ -30,7 +30,7 @@ const (
 	banSection    = "bans"
 )
 
-// OwnRule is the name under which the clients of Weir's own replies are counted, by address.
+// OwnRule is the name under which every request is counted by address, whatever rules it meets.
 const OwnRule = "_weir"
 
 var (
@@ -229,16 +229,23 @@ func (l *Limits) SetShadow(ctx context.Context, name string, shadow bool) error 
 	return l.refreshAfter(ctx, store.Write(ctx, l.saved, shadowSection, storedName(&rule.Rule), shadow))
 }
 
-// Ban adds a ban, which needs no ID. It replaces any other of the same client.
+// Ban adds a ban, which needs no ID, and returns the one in force. Of two bans of one client, the longer stays.
 func (l *Limits) Ban(ctx context.Context, ban Ban) (Ban, error) {
-	bans := l.Bans()
-	if len(bans) >= maxBans {
-		return ban, ErrTooManyBans
+	if err := l.Refresh(ctx); err != nil {
+		return ban, err
 	}
-	ban.ID = rand.Text()[:12]
+	bans := l.Bans()
 	isSame := func(b Ban) bool { return b.Rule == ban.Rule && b.Client == ban.Client && b.KeyHash == ban.KeyHash }
-	if i := slices.IndexFunc(bans, isSame); i >= 0 {
-		ban.ID = bans[i].ID
+	earlier := slices.IndexFunc(bans, isSame)
+	switch {
+	case earlier >= 0 && bans[earlier].Until.After(ban.Until):
+		return bans[earlier], nil
+	case earlier >= 0:
+		ban.ID = bans[earlier].ID
+	case len(bans) >= maxBans:
+		return ban, ErrTooManyBans
+	default:
+		ban.ID = rand.Text()[:12]
 	}
 	stored := ban
 	if rule, err := l.Rule(ban.Rule); err == nil {
@@ -247,15 +254,17 @@ func (l *Limits) Ban(ctx context.Context, ban Ban) (Ban, error) {
 	return ban, l.refreshAfter(ctx, store.Write(ctx, l.saved, banSection, ban.ID, stored))
 }
 
-// Lift ends a ban.
-func (l *Limits) Lift(ctx context.Context, id string) error {
+// Lift ends a ban, and returns it.
+func (l *Limits) Lift(ctx context.Context, id string) (Ban, error) {
 	if err := l.Refresh(ctx); err != nil {
-		return err
+		return Ban{}, err
 	}
-	if !slices.ContainsFunc(l.Bans(), func(b Ban) bool { return b.ID == id }) {
-		return ErrNoSuchBan
+	for _, ban := range l.Bans() {
+		if ban.ID == id {
+			return ban, l.refreshAfter(ctx, l.saved.Put(ctx, banSection, id, nil))
+		}
 	}
-	return l.refreshAfter(ctx, l.saved.Put(ctx, banSection, id, nil))
+	return Ban{}, ErrNoSuchBan
 }
 
 func (l *Limits) refreshAfter(ctx context.Context, err error) error {

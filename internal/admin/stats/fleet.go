@@ -13,18 +13,28 @@ import (
 // isShared reports a counter that every node reads from one place, and so must not be added up.
 func isShared(series string) bool { return strings.HasPrefix(series, "room_") }
 
-// share fails quietly: weir_redis_up already tells of an outage.
+// share is also a heartbeat: on a quiet node, nothing else would find that Redis has gone.
 func (m *Monitor) share(ctx context.Context, now time.Time) {
+	err := m.exchange(ctx, now)
+	if err != nil && ctx.Err() == nil {
+		m.OnCutOff(ctx)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.cutOff = err != nil
+}
+
+func (m *Monitor) exchange(ctx context.Context, now time.Time) error {
 	m.mu.Lock()
 	own := m.own
 	before := m.others
 	m.mu.Unlock()
-	if store.Write(ctx, m.Shared, nodeSection, m.Name, own) != nil {
-		return
+	if err := store.Write(ctx, m.Shared, nodeSection, m.Name, own); err != nil {
+		return err
 	}
 	reports, err := store.Read[report](ctx, m.Shared, nodeSection)
 	if err != nil {
-		return
+		return err
 	}
 	others := map[string]receivedReport{}
 	for name, latest := range reports {
@@ -40,6 +50,7 @@ func (m *Monitor) share(ctx context.Context, now time.Time) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.others = others
+	return nil
 }
 
 // join adds rates up, and takes the highest of each gauge.

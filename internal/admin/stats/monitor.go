@@ -57,6 +57,8 @@ type View struct {
 	Points   []Point
 	Heavy    []Heavy
 	Distinct map[string]Distinct
+	// CutOff means that the other nodes cannot be heard, so their silence says nothing of them.
+	CutOff bool
 }
 
 // A Monitor samples this node once a second, and joins in what the others report.
@@ -66,6 +68,8 @@ type Monitor struct {
 	Clients       *Clients
 	// Shared is where the nodes leave their reports for each other. It is nil on a single node.
 	Shared store.Store
+	// OnCutOff is called each time that Shared fails.
+	OnCutOff func(context.Context)
 
 	totals   map[string]float64
 	totalsAt time.Time
@@ -74,6 +78,7 @@ type Monitor struct {
 	own    report
 	others map[string]receivedReport
 	view   View
+	cutOff bool
 }
 
 // receivedReport is a report and when it last changed, by this node's clock, so that clocks need not agree.
@@ -105,6 +110,7 @@ func (m *Monitor) View(after int64) View {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	view := m.view
+	view.CutOff = m.cutOff
 	first, _ := slices.BinarySearchFunc(view.Points, after+1, func(p Point, at int64) int { return int(p.At - at) })
 	view.Points = append([]Point{}, view.Points[first:]...)
 	return view

@@ -9,14 +9,14 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 
+	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2/maybe"
 )
 
 // maxLogBytes is the size at which the log replaces the one before it.
-const maxLogBytes = 4 << 20
+const maxLogBytes = 16 << 20
 
 type files struct {
 	dir string
@@ -54,41 +54,62 @@ func (f *files) All(_ context.Context, section string) (map[string]json.RawMessa
 	return values, nil
 }
 
-func (f *files) Put(ctx context.Context, section, name string, value json.RawMessage) error {
+// change keeps out other goroutines, and other processes: commands write these files too.
+func (f *files) change(path string, write func() error) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	values, err := f.All(ctx, section)
-	if err != nil {
+	if err := os.MkdirAll(f.dir, 0o700); err != nil {
 		return err
 	}
-	values[name] = value
-	if value == nil {
-		delete(values, name)
-	}
-	text, err := json.Marshal(values)
-	if err = errors.Join(err, os.MkdirAll(f.dir, 0o700)); err != nil {
+	lock := flock.New(filepath.Join(f.dir, "admin.lock"))
+	if err := lock.Lock(); err != nil {
 		return err
 	}
-	return maybe.WriteFile(f.sectionPath(section), text, 0o600)
+	defer lock.Close()
+	if err := errors.Join(matchOwner(lock.Path(), f.dir), write()); err != nil {
+		return err
+	}
+	return matchOwner(path, f.dir)
 }
 
+func (f *files) Put(ctx context.Context, section, name string, value json.RawMessage) error {
+	path := f.sectionPath(section)
+	return f.change(path, func() error {
+		values, err := f.All(ctx, section)
+		if err != nil {
+			return err
+		}
+		values[name] = value
+		if value == nil {
+			delete(values, name)
+		}
+		text, err := json.Marshal(values)
+		if err != nil {
+			return err
+		}
+		return maybe.WriteFile(path, text, 0o600)
+	})
+}
+
+// Renew has nothing to do: files neither expire nor are encrypted.
+func (f *files) Renew(context.Context, string) error { return nil }
+
 func (f *files) Append(_ context.Context, entry json.RawMessage) error {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	err := os.MkdirAll(f.dir, 0o700)
-	if info, statErr := os.Stat(f.logPath()); statErr == nil && info.Size() >= maxLogBytes {
-		err = os.Rename(f.logPath(), f.logPath()+".1")
-	}
-	if err != nil {
-		return err
-	}
-	log, err := os.OpenFile(f.logPath(), os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
-	if err != nil {
-		return err
-	}
-	// The line break comes first, so that a line cut short by a crash spoils no other.
-	_, err = log.Write(append([]byte("\n"), entry...))
-	return errors.Join(err, log.Sync(), log.Close())
+	path := f.logPath()
+	return f.change(path, func() error {
+		if info, err := os.Stat(path); err == nil && info.Size() >= maxLogBytes {
+			if err := os.Rename(path, path+".1"); err != nil {
+				return err
+			}
+		}
+		log, err := os.OpenFile(path, os.O_WRONLY|os.O_APPEND|os.O_CREATE, 0o600)
+		if err != nil {
+			return err
+		}
+		// The line break comes first, so that a line cut short by a crash spoils no other.
+		_, err = log.Write(append([]byte("\n"), entry...))
+		return errors.Join(err, log.Sync(), log.Close())
+	})
 }
 
 func (f *files) Latest(_ context.Context, count int) (entries []json.RawMessage, err error) {
@@ -99,13 +120,15 @@ func (f *files) Latest(_ context.Context, count int) (entries []json.RawMessage,
 		if err != nil {
 			return nil, err
 		}
-		for _, line := range slices.Backward(bytes.Split(text, []byte("\n"))) {
+		for len(text) > 0 {
+			start := bytes.LastIndexByte(text, '\n')
+			if line := text[start+1:]; json.Valid(line) {
+				entries = append(entries, line)
+			}
 			if len(entries) == count {
 				return entries, nil
 			}
-			if json.Valid(line) {
-				entries = append(entries, line)
-			}
+			text = text[:max(start, 0)]
 		}
 	}
 	return entries, nil

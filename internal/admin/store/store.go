@@ -7,11 +7,16 @@ import (
 	"encoding/json"
 )
 
+// MaxLogEntries is the most that Redis keeps of the log, and that a search reads.
+const MaxLogEntries = 100_000
+
 // A Store holds small JSON values by section and name, and one bounded log.
 type Store interface {
 	// Put replaces a value or, given nil, removes it.
 	Put(ctx context.Context, section, name string, value json.RawMessage) error
 	All(ctx context.Context, section string) (map[string]json.RawMessage, error)
+	// Renew keeps a section that is seldom written from expiring, or from being lost with an old secret.
+	Renew(ctx context.Context, section string) error
 	Append(ctx context.Context, entry json.RawMessage) error
 	// Latest returns the log's last entries, newest first.
 	Latest(ctx context.Context, count int) ([]json.RawMessage, error)
