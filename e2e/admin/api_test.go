@@ -109,8 +109,9 @@ func TestChangesReachEveryNodeSurviveARestartAndAreAudited(t *testing.T) {
 			awaitVisit(t, first, "/keys", "192.0.2.1", secretKey, 200)
 
 			audit := operate(t, second, "GET /api/audit", "", 200)
-			modeChange := audit.Get("1.[call,note,status]").Raw
-			if audit.Get("#").Int() != 7 || modeChange != `["PUT /api/rules/trial/mode","shadow: false",200]` {
+			modeChange := audit.Get("1.[call,sentence]").Raw
+			const want = `["PUT /api/rules/trial/mode","admin switched the rule trial to enforcing."]`
+			if audit.Get("#").Int() != 7 || modeChange != want {
 				t.Errorf("the audit log: %s", audit.Text)
 			}
 			stored, _ := os.ReadFile(filepath.Join(first.Dir, "weir-data", "bans.v1.json"))

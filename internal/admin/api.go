@@ -27,6 +27,8 @@ type Call struct {
 	Action string
 	// Unrecorded keeps a call that is no GET out of the audit log.
 	Unrecorded bool
+	// IsOn, if set, leaves the call out of GET /api/calls while it returns false.
+	IsOn func() bool
 }
 
 func (c Call) isRecorded() bool {
@@ -66,6 +68,9 @@ func (a *API) find(r *http.Request) (Call, bool) {
 
 // list returns the calls that the caller may use.
 func (a *API) list(r *http.Request) ([]string, error) {
-	isBarred := func(pattern string) bool { return !Caller(r).Role.Includes(a.calls[pattern].Role) }
+	isBarred := func(pattern string) bool {
+		call := a.calls[pattern]
+		return !Caller(r).Role.Includes(call.Role) || (call.IsOn != nil && !call.IsOn())
+	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(a.calls)), isBarred), nil
 }

@@ -2,14 +2,15 @@ package admin
 
 import (
 	"bytes"
-	"cmp"
 	"context"
+	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"strings"
+	"time"
 )
 
 // A Client calls the admin API for a command.
@@ -17,8 +18,8 @@ type Client struct {
 	// URL is the listener's. Without a scheme, it is plain HTTP.
 	URL   string
 	Token string
-	// HTTP is http.DefaultClient unless set.
-	HTTP *http.Client
+	// TLS, if set, replaces the system's authorities.
+	TLS *tls.Config
 }
 
 // Call sends in as JSON to a path such as "/api/keys", and reads the reply into out. Either may be nil.
@@ -52,7 +53,9 @@ func (c Client) Open(ctx context.Context, method, path string, in any) (io.ReadC
 	}
 	request.Header.Set("Authorization", "Bearer "+c.Token)
 	request.Header.Set("Content-Type", "application/json")
-	response, err := cmp.Or(c.HTTP, http.DefaultClient).Do(request)
+	// No proxy is used, so the token goes only where the operator said.
+	transport := &http.Transport{DisableKeepAlives: true, TLSClientConfig: c.TLS}
+	response, err := (&http.Client{Transport: transport, Timeout: 15 * time.Minute}).Do(request)
 	if err != nil {
 		return nil, fmt.Errorf("the admin API cannot be reached; is weir serve running? %w", err)
 	}

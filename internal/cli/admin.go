@@ -2,6 +2,9 @@ package cli
 
 import (
 	"cmp"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net"
 	"os"
@@ -51,5 +54,37 @@ func completeClient(client admin.Client, file *config.File) (admin.Client, error
 		host = "127.0.0.1"
 	}
 	client.URL = net.JoinHostPort(host, port)
-	return client, nil
+	if file.Admin.TLS == nil {
+		return client, nil
+	}
+	client.URL = "https://" + client.URL
+	client.TLS, err = trustOnly(string(file.Admin.TLS.Cert))
+	return client, err
+}
+
+// trustOnly accepts the certificate in a file, under its own name: a command reaches the listener by address.
+func trustOnly(path string) (*tls.Config, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	block, rest := pem.Decode(text)
+	for block != nil && block.Type != "CERTIFICATE" {
+		block, rest = pem.Decode(rest)
+	}
+	if block == nil {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	leaf, err := x509.ParseCertificate(block.Bytes)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	trust := &tls.Config{RootCAs: x509.NewCertPool(), MinVersion: tls.VersionTLS12}
+	trust.RootCAs.AddCert(leaf)
+	if len(leaf.DNSNames) > 0 {
+		trust.ServerName = strings.Replace(leaf.DNSNames[0], "*", "admin", 1)
+	} else if len(leaf.IPAddresses) > 0 {
+		trust.ServerName = leaf.IPAddresses[0].String()
+	}
+	return trust, nil
 }

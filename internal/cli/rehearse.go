@@ -14,11 +14,11 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/loadtest/crowd"
 	"github.com/weir/weir/internal/loadtest/rehearse"
 	"github.com/weir/weir/internal/loadtest/report"
-	"github.com/weir/weir/internal/node"
 )
 
 const (
@@ -104,22 +104,14 @@ func learnSite(o *rehearse.Options, path string, named bool) error {
 	if file.FormAt(address.Path) == nil {
 		return nil
 	}
-	if o.Admin.URL == "" {
-		host, port, err := net.SplitHostPort(string(file.Admin.Listen))
-		if err != nil {
-			o.NoAdmin = fmt.Sprintf("Nobody sent the form: that needs the admin API. "+
-				"Add admin: {listen: 127.0.0.1:9090} to %s.", path)
-			return nil
-		}
-		if ip := net.ParseIP(host); host == "" || ip.IsUnspecified() {
-			host = "127.0.0.1"
-		}
-		o.Admin.URL = net.JoinHostPort(host, port)
+	if o.Admin.URL == "" && file.Admin.Listen == "" {
+		o.NoAdmin = fmt.Sprintf("Nobody sent the form: that needs the admin API. "+
+			"Add admin: {listen: 127.0.0.1:9090} to %s.", path)
+		return nil
 	}
-	generated, _ := os.ReadFile(node.AdminTokenPath(file)) // without one, the API says what to do
-	first, _, _ := strings.Cut(strings.TrimSpace(string(generated)), "\n")
-	o.Admin.Token = cmp.Or(o.Admin.Token, file.Admin.Token, strings.TrimSpace(first))
-	return nil
+	client, err := completeClient(admin.Client(o.Admin), file)
+	o.Admin = rehearse.Admin(client)
+	return err
 }
 
 func purgeRehearsal(cmd *cobra.Command, o rehearse.Options) error {

@@ -142,10 +142,10 @@ func (s *server) adminToken() (string, error) {
 
 func (s *server) features() dashboard.Features {
 	features := dashboard.Features{
-		Upstream: len(s.config.Upstream) > 0, Demo: s.options.Demo != nil,
+		Upstream: s.config.HasUpstream(), Demo: s.options.Demo != nil,
 		Rooms: []string{}, Forms: []dashboard.Form{},
 	}
-	for _, room := range s.config.Rooms {
+	for _, room := range s.stages.rooms() {
 		features.Rooms = append(features.Rooms, room.Name)
 	}
 	for _, form := range s.config.Forms {

@@ -50,8 +50,6 @@ func (d *Dashboard) resolve(ctx context.Context, ref clientRef) (rule overrides.
 	key, err := engine.KeyOf(ref.Rule, typed)
 	address, isAddress := engine.AddressKey(typed)
 	switch {
-	case err != nil && isAddress && !strings.Contains(rule.Key.String(), ", "):
-		return rule, []string{address}, nil
 	case err != nil:
 		return rule, nil, admin.Mistake("client: %s", err)
 	case !isAddress || key == address || key == everyone:

@@ -12,45 +12,32 @@ import (
 	"strings"
 	"time"
 
-	"github.com/tidwall/gjson"
-
+	"github.com/weir/weir/internal/admin"
 	"github.com/weir/weir/internal/form"
 )
 
 // Admin is the admin API of the Weir that serves the form.
-type Admin struct{ URL, Token string }
+type Admin admin.Client
 
 var errNoForm = errors.New("no form is at this path")
 
-// adminClient uses no proxy, so the token goes only where the operator said.
-var adminClient = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 15 * time.Minute}
-
 func (a Admin) call(ctx context.Context, method, path string, read func(io.Reader) error) error {
-	base, err := ParseURL(a.URL)
-	if err != nil {
-		return fmt.Errorf("the admin API: %w", err)
-	}
-	request, err := http.NewRequestWithContext(ctx, method, strings.TrimSuffix(base.String(), "/")+path, nil)
-	if err != nil {
+	body, err := admin.Client(a).Open(ctx, method, path, nil)
+	var refusal admin.Error
+	switch {
+	case err == nil:
+		defer body.Close()
+		return read(body)
+	case !errors.As(err, &refusal):
 		return err
-	}
-	request.Header.Set("Authorization", "Bearer "+a.Token)
-	response, err := adminClient.Do(request)
-	if err != nil {
-		return fmt.Errorf("the admin API cannot be reached: %w", err)
-	}
-	defer response.Body.Close()
-	switch response.StatusCode {
-	case http.StatusOK:
-		return read(response.Body)
-	case http.StatusNotFound:
+	case refusal.Status == http.StatusNotFound:
 		return errNoForm
-	case http.StatusUnauthorized:
+	case refusal.Status == http.StatusUnauthorized:
 		return errors.New("the admin API refused the token; " +
 			"set WEIR_ADMIN_TOKEN, or name the site's configuration with -c")
+	default:
+		return fmt.Errorf("the admin API refused: %w", err)
 	}
-	body, _ := io.ReadAll(io.LimitReader(response.Body, 4096))
-	return fmt.Errorf("the admin API answered %s: %s", response.Status, gjson.GetBytes(body, "detail").Str)
 }
 
 func (a Admin) start(ctx context.Context, path string, life time.Duration) (rehearsal form.Rehearsal, err error) {

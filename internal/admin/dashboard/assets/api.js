@@ -6,7 +6,8 @@
  * @typedef {{id: string, rule?: string, client: string, until: string}} Ban
  * @typedef {{name: string, unique?: string}} Form
  * @typedef {{upstream: boolean, rooms: string[], forms: Form[], demo: boolean}} Features
- * @typedef {{features: Features, nodes: FleetNode[], points: Point[], rules: Rule[], heavy: Heavy[], bans: Ban[]}} Overview
+ * @typedef {{features: Features, nodes: FleetNode[], points: Point[], rules: Rule[], heavy: Heavy[], bans: Ban[], cut_off: boolean}} Overview
+ * @typedef {{name: string, role: string}} Person
  *
  * A Page is one section of the dashboard. It is updated each second while it shows.
  * @typedef {{element: HTMLElement, update: (overview: Overview) => void | Promise<void>}} Page
@@ -22,11 +23,28 @@ export class Refusal extends Error {
 
 /** The token lasts as long as the tab, and travels only in a header. @param {string} token */
 export function keepToken(token) {
-  sessionStorage.setItem("token", token.trim());
+  sessionStorage.setItem("token", token);
 }
 
 export function hasToken() {
   return Boolean(sessionStorage.getItem("token"));
+}
+
+/** @param {string} method @param {string} path @param {object | undefined} body @param {AbortSignal} signal */
+async function send(method, path, body, signal) {
+  // A header holds bytes, and fetch refuses any character that is not one.
+  const token = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("token") ?? ""));
+  const response = await fetch("api/" + path, {
+    method,
+    signal,
+    headers: { Authorization: "Bearer " + token, "Content-Type": "application/json" },
+    body: body && JSON.stringify(body),
+  });
+  if (!response.ok) {
+    const problem = await response.json().catch(() => ({}));
+    throw new Refusal(response.status, problem.detail ?? `Weir answered ${response.status}.`);
+  }
+  return response;
 }
 
 /**
@@ -38,17 +56,15 @@ export function hasToken() {
  * @returns {Promise<Reply>}
  */
 export async function call(method, path, body, signal = AbortSignal.timeout(20000)) {
-  const response = await fetch("api/" + path, {
-    method,
-    signal,
-    headers: { Authorization: "Bearer " + sessionStorage.getItem("token"), "Content-Type": "application/json" },
-    body: body && JSON.stringify(body),
-  });
-  if (!response.ok) {
-    const problem = await response.json().catch(() => ({}));
-    throw new Refusal(response.status, problem.detail ?? `Weir answered ${response.status}.`);
-  }
-  return response.json();
+  return (await send(method, path, body, signal)).json();
+}
+
+/** Saves a reply as a file. @param {string} path @param {string} name */
+export async function download(path, name) {
+  const response = await send("GET", path, undefined, AbortSignal.timeout(600000));
+  const href = URL.createObjectURL(await response.blob());
+  Object.assign(document.createElement("a"), { href, download: name }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60000);
 }
 
 /** @type {Set<string>} */
@@ -71,18 +87,23 @@ export function sum(values, wanted) {
 
 /**
  * Returns a function that does slow work at most once in so many seconds, unless forced, and less often if it takes long.
+ * Once the work has failed, the function fails until the work succeeds: what was last shown is out of date.
  * @param {number} seconds @param {() => Promise<void>} work
  */
 export function atMostEvery(seconds, work) {
   let due = 0;
+  /** @type {unknown} */
+  let failure;
   return async (force = false) => {
     if (force || Date.now() >= due) {
       const start = Date.now();
       due = start + seconds * 1000;
-      await work();
+      failure = await work().then(() => undefined, (error) => error);
+      if (failure) throw failure;
       // Counting millions of rows takes seconds: leave the database 49 parts in 50.
       due = Math.max(due, start + Math.min(50 * (Date.now() - start), 300_000));
     }
+    if (failure) throw failure;
   };
 }
 

@@ -1,18 +1,37 @@
 import { atMostEvery, call } from "./api.js";
-import { badge, card, dateAndTime, h, quiet, Table } from "./dom.js";
+import { badge, card, dateAndTime, form, h, labelled, quiet, Table } from "./dom.js";
 
-/** @typedef {{at: string, node: string, from: string, call: string, note?: string, status: number}} Entry */
+/** @typedef {{at: string, node: string, from: string, sentence: string, note?: string, references?: string[], status: number}} Entry */
+
+/** @type {Record<number, string>} */
+const failures = { 400: "not valid", 403: "not allowed", 404: "not found", 409: "refused", 422: "not valid" };
+
+/** @param {Entry} entry */
+function details({ sentence, note = "", references = [] }) {
+  return [note, references.filter((reference) => !sentence.includes(reference)).join(", ")].join(" ").trim();
+}
 
 /** @returns {import("./api.js").Page} */
 export function auditPage() {
-  const table = new Table(["When", "Call", "Result", "From", "Node"], "Nothing has been changed yet.");
+  const table = new Table(["When", "What", "Result", "From"], "There is no such entry.");
+  const text = h("input", { type: "search", autocomplete: "off" });
+  let search = "";
   const read = atMostEvery(2, async () => {
+    const asked = search;
     /** @type {Entry[]} */
-    const entries = await call("GET", "audit");
+    const entries = await call("GET", "audit?search=" + encodeURIComponent(asked));
+    if (asked !== search) return;
     table.show(entries.map((e) => [e.at + e.node, [
-      dateAndTime(e.at), h("span", {}, e.call, h("small", {}, e.note ?? "")), e.status < 400 ? badge("done", "good") : badge("failed: " + e.status, "bad"), e.from, e.node,
+      dateAndTime(e.at),
+      h("span", {}, e.sentence, h("small", {}, details(e))),
+      e.status < 300 ? badge("done", "good") : badge(failures[e.status] ?? "failed", "bad"),
+      h("span", {}, e.from, h("small", {}, "on " + e.node)),
     ]]));
   });
-  const about = quiet("Every change, and every look at one person or client, newest first. ", h("a", { href: "openapi.yaml" }, "The API’s description"), " explains each call.");
-  return { element: h("div", {}, card("Audit log", [], about, table.element)), update: () => read() };
+  const find = form("Search", () => {
+    search = text.value;
+    return read(true);
+  }, labelled("Name, reference or word", text));
+  const about = quiet("Every change, every export, and every look at one person or client. The newest 200 that match are shown.");
+  return { element: h("div", {}, card("Audit log", [find], about, table.element)), update: () => read() };
 }

@@ -13,10 +13,17 @@ function sideCard(title, tone) {
   const [link, figures, chart] = [h("a", { target: "_blank" }, "Visit it"), new Figures(), new Chart("The origin’s replies per second")];
   return {
     element: card(title, [link], figures.element, chart.element),
-    /** @param {Side} side @param {number} top */
-    show(side, top) {
+    /** @param {Side} side @param {number} top @param {boolean} running */
+    show(side, top, running) {
       link.href = side.url;
-      figures.show([["Arrived", number(side.arrived)], ["Served", number(side.served), tone], ["Gave up", number(side.gave_up)], ["Requests", number(side.requests)]]);
+      const unserved = side.arrived - side.served - side.gave_up;
+      figures.show([
+        ["Arrived", number(side.arrived)],
+        ["Served", number(side.served), tone],
+        ["Gave up", number(side.gave_up)],
+        [running ? "Still trying" : "Not served in time", number(unserved)],
+        ["Requests", number(side.requests)],
+      ]);
       const seconds = side.seconds.length ? side.seconds : [{ served: 0, failed: 0, wasted: 0 }];
       chart.show({
         stacked: true,
@@ -38,7 +45,9 @@ export function demoPage() {
   const story = h("p", { className: "lead" });
   const register = h("a", { target: "_blank" }, "Open the housing form");
   const inbox = new Table(["Received", "To", "Text"], "No SMS yet.");
+  let running = false;
   const send = form("Send a crowd", async () => {
+    if (running) return "The last crowd is still here.";
     await call("POST", "demo/crowd");
     return "The crowd is on its way.";
   });
@@ -54,12 +63,12 @@ export function demoPage() {
     async update() {
       /** @type {Demo} */
       const demo = await call("GET", "demo");
-      send.inert = demo.running;
+      running = demo.running;
       /** @type {HTMLElement} */ (send.lastChild).textContent = demo.running ? "The crowd is here…" : "Send a crowd";
       story.textContent = demo.error ?? `Each copy can serve ${demo.capacity} requests a second. ${number(demo.people)} impatient people arrive at once, with some bots, and refresh when it is slow.`;
       register.href = demo.form_url;
-      bare.show(demo.bare, demo.capacity);
-      guarded.show(demo.guarded, demo.capacity);
+      bare.show(demo.bare, demo.capacity, demo.running);
+      guarded.show(demo.guarded, demo.capacity, demo.running);
       inbox.show(demo.inbox.map((sms) => [sms.at, [timeOfDay(sms.at), sms.to, h("bdi", {}, sms.text)]]));
     },
   };

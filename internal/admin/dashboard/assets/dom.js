@@ -147,6 +147,7 @@ export class Table {
   constructor(columns, whenEmpty) {
     this.columns = columns;
     this.empty = quiet(whenEmpty);
+    this.empty.hidden = true; // until it is known to be true
     const head = columns.length ? [h("thead", {}, h("tr", {}, ...columns.map((name) => (name ? h("th", { scope: "col" }, name) : h("td")))))] : [];
     this.table = h("table", { className: columns.length ? "named" : "", hidden: true }, ...head, this.body);
     this.element = h("div", { className: "scroll" }, this.table, this.empty);

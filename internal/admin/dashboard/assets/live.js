@@ -1,6 +1,7 @@
-import { call, lately, sum } from "./api.js";
+import { call, lately, may, sum } from "./api.js";
 import { Chart } from "./chart.js";
 import { badge, button, card, h, labelled, number, pair, quiet, stack, Table } from "./dom.js";
+import { protectCard } from "./protect.js";
 import { roomCards } from "./room.js";
 import { workCard } from "./work.js";
 
@@ -51,7 +52,7 @@ function limitsCard() {
           h("span", {}, rule.name, h("small", {}, `${rule.allows}, by ${rule.key}`)),
           h("span", {}, rule.shadow ? badge("shadow", "other") : badge("enforced", "good"), h("small", {}, rule.overridden ? "overrides the file" : "")),
           rate("passed"), rate("delayed"), rule.shadow ? "would: " + rate("would_refuse") : rate("refused", "banned", "failed"),
-          number(rule.clients), number(rule.near), number(rule.over), modeButton(rule),
+          number(rule.clients), number(rule.near), number(rule.over), may("PUT /api/rules/{rule}/mode") ? modeButton(rule) : "",
         ]];
       }));
     },
@@ -81,9 +82,10 @@ function fleetCard() {
   const faults = (gauges) => Object.keys(gauges).filter((series) => /^[a-z]+_up(:|$)/.test(series) && gauges[series] === 0).map((series) => series.replace("_up", "").replace(":", " "));
   return {
     element: card("Nodes", [], table.element),
-    update({ nodes }) {
+    update({ nodes, cut_off }) {
+      const unheard = cut_off ? badge("unknown without Redis", "warn") : badge("silent", "bad");
       table.show(nodes.map(({ name, silent, gauges, version }) => {
-        const state = silent ? badge("silent", "bad") : faults(gauges).length ? badge("cannot reach " + faults(gauges).join(", "), "bad") : badge("well", "good");
+        const state = silent ? unheard.cloneNode(true) : faults(gauges).length ? badge("cannot reach " + faults(gauges).join(", "), "bad") : badge("well", "good");
         return [name, [name, state, silent ? "" : number(gauges.connections ?? 0), version]];
       }));
     },
@@ -116,6 +118,7 @@ export function livePage(features) {
     untrustedProxyCard(),
     roomCards(),
     limitsCard(),
+    protectCard(),
     ...(features.upstream ? [upstreamCard()] : []),
     ...(features.forms.length ? [workCard(features.forms)] : []),
     fleetCard(),

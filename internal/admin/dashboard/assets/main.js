@@ -1,5 +1,6 @@
-import { call, hasToken, keepToken, learnCalls, Refusal } from "./api.js";
-import { h, toast } from "./dom.js";
+import { call, hasToken, learnCalls, Refusal } from "./api.js";
+import { h } from "./dom.js";
+import { leave, showAccount, signedIn } from "./signin.js";
 import { tabsFor } from "./tabs.js";
 
 /** @import {Features, Overview, Page, Point} from "./api.js" */
@@ -8,7 +9,9 @@ const historyMillis = 10 * 60 * 1000;
 const main = /** @type {HTMLElement} */ (document.querySelector("main"));
 const nav = /** @type {HTMLElement} */ (document.querySelector("nav"));
 const health = /** @type {HTMLElement} */ (document.getElementById("health"));
-const signIn = /** @type {HTMLFormElement} */ (document.getElementById("sign-in"));
+const trouble = /** @type {HTMLElement} */ (document.getElementById("trouble"));
+
+const cutOffNotice = "Redis is away. The figures are this node’s alone, and bans and modes are as it last read them.";
 
 /** @type {Map<string, Page>} */
 const pages = new Map();
@@ -27,24 +30,48 @@ function build(features) {
   }
 }
 
-function showPage() {
+/** While there is trouble, no table says that it is empty. @param {string} text */
+function showTrouble(text) {
+  if (trouble.textContent !== text) trouble.textContent = text;
+  main.classList.toggle("troubled", text !== "");
+}
+
+function currentName() {
   const names = [...pages.keys()];
-  const current = names.find((name) => "#" + name.toLowerCase() === location.hash) ?? names[0];
+  return names.find((name) => "#" + name.toLowerCase() === location.hash) ?? names[0];
+}
+
+async function showPage() {
+  const current = currentName();
   for (const link of nav.children) link.ariaCurrent = link.textContent === current ? "page" : null;
-  for (const [name, page] of pages) page.element.hidden = name !== current || !hasToken();
-  if (!latest || !hasToken()) return;
-  // A slow database must not hold up the charts, so this is not awaited.
-  Promise.resolve(pages.get(current)?.update(latest)).catch((error) => toast("Some figures are missing: " + error.message));
+  for (const [name, page] of pages) page.element.hidden = name !== current;
+  if (!latest) return;
+  const notices = latest.cut_off ? [cutOffNotice] : [];
+  if (latest.cut_off && !trouble.textContent) showTrouble(cutOffNotice);
+  try {
+    await pages.get(current)?.update(latest);
+  } catch (error) {
+    notices.push("Some of this page cannot be read, so it may be out of date: " + /** @type {Error} */ (error).message);
+  }
+  if (current === currentName()) showTrouble(notices.join(" "));
+}
+
+/** @param {Overview} overview @returns {[string, boolean]} */
+function fleetState({ nodes, cut_off }) {
+  const live = nodes.filter((node) => !node.silent).length;
+  if (cut_off) return ["Other nodes unknown", false];
+  if (live < nodes.length) return [`${live} of ${nodes.length} nodes`, false];
+  return [live === 1 ? "1 node" : `${live} nodes`, true];
 }
 
 /** @param {Overview} overview */
-function showHealth({ nodes }) {
-  const live = nodes.filter((node) => !node.silent);
-  /** @type {[string, boolean][]} */
-  const states = [[live.length === nodes.length ? `${live.length} node${live.length === 1 ? "" : "s"}` : `${live.length} of ${nodes.length} nodes`, live.length === nodes.length]];
+function showHealth(overview) {
+  const live = overview.nodes.filter((node) => !node.silent);
+  const states = [fleetState(overview)];
   for (const [name, prefix] of [["Upstream", "upstream_up"], ["Redis", "redis_up"], ["Database", "database_up"], ["Line", "room_up"]]) {
     const values = live.flatMap((node) => Object.entries(node.gauges).filter(([series]) => series.startsWith(prefix)).map(([, value]) => value));
-    if (values.length) states.push(values.includes(0) ? [`${name} ${values.includes(1) ? "partly " : ""}down`, false] : [name, true]);
+    if (name === "Redis" && overview.cut_off) states.push(["Redis down", false]);
+    else if (values.length) states.push(values.includes(0) ? [`${name} ${values.includes(1) ? "partly " : ""}down`, false] : [name, true]);
   }
   health.replaceChildren(...states.map(([text, well]) => h("li", { className: well ? "good" : "bad" }, text)));
 }
@@ -54,47 +81,26 @@ async function refresh() {
     /** @type {Overview} */
     const overview = await call("GET", "overview?after=" + (points[points.length - 1]?.at ?? 0), undefined, AbortSignal.timeout(5000));
     points = points.concat(overview.points).filter((point, _, all) => point.at > all[all.length - 1].at - historyMillis);
-    latest = { ...overview, points };
     if (!pages.size) {
       await learnCalls();
+      showAccount(await call("GET", "me"));
       build(overview.features);
     }
+    latest = { ...overview, points };
     main.classList.remove("stale");
     showHealth(overview);
+    showPage(); // not awaited: a slow database must not hold up the charts
   } catch (error) {
-    if (error instanceof Refusal && error.status === 401) {
-      keepToken("");
-      toast("That token is not right.");
-    } else {
-      main.classList.add("stale");
-      health.replaceChildren(h("li", { className: "bad" }, "No answer from Weir; trying again"));
-      return;
-    }
+    if (error instanceof Refusal && error.status === 401) return leave("Your token has been revoked or replaced.");
+    main.classList.add("stale");
+    health.replaceChildren(h("li", { className: "bad" }, error instanceof Refusal ? error.message : "No answer from Weir; trying again"));
   }
-  showPage();
 }
 
 async function poll() {
   if (hasToken() && !document.hidden) await refresh();
-  signIn.hidden = hasToken();
-  setTimeout(poll, hasToken() ? 1000 : 100);
+  setTimeout(poll, 1000);
 }
 
-function readAddress() {
-  // A fragment is never sent to a server, so a link can carry the token.
-  const [, token] = location.hash.split("#token=");
-  if (token) {
-    keepToken(decodeURIComponent(token));
-    history.replaceState(null, "", location.pathname);
-  }
-  showPage();
-}
-
-signIn.onsubmit = (event) => {
-  event.preventDefault();
-  keepToken(String(new FormData(signIn).get("token")));
-  signIn.reset();
-};
-addEventListener("hashchange", readAddress);
-readAddress();
-poll();
+addEventListener("hashchange", showPage);
+signedIn(hasToken()).then(poll);

@@ -3,9 +3,10 @@ info:
   title: Weir admin API
   version: "1"
   description: >-
-    Served on the admin listener only. Every call needs the admin token. A part whose feature is not configured answers 404.
+    Served on the admin listener only. Every call needs the admin token, which is an operator's, or that of an account. "x-role" is the
+    least role that may use it, of viewer, helpdesk, caseworker and operator. A part whose feature is not configured answers 404.
     Errors are application/problem+json, with the cause in "detail": 400 for a mistake, 401 without the token, 403 for a
-    cross-site request, 404, 409 for a conflict, and 503 when storage fails.
+    lesser role or a cross-site request, 404, 409 for a conflict, and 503 when storage fails.
 security: [{token: []}]
 paths:
   /api/overview:
@@ -17,13 +18,36 @@ paths:
   /api/calls:
     get:
       x-role: viewer
-      summary: The calls that this node's configuration offers
+      summary: The calls that this node's configuration offers, and the caller may use
       responses: {"200": {description: Each call's method and path, content: {application/json: {schema: {type: array, items: {type: string}}}}}, default: *problem}
   /api/audit:
     get:
       x-role: operator
       summary: The last 200 audited calls, newest first
+      parameters: [{name: search, in: query, schema: {type: string}, description: "Only those with this name, reference or word."}]
       responses: {"200": {description: The entries, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}}}}, default: *problem}
+  /api/me:
+    get:
+      x-role: viewer
+      summary: Whose token this is
+      responses: &caller {"200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Staff"}}}}, default: *problem}
+  /api/sign-in:
+    post: {x-role: viewer, summary: Record a sign-in; other calls do not need one, responses: *caller}
+  /api/sign-out:
+    post: {x-role: viewer, summary: Record a sign-out; the token works until it is revoked, responses: *caller}
+  /api/staff:
+    get:
+      x-role: operator
+      summary: The accounts
+      responses: {"200": {description: The accounts, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/Staff"}}}}}, default: *problem}
+    post:
+      x-role: operator
+      summary: Make an account; only this reply has its token
+      requestBody: {required: true, content: {application/json: {schema: {$ref: "#/components/schemas/Staff"}, example: {name: desk-1, role: helpdesk}}}}
+      responses: {"201": {description: The account, content: {application/json: {schema: {$ref: "#/components/schemas/Staff"}}}}, default: *problem}
+  /api/staff/{name}:
+    parameters: [{name: name, in: path, required: true, schema: {type: string}}]
+    delete: {x-role: operator, summary: Revoke an account, responses: *caller}
   /api/rules/{rule}/mode:
     parameters: [{name: rule, in: path, required: true, schema: &text {type: string}}]
     put:
@@ -46,7 +70,7 @@ paths:
   /api/bans:
     post:
       x-role: operator
-      summary: Ban an address or range everywhere, or a key under one rule
+      summary: Ban an address or range everywhere, or a key under one rule; a longer ban of it is kept
       requestBody:
         required: true
         content:
@@ -56,7 +80,12 @@ paths:
       responses: {"200": {description: The ban, content: {application/json: {schema: {$ref: "#/components/schemas/Ban"}}}}, default: *problem}
   /api/bans/{ban}:
     parameters: [{name: ban, in: path, required: true, schema: *text}]
-    delete: {x-role: operator, summary: Lift a ban, responses: *done}
+    delete:
+      x-role: operator
+      summary: Lift a ban
+      responses:
+        "200": {description: What still bans the client, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {exempt: *flag, banned_as: *text, banned_until: *text}}}}}
+        default: *problem
   /api/simulate:
     post:
       x-role: viewer
@@ -329,7 +358,8 @@ components:
         heavy:
           type: array
           items: {type: object, additionalProperties: false, properties: {id: *text, rule: *text, client: *text, handle: *text, per_second: *number, refused_per_second: *number}}
-        bans: {type: array, items: {$ref: "#/components/schemas/Ban"}}
+        cut_off: {type: boolean, description: "Redis is away, so the other nodes cannot be heard."}
+        bans: {description: "Like heavy, it is empty for all but operators.", type: array, items: {$ref: "#/components/schemas/Ban"}}
     Who:
       type: object
       properties:
@@ -343,16 +373,21 @@ components:
         client: *text
         standings:
           type: array
-          items: {type: object, additionalProperties: false, properties: {plan: *text, allowed: *flag, limit: *count, remaining: *count, reset_seconds: *number, retry_after_seconds: *number}}
+          items: {type: object, additionalProperties: false, properties: {client: *text, key: *text, handle: *text, verdict: {enum: [passes, refused, would_refuse, banned, exempt]}, exempt: *flag, banned_as: *text, banned_until: *time, plan: *text, allowed: *flag, limit: *count, remaining: *count, reset_seconds: *number, retry_after_seconds: *number}}
     Ban:
       type: object
       additionalProperties: false
       required: [id, client, until]
-      properties: {id: *text, rule: *text, client: *text, until: *time, key_hash: *text}
+      properties: {id: *text, rule: *text, client: *text, until: *time, key_hash: *text, kept: *flag}
+    Staff:
+      type: object
+      additionalProperties: false
+      required: [name, role]
+      properties: {name: *text, role: {enum: [viewer, helpdesk, caseworker, operator]}, added: *time, token: *text}
     AuditEntry:
       type: object
       additionalProperties: false
-      properties: {at: *time, node: *text, from: *text, call: *text, note: *text, status: *count}
+      properties: {at: *time, node: *text, from: *text, call: *text, note: *text, status: *count, who: *text, role: *text, sentence: *text, references: *texts}
     Room:
       type: object
       additionalProperties: false

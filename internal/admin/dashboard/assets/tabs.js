@@ -5,6 +5,7 @@ import { demoPage } from "./demo.js";
 import { livePage } from "./live.js";
 import { registrationsPage } from "./registrations.js";
 import { simulatorPage } from "./simulator.js";
+import { staffPage } from "./staff.js";
 
 /** @import {Features, Page} from "./api.js" */
 
@@ -18,6 +19,7 @@ const tabs = [
   { name: "Clients", needs: "POST /api/clients/lookup", make: clientsPage },
   { name: "Registrations", needs: "GET /api/forms/{form}/registrations/{reference}", make: ({ forms }) => registrationsPage(forms) },
   { name: "Simulator", needs: "POST /api/simulate", make: simulatorPage },
+  { name: "Staff", needs: "GET /api/staff", make: staffPage },
   { name: "Audit", needs: "GET /api/audit", make: auditPage },
 ];
 
