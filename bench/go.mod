@@ -11,6 +11,11 @@ require (
 )
 
 require (
+	github.com/go-jose/go-jose/v4 v4.1.9 // indirect
+	github.com/platinummonkey/go-concurrency-limits v1.0.2
+)
+
+require (
 	github.com/golang-jwt/jwt/v5 v5.4.0
 	github.com/influxdata/tdigest v0.0.1 // indirect
 	github.com/josharian/intern v1.0.0 // indirect
