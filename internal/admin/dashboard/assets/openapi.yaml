@@ -86,6 +86,88 @@ paths:
       responses:
         "200": {description: What still bans the client, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {exempt: *flag, banned_as: *text, banned_until: *text}}}}}
         default: *problem
+  /api/keys:
+    get:
+      x-role: helpdesk
+      summary: Issued API keys, newest first, 200 at a time
+      parameters:
+        - {name: account, in: query, schema: *text}
+        - &nextPage {name: after, in: query, schema: {type: integer}, description: The "next" that the same node gave last.}
+      responses: {"200": {description: A page, content: {application/json: {schema: {type: object, additionalProperties: false, required: [keys], properties: {keys: {type: array, items: {$ref: "#/components/schemas/Key"}}, next: {type: integer}}}}}}, default: *problem}
+    post:
+      x-role: operator
+      summary: Issue an API key, and make its account if that is new; 409 if the account has another plan
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              required: [account]
+              properties: {account: *text, plan: *text, label: *text, expires: {type: string, format: date-time}, expires_in: *text}
+            example: {account: acme, label: production, expires_in: 90d}
+      responses: {"201": {description: "The key, which is in no later reply", content: {application/json: {schema: {allOf: [{$ref: "#/components/schemas/Key"}, {required: [key]}]}}}}, default: *problem}
+  /api/keys/{key}:
+    parameters: [{name: key, in: path, required: true, schema: *text, description: The key's id.}]
+    delete:
+      x-role: operator
+      summary: Revoke an API key on every node
+      responses: {"200": {description: The key, content: {application/json: {schema: {$ref: "#/components/schemas/Key"}}}}, default: *problem}
+  /api/accounts:
+    get:
+      x-role: helpdesk
+      summary: The accounts of API keys, newest first, 200 at a time
+      parameters: [{name: containing, in: query, schema: *text, description: Part of the name.}, *nextPage]
+      responses: {"200": {description: A page, content: {application/json: {schema: {type: object, additionalProperties: false, required: [accounts], properties: {accounts: {type: array, items: {$ref: "#/components/schemas/KeyAccount"}}, next: {type: integer}}}}}}, default: *problem}
+  /api/accounts/{account}:
+    parameters: [{name: account, in: path, required: true, schema: *text}]
+    get:
+      x-role: helpdesk
+      summary: One account
+      responses: &keyAccount {"200": {description: The account, content: {application/json: {schema: {$ref: "#/components/schemas/KeyAccount"}}}}, default: *problem}
+    patch:
+      x-role: operator
+      summary: Change what is given of an account's plan, own rates and freedom from limits
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              properties: {plan: *text, unlimited: *flag, rates: {type: object, additionalProperties: *text, description: "All of its own rates, by the limit's name."}}
+            example: {unlimited: true}
+      responses: *keyAccount
+  /api/plans:
+    get:
+      x-role: helpdesk
+      summary: The plans that an account can have, and the limits under which it can have its own rate
+      responses: {"200": {description: Their names, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {plans: {type: array, items: *text}, limits: {type: array, items: *text}}}}}}, default: *problem}
+  /api/usage:
+    get:
+      x-role: operator
+      summary: The use of issued keys on every node, by account and UTC day
+      parameters:
+        - {name: from, in: query, schema: {type: string, format: date}, description: The default is the first day of the month of "to".}
+        - {name: to, in: query, schema: {type: string, format: date}, description: The last day. The default is today.}
+        - {name: account, in: query, schema: *text}
+        - {name: format, in: query, schema: {enum: [json, csv], default: json}}
+      responses:
+        "200":
+          description: A row for each account and day with use
+          content:
+            text/csv: {schema: *text}
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  usage:
+                    type: array
+                    items:
+                      type: object
+                      additionalProperties: false
+                      properties: {day: *text, account: *text, requests: {type: integer}, spent: {type: object, additionalProperties: {type: integer}}}
+        default: *problem
   /api/simulate:
     post:
       x-role: viewer
@@ -437,6 +519,16 @@ components:
             oldest_seconds: {type: number}
             gateway_up: *flag
             codes: {$ref: "#/components/schemas/Tally"}
+    Key:
+      type: object
+      additionalProperties: false
+      required: [id, account, plan, label, state, created]
+      properties: {key: *text, id: *text, account: *text, plan: *text, label: *text, state: {enum: [active, expired, revoked]}, created: *text, expires: *text, revoked: *text}
+    KeyAccount:
+      type: object
+      additionalProperties: false
+      required: [name, plan, rates, unlimited, keys]
+      properties: {name: *text, plan: *text, rates: {type: object, additionalProperties: *text}, unlimited: *flag, keys: {type: integer}}
     Simulation:
       type: object
       additionalProperties: false

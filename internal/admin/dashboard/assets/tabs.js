@@ -2,6 +2,7 @@ import { may } from "./api.js";
 import { auditPage } from "./audit.js";
 import { clientsPage } from "./clients.js";
 import { demoPage } from "./demo.js";
+import { keysPage } from "./keys.js";
 import { livePage } from "./live.js";
 import { registrationsPage } from "./registrations.js";
 import { simulatorPage } from "./simulator.js";
@@ -17,6 +18,7 @@ const tabs = [
   { name: "Demo", needs: "GET /api/demo", make: demoPage },
   { name: "Live", needs: "GET /api/overview", make: livePage },
   { name: "Clients", needs: "POST /api/clients/lookup", make: clientsPage },
+  { name: "Keys", needs: "GET /api/keys", make: keysPage },
   { name: "Registrations", needs: "GET /api/forms/{form}/registrations/{reference}", make: ({ forms }) => registrationsPage(forms) },
   { name: "Simulator", needs: "POST /api/simulate", make: simulatorPage },
   { name: "Staff", needs: "GET /api/staff", make: staffPage },
