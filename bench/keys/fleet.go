@@ -40,8 +40,9 @@ func measureFleet(r *rig.Run) {
 		delays = append(delays, time.Since(began))
 	}
 	slices.Sort(delays)
+	median, worst := delays[revocations/2].Round(time.Microsecond), slices.Max(delays).Round(time.Microsecond)
 	rig.Row(fmt.Sprintf("A revocation reaches both nodes: median and worst of %d", revocations),
-		fmt.Sprintf("%v, %v", delays[revocations/2].Round(time.Microsecond), slices.Max(delays).Round(time.Microsecond)), "2 s")
+		fmt.Sprintf("%v, %v", median, worst), "2 s")
 
 	server.Restart(r)
 	began := time.Now()

@@ -30,7 +30,8 @@ func compareSpeed(r *rig.Run) {
 	origin := testenv.StartNginx(r, `server { listen LISTEN backlog=4096; return 200 "ok\n"; }`, rig.OnOtherCore...)
 	var routes strings.Builder
 	for i := range *routeCount {
-		fmt.Fprintf(&routes, "  - {match: {host: api.example.org, path: /service-%d/*}, upstream: \"http://%s\"}\n", i, origin.Addr)
+		const route = "  - {match: {host: api.example.org, path: /service-%d/*}, upstream: \"http://%s\"}\n"
+		fmt.Fprintf(&routes, route, i, origin.Addr)
 	}
 	small := e2e.NewWeir(r, "upstream: http://"+origin.Addr+keyLimits)
 	large := e2e.NewWeir(r, "routes:\n"+routes.String()+keyLimits)

@@ -60,7 +60,8 @@ func crowdWithRestart(r *rig.Run, signal syscall.Signal, verb, target string) {
 	}
 	mu.Lock()
 	defer mu.Unlock()
-	figure := fmt.Sprintf("%d of %d; equal for every account: %v", total(exported), total(served), maps.Equal(exported, served))
+	figure := fmt.Sprintf("%d of %d; equal for every account: %v",
+		total(exported), total(served), maps.Equal(exported, served))
 	rig.Row("Exported use against the upstream's count, one of two nodes "+verb, figure, target)
 }
 

@@ -53,7 +53,8 @@ func stopAndStart(t *testing.T, w *e2e.Weir) {
 // exported adds up the days, in case a test runs over midnight.
 func exported(w *e2e.Weir, account, field string) (total int64) {
 	from := "?from=" + time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)
-	for _, amount := range callAdmin(w, http.MethodGet, "/api/usage"+from+"&account="+account, "").Get("usage.#." + field).Array() {
+	export := callAdmin(w, http.MethodGet, "/api/usage"+from+"&account="+account, "")
+	for _, amount := range export.Get("usage.#." + field).Array() {
 		total += amount.Int()
 	}
 	return total
@@ -109,7 +110,8 @@ func TestKeysOnAFleet(t *testing.T) {
 	var served atomic.Int64
 	origin := e2e.StartOrigin(t, func(http.ResponseWriter, *http.Request) { served.Add(1) })
 	redis := testenv.StartRedis(t)
-	config := "upstream: " + origin + limits + "api_keys: {required: true}\nsecret: a-secret-for-tests\nredis: " + redis.URL()
+	config := "upstream: " + origin + limits +
+		"api_keys: {required: true}\nsecret: a-secret-for-tests\nredis: " + redis.URL()
 	a, b := e2e.StartWeir(t, config), e2e.StartWeir(t, config)
 	issue := func() e2e.Reply {
 		return callAdmin(a, http.MethodPost, "/api/keys", `{"account": "acme", "plan": "pro"}`).Want(t, http.StatusCreated)
