@@ -120,7 +120,7 @@ func (o *offer) parseRate(ruleName, text string) (rate weir.Rate, err error) {
 		rate, err = weir.ParseRate(text)
 	}
 	if err == nil {
-		err = rate.Limit().Validate()
+		err = rule.ValidateRate(rate)
 	}
 	if err != nil {
 		return rate, admin.Mistake("%s: %w", ruleName, err)
