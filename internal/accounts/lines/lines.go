@@ -1,5 +1,5 @@
 // Package lines is the text in which keys and their use are stored: fields separated by
-// tabs, and then their CRC-32. An operator can search it, and damage costs only its own line.
+// tabs, and then their CRC-32C. An operator can search it, and damage costs only its own line.
 package lines
 
 import (
@@ -14,23 +14,37 @@ import (
 const sumDigits = 2 * crc32.Size
 
 var (
-	escaper   = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`)
-	unescaper = strings.NewReplacer(`\\`, `\`, `\t`, "\t", `\n`, "\n")
+	castagnoli = crc32.MakeTable(crc32.Castagnoli)
+	escaper    = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`)
+	unescaper  = strings.NewReplacer(`\\`, `\`, `\t`, "\t", `\n`, "\n")
 )
 
 // Append adds a line of one or more fields.
 func Append(text []byte, fields ...string) []byte {
 	start := len(text)
 	for _, field := range fields {
-		text = append(text, escaper.Replace(field)...)
+		if needsEscapes(field) {
+			field = escaper.Replace(field)
+		}
+		text = append(text, field...)
 		text = append(text, '\t')
 	}
 	return append(appendSum(text, text[start:]), '\n')
 }
 
+// needsEscapes is several times faster than the escaper on a short field.
+func needsEscapes(field string) bool {
+	for _, c := range []byte(field) {
+		if c == '\\' || c == '\t' || c == '\n' {
+			return true
+		}
+	}
+	return false
+}
+
 func appendSum(text, body []byte) []byte {
 	var sum [crc32.Size]byte
-	binary.BigEndian.PutUint32(sum[:], crc32.ChecksumIEEE(body))
+	binary.BigEndian.PutUint32(sum[:], crc32.Checksum(body, castagnoli))
 	return hex.AppendEncode(text, sum[:])
 }
 

@@ -49,11 +49,10 @@ type Meter struct {
 	// copiers has the file's first.
 	copiers []*copier
 
-	pendingMu sync.Mutex
-	pending   map[item]int64
+	counts ledger
 
 	sheetsMu sync.Mutex
-	// sheets ends with the one that pending belongs to.
+	// sheets ends with the one that counts belongs to.
 	sheets []*sheet
 }
 
@@ -84,7 +83,8 @@ type copier struct {
 
 // New returns a Meter that stores nothing until there is use.
 func New(options Options) *Meter {
-	m := &Meter{log: options.Log, writer: rand.Text()[:12], files: folder{dir: options.Dir}, pending: map[item]int64{}}
+	m := &Meter{log: options.Log, writer: rand.Text()[:12], files: folder{dir: options.Dir}}
+	m.counts.byAccount = map[string]*tally{}
 	m.sheets = []*sheet{{sheetID: sheetID{day: today(), writer: m.writer}}}
 	m.copiers = []*copier{{shelf: &m.files, name: options.Dir, saved: map[string]progress{}}}
 	if options.Redis != nil {
@@ -97,11 +97,7 @@ func New(options Options) *Meter {
 func today() string { return time.Now().UTC().Format(DayFormat) }
 
 // Add counts an amount under a rule or, if rule is empty, requests.
-func (m *Meter) Add(account, rule string, amount int64) {
-	m.pendingMu.Lock()
-	m.pending[item{account: account, rule: rule}] += amount
-	m.pendingMu.Unlock()
-}
+func (m *Meter) Add(account, rule string, amount int64) { m.counts.add(account, rule, amount) }
 
 // IsUp reports whether the last attempts to store use succeeded.
 func (m *Meter) IsUp() bool {
@@ -131,31 +127,20 @@ func (m *Meter) gather(isLast bool) {
 	m.sheetsMu.Lock()
 	defer m.sheetsMu.Unlock()
 	current := m.sheets[len(m.sheets)-1]
-	if amounts := m.takePending(); amounts != nil {
-		current.add(amounts)
-	}
+	counts := &m.counts
 	// If the clock steps back over midnight, the later day goes on.
 	day := today()
-	if isLast || day > current.day || current.isWasteful() {
-		current.sum()
-	}
 	if day > current.day {
+		counts = m.counts.endDay()
 		m.sheets = append(m.sheets, &sheet{sheetID: sheetID{day: day, writer: m.writer}})
+	}
+	current.addPending(counts)
+	if isLast || day > current.day || current.isWasteful() {
+		current.sum(counts)
 	}
 	for len(m.sheets) > 1 && (m.isSavedEverywhere(m.sheets[0]) || len(m.sheets) > maxUnsavedDays) {
 		m.dropOldest()
 	}
-}
-
-func (m *Meter) takePending() map[item]int64 {
-	m.pendingMu.Lock()
-	defer m.pendingMu.Unlock()
-	amounts := m.pending
-	if len(amounts) == 0 {
-		return nil
-	}
-	m.pending = make(map[item]int64, len(amounts))
-	return amounts
 }
 
 func (m *Meter) isSavedEverywhere(s *sheet) bool {

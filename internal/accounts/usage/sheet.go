@@ -3,14 +3,18 @@ package usage
 import (
 	"bytes"
 	"errors"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/weir/weir/internal/accounts/lines"
 )
 
-// A sheet is summed anew when it has grown by its own size and this much.
-const slackBytes = 256 << 10
+// A sheet is summed anew when it is this many times its summed size, and this much more.
+const (
+	maxGrowth  = 4
+	slackBytes = 256 << 10
+)
 
 var errDamaged = errors.New("a line is damaged")
 
@@ -21,54 +25,56 @@ type item struct{ account, rule string }
 // a copy can be stored any number of times, and the sum of all sheets is exact.
 type sheetID struct{ day, writer string }
 
-// A sheet's text is lines of ACCOUNT, RULE and AMOUNT, which add up. After each
-// batch of them comes a line with only the version, which grows.
+// A sheet's text is lines of an ACCOUNT and pairs of RULE and AMOUNT, which add up. After
+// each batch of them comes a line with only the version, which grows.
 type sheet struct {
 	sheetID
 	// text is only added to or replaced, so a slice of it can be kept.
 	text    []byte
 	version int64
-	// summedBytes is the text's length when it last had one line for each item, and summedAt the version then.
+	// summedBytes is the text's length when it last had one line for each account, and summedAt the version then.
 	summedBytes int
 	summedAt    int64
 }
 
-func (s *sheet) add(amounts map[item]int64) {
-	for item, amount := range amounts {
-		s.text = lines.Append(s.text, item.account, item.rule, strconv.FormatInt(amount, 10))
+func (s *sheet) addPending(counts *ledger) {
+	before := len(s.text)
+	s.text = counts.appendPending(s.text)
+	if len(s.text) > before {
+		s.endBatch()
 	}
+}
+
+func (s *sheet) endBatch() {
 	s.version++
 	s.text = lines.Append(s.text, strconv.FormatInt(s.version, 10))
 }
 
-func (s *sheet) isWasteful() bool { return len(s.text) > 2*s.summedBytes+slackBytes }
+func (s *sheet) isWasteful() bool { return len(s.text) > maxGrowth*s.summedBytes+slackBytes }
 
-// sum leaves one line for each item.
-func (s *sheet) sum() {
+// sum leaves one line for each account.
+func (s *sheet) sum(counts *ledger) {
 	if s.summedAt == s.version {
 		return
 	}
-	totals := map[item]int64{}
-	_ = addUp(totals, s.text) // this process wrote it
-	s.text = make([]byte, 0, len(s.text)/2)
-	s.add(totals)
+	s.text = counts.appendWritten(make([]byte, 0, len(s.text)))
+	s.endBatch()
 	s.summedBytes = len(s.text)
 	s.summedAt = s.version
 }
 
 func addUp(totals map[item]int64, text []byte) error {
 	for fields := range lines.Read(text) {
-		if len(fields) == 1 {
-			continue
-		}
-		if len(fields) != 3 {
+		if len(fields)%2 == 0 {
 			return errDamaged
 		}
-		amount, err := strconv.ParseInt(fields[2], 10, 64)
-		if err != nil {
-			return errDamaged
+		for pair := range slices.Chunk(fields[1:], 2) {
+			amount, err := strconv.ParseInt(pair[1], 10, 64)
+			if err != nil {
+				return errDamaged
+			}
+			totals[item{account: fields[0], rule: pair[0]}] += amount
 		}
-		totals[item{account: fields[0], rule: fields[1]}] += amount
 	}
 	return nil
 }
