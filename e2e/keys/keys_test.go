@@ -11,6 +11,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/coder/websocket"
+
+	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
 	"github.com/weir/weir/internal/testenv"
 )
@@ -150,4 +153,31 @@ func TestKeysOnAFleet(t *testing.T) {
 	testenv.Eventually(t, "the export equals the upstream's count", func() bool {
 		return exported(newcomer, "acme", "requests") == served.Load()
 	})
+}
+
+func TestStreamsThatAShutdownCutsAreCounted(t *testing.T) {
+	t.Parallel()
+	w := e2e.StartGateway(t, func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/socket" {
+			_, _, _ = weir.Must(websocket.Accept(w, r, nil)).Read(r.Context())
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		_ = http.NewResponseController(w).Flush()
+		<-r.Context().Done()
+	}, limits+"api_keys: {required: true}\nserver: {shutdown_timeout: 100ms}")
+	key := callAdmin(w, http.MethodPost, "/api/keys", `{"account": "acme", "plan": "pro"}`).Field("key")
+	header := http.Header{"X-Api-Key": {key}}
+	for range 20 {
+		socket, _, err := websocket.Dial(t.Context(), w.URL+"/socket", &websocket.DialOptions{HTTPHeader: header})
+		if err != nil {
+			t.Fatal(err)
+		}
+		defer socket.CloseNow()
+		request := weir.Must(http.NewRequest(http.MethodGet, w.URL+"/events", nil))
+		request.Header = header
+		defer weir.Must(http.DefaultClient.Do(request)).Body.Close()
+	}
+	stopAndStart(t, w)
+	e2e.Equal(t, "the requests", exported(w, "acme", "requests"), 40)
 }

@@ -57,6 +57,12 @@ func (l *ledger) add(account, rule string, amount int64) {
 	t.counts = append(t.counts, count{rule: rule, pending: amount})
 }
 
+func (l *ledger) hasPending() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.changed) > 0
+}
+
 // endDay returns the tallies so far, and starts afresh.
 func (l *ledger) endDay() *ledger {
 	l.mu.Lock()

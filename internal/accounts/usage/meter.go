@@ -25,7 +25,9 @@ const (
 	// KeptDays is how long use is stored.
 	KeptDays = 400
 
-	saveInterval = time.Second
+	saveInterval  = time.Second
+	quietWait     = 100 * time.Millisecond
+	maxQuietWaits = 20
 	// maxUnsavedDays bounds the memory for days that could be stored nowhere.
 	maxUnsavedDays = 7
 )
@@ -116,9 +118,21 @@ func (m *Meter) Run(ctx context.Context) {
 		})
 	}
 	tasks.Wait()
+	m.awaitQuiet()
 	m.gather(true)
 	for _, c := range m.copiers {
 		m.save(context.WithoutCancel(ctx), c)
+	}
+}
+
+// awaitQuiet lets the streams and WebSockets that a shutdown has just cut end, and so be counted.
+func (m *Meter) awaitQuiet() {
+	for range maxQuietWaits {
+		m.gather(false)
+		time.Sleep(quietWait)
+		if !m.counts.hasPending() {
+			return
+		}
 	}
 }
 
