@@ -92,6 +92,7 @@ func TestKeysOnOneNode(t *testing.T) {
 
 	stopAndStart(t, w)
 	get(w, "/", first.Field("key")).Want(t, http.StatusUnauthorized, "revoked")
+	e2e.Equal(t, "refusals", w.Metric(t, `weir_key_failures_total{reason="revoked"}`), 1)
 	e2e.Contains(t, command(t, w, "explain", "GET", "/", "-H", "X-API-Key: "+first.Field("key")), "revoked")
 	command(t, w, "keys", "account", "acme", "--unlimited")
 	get(w, "/_weir/usage", second).Want(t, http.StatusOK, `"unlimited":true`)

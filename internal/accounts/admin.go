@@ -14,9 +14,11 @@ import (
 
 // Route adds the admin API's calls on keys, accounts and their use.
 func (s *Store) Route(api *admin.API) {
+	isOn := func() bool { return s.offer.Load() != nil }
 	handle := func(pattern string, role admin.Role, action string, handler http.HandlerFunc) {
-		api.Handle(admin.Call{Pattern: pattern, Role: role, Action: action}, func(w http.ResponseWriter, r *http.Request) {
-			if s.offer.Load() == nil {
+		call := admin.Call{Pattern: pattern, Role: role, Action: action, IsOn: isOn}
+		api.Handle(call, func(w http.ResponseWriter, r *http.Request) {
+			if !isOn() {
 				admin.Fail(w, r, errNotConfigured)
 				return
 			}

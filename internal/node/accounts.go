@@ -23,18 +23,21 @@ type credentials struct {
 	// isRunning is set the first time that the configuration has api_keys.
 	isRunning bool
 
-	jwks     atomic.Pointer[jwtkey.JWKS]
-	failures *prometheus.CounterVec
+	jwks                       atomic.Pointer[jwtkey.JWKS]
+	keyFailures, tokenFailures *prometheus.CounterVec
 }
 
 func (n *node) openCredentials() *credentials {
 	options := accounts.Options{Dir: string(n.config.DataDir), Redis: n.redis, Prefix: n.redisPrefix, Log: n.log}
 	c := &credentials{node: n, store: accounts.New(options)}
 	c.store.Route(n.admin.API())
-	c.failures = prometheus.NewCounterVec(prometheus.CounterOpts{
+	c.tokenFailures = prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "weir_jwt_failures_total", Help: "Requests whose token was not believed.",
 	}, []string{"reason"})
-	n.metrics.MustRegister(c.failures)
+	c.keyFailures = prometheus.NewCounterVec(prometheus.CounterOpts{
+		Name: "weir_key_failures_total", Help: "Requests refused for want of a valid API key.",
+	}, []string{"reason"})
+	n.metrics.MustRegister(c.keyFailures, c.tokenFailures)
 	m := meter{n.metrics}
 	m.gauge("weir_issued_keys", "API keys ever issued.", func() float64 { return float64(c.store.Len()) })
 	m.up("weir_key_store_up", "0 while issued keys or their use cannot be stored.", c.store.IsUp)
@@ -52,6 +55,7 @@ func (c *credentials) prepare(file *config.File, limits rules.Config) error {
 		return nil
 	}
 	limits.Keys.Issued = c.store
+	limits.Keys.OnRefuse = func(state rules.KeyState) { c.keyFailures.WithLabelValues(state.String()).Inc() }
 	if c.isRunning {
 		return nil
 	}
@@ -69,7 +73,7 @@ func (c *credentials) prepareTokens(tokens *config.Tokens) {
 	}
 	counters := map[jwtkey.Failure]prometheus.Counter{}
 	for _, failure := range jwtkey.Failures() {
-		counters[failure] = c.failures.WithLabelValues(string(failure))
+		counters[failure] = c.tokenFailures.WithLabelValues(string(failure))
 	}
 	tokens.OnFailure = func(failure jwtkey.Failure) { counters[failure].Inc() }
 	if tokens.JWKS == nil {
