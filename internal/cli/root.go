@@ -28,7 +28,7 @@ func Main() int {
 	})
 	root.AddCommand(
 		demoCommand(), serveCommand(), workCommand(), initCommand(), checkCommand(), explainCommand(),
-		siteCommand(), exportCommand(), backupCommand(), keysCommand(), drawCommand(),
+		siteCommand(), exportCommand(), backupCommand(), staffCommand(), keysCommand(), drawCommand(),
 		replayCommand(), rehearseCommand(), simulateCommand(), textsCommand(), schemaCommand(), versionCommand(),
 	)
 	if err := root.Execute(); err != nil {
