@@ -20,7 +20,8 @@ func TestTheKeysTab(t *testing.T) {
 	tab.AwaitText("No account was found")
 	control := func(card, label string) string {
 		const find = `[...[...document.querySelectorAll(".card")].find((c) => c.innerText.startsWith(%q))` +
-			`.querySelectorAll("label, button")].map((e) => [e.innerText, e.control ?? e]).find(([t]) => t.startsWith(%q))[1]`
+			`.querySelectorAll("label, button")].map((e) => [e.innerText, e.control ?? e])` +
+			`.find(([t]) => t.startsWith(%q))[1]`
 		return fmt.Sprintf(find, card, label)
 	}
 	set := func(card, label, value string) { tab.Eval(fmt.Sprintf("%s.value = %q", control(card, label), value)) }

@@ -29,8 +29,8 @@ func (m *Meter) Day(ctx context.Context, date time.Time) ([]Row, error) {
 	}
 	totals := map[item]int64{}
 	for _, s := range sheets {
-		if err := addUp(totals, s.text); err != nil {
-			return nil, fmt.Errorf("the use in %s cannot be read: %w", s.fileName(), err)
+		if err := s.addTo(totals); err != nil {
+			return nil, fmt.Errorf("the use on %s cannot be read: %w", day, err)
 		}
 	}
 	var rows []Row

@@ -69,7 +69,8 @@ func (f *folder) list() (ids []sheetID, err error) {
 
 func (f *folder) read(id sheetID) (sheet, error) {
 	text, err := os.ReadFile(f.path(id))
-	s := sheet{sheetID: id}
-	s.text, s.version = finished(text)
-	return s, err
+	if err != nil {
+		return sheet{}, err
+	}
+	return storedSheet(id, text)
 }

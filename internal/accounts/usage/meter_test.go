@@ -108,6 +108,7 @@ func TestASheetStaysSmallAndACrashLosesOnlyTheLastBatch(t *testing.T) {
 		}
 		for changed, want := range map[string]string{
 			text: "map[a:100]", text[:len(text)-5]: "map[a:98]", strings.Replace(text, "a\t", "b\t", 1): "is damaged",
+			text[:len(text)-5] + "xxxx\n": "is damaged", text[:100]: "is damaged",
 		} {
 			testenv.WriteFile(t, dir, filepath.Base(path), changed)
 			if got := newMeter(dir, nil).report(); !strings.Contains(got, want) {

@@ -155,12 +155,15 @@ func (r *shared) readDay(ctx context.Context, day string) (sheets []sheet, err e
 		return nil, err
 	}
 	for writer := range versions {
-		s := sheet{sheetID: sheetID{day: day, writer: writer}}
-		text, err := r.client.Get(ctx, r.sheetKey(s.sheetID)).Bytes()
+		id := sheetID{day: day, writer: writer}
+		text, err := r.client.Get(ctx, r.sheetKey(id)).Bytes()
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", r.sheetKey(s.sheetID), err)
+			return nil, fmt.Errorf("%s: %w", r.sheetKey(id), err)
 		}
-		s.text, s.version = finished(text)
+		s, err := storedSheet(id, text)
+		if err != nil {
+			return nil, err
+		}
 		sheets = append(sheets, s)
 	}
 	return sheets, nil

@@ -2,7 +2,7 @@ package usage
 
 import (
 	"bytes"
-	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,8 +15,6 @@ const (
 	maxGrowth  = 4
 	slackBytes = 256 << 10
 )
-
-var errDamaged = errors.New("a line is damaged")
 
 // An item is what is counted: an account's spending under a rule or, without one, its requests.
 type item struct{ account, rule string }
@@ -63,15 +61,15 @@ func (s *sheet) sum(counts *ledger) {
 	s.summedAt = s.version
 }
 
-func addUp(totals map[item]int64, text []byte) error {
-	for fields := range lines.Read(text) {
+func (s *sheet) addTo(totals map[item]int64) error {
+	for fields := range lines.Read(s.text) {
 		if len(fields)%2 == 0 {
-			return errDamaged
+			return s.damaged()
 		}
 		for pair := range slices.Chunk(fields[1:], 2) {
 			amount, err := strconv.ParseInt(pair[1], 10, 64)
 			if err != nil {
-				return errDamaged
+				return s.damaged()
 			}
 			totals[item{account: fields[0], rule: pair[0]}] += amount
 		}
@@ -79,21 +77,26 @@ func addUp(totals map[item]int64, text []byte) error {
 	return nil
 }
 
-// finished returns a stored text up to its last version, leaving out a batch that a crash cut short.
-func finished(text []byte) (whole []byte, version int64) {
-	text = lines.Whole(text)
-	for len(text) > 0 {
-		start := bytes.LastIndexByte(text[:len(text)-1], '\n') + 1
-		for fields := range lines.Read(text[start:]) {
+// storedSheet leaves out a last batch that a crash cut short. The first is always stored whole.
+func storedSheet(id sheetID, text []byte) (s sheet, err error) {
+	s = sheet{sheetID: id, text: lines.Whole(text)}
+	for len(s.text) > 0 {
+		start := bytes.LastIndexByte(s.text[:len(s.text)-1], '\n') + 1
+		for fields := range lines.Read(s.text[start:]) {
+			if fields == nil {
+				return sheet{}, id.damaged()
+			}
 			if len(fields) == 1 {
-				version, _ = strconv.ParseInt(fields[0], 10, 64)
-				return text, version
+				s.version, err = strconv.ParseInt(fields[0], 10, 64)
+				return s, err
 			}
 		}
-		text = text[:start]
+		s.text = s.text[:start]
 	}
-	return nil, 0
+	return sheet{}, id.damaged()
 }
+
+func (id sheetID) damaged() error { return fmt.Errorf("%s is damaged", id.fileName()) }
 
 const fileSuffix = ".v1"
 
