@@ -48,9 +48,10 @@ func compareSpeed(r *rig.Run) {
 
 	rates := rig.Medians(*rounds,
 		perCPUSecond(r, small, oneKey), perCPUSecond(r, large, allKeys[:min(busyKeys, len(allKeys))]),
-		perCPUSecond(r, large, allKeys), perCPUSecond(r, plain, oneKey))
+		perCPUSecond(r, large, allKeys), perCPUSecond(r, plain, oneKey), perCPUSecond(r, large, allKeys[:1]))
 	share := func(rate float64) string { return fmt.Sprintf("%s, %.0f%%", rig.Thousands(rate), 100*rate/rates[0]) }
 	rig.Row("Requests a CPU-second: 1 route, 1 key", rig.Thousands(rates[0]), "")
+	rig.Row("All routes and keys, 1 key in use", share(rates[4]), "90%")
 	rig.Row(fmt.Sprintf("All routes and keys, %d keys in use", busyKeys), share(rates[1]), "90%")
 	rig.Row("All routes and keys, another key on each request", share(rates[2]), "90%")
 	rig.Row("1 route, a limit by address and no keys", share(rates[3]), "")
