@@ -11,9 +11,12 @@ import (
 	"github.com/weir/weir/internal/jobs/step"
 )
 
-// NeedsWorkers reports whether any form has steps or sends codes.
+// NeedsWorkers reports whether any form has steps, or a phone to send codes or notices to.
 func (f *File) NeedsWorkers() bool {
-	return f.sendsCodes() || slices.ContainsFunc(f.Forms, func(form Form) bool { return len(form.Steps) > 0 })
+	isPhone := func(question FormField) bool { return question.Type == field.Phone }
+	return slices.ContainsFunc(f.Forms, func(form Form) bool {
+		return len(form.Steps) > 0 || (f.SMS != nil && slices.ContainsFunc(form.Fields, isPhone))
+	})
 }
 
 // RunsWorkers reports whether weir serve works the queues itself.
@@ -64,7 +67,7 @@ func (s *Step) build(form *registry.Form, keep func(io.Closer)) (built jobs.Step
 }
 
 func readText(given *StepSMS, form *registry.Form) (*jobs.Text, error) {
-	text := &jobs.Text{To: given.To, Words: given.Text, OnRejection: given.When == "rejected"}
+	text := &jobs.Text{To: given.To, Words: given.Text, When: registry.Status(given.When)}
 	for _, message := range given.Text {
 		for _, match := range jobs.Placeholder.FindAllStringSubmatch(message, -1) {
 			if name := match[1]; name != "reference" && name != "reason" && form.Index(name) < 0 {

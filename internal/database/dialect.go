@@ -53,6 +53,7 @@ type Lock int64
 const (
 	MigrationLock Lock = 0x77656972 + iota
 	WorkersLock
+	BlocksLock
 )
 
 // InTurn is Transact for work that one process does at a time. The lock ends with

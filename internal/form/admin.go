@@ -2,7 +2,6 @@ package form
 
 import (
 	"errors"
-	"fmt"
 	"net/http"
 
 	"github.com/weir/weir/internal/admin"
@@ -12,23 +11,53 @@ import (
 // adminPage is the most rows in one reply.
 const adminPage = 100
 
-// Route adds the operator's calls. A person's ID travels in a body, because URLs
-// end up in logs.
+// Route adds the staff's calls. A person's ID or phone travels in a body, because URLs end up in logs.
 func Route(api *admin.API, forms []*Form) {
-	api.HandleFunc("GET /api/forms/{form}", onForm(forms, (*Form).serveCounts))
-	api.HandleFunc("GET /api/forms/{form}/registrations/{reference}", onForm(forms, (*Form).serveRecord))
-	api.HandleFunc("DELETE /api/forms/{form}/registrations/{reference}", onForm(forms, (*Form).erase))
-	api.HandleFunc("POST /api/forms/{form}/person/lookup", onForm(forms, (*Form).lookUpPerson))
-	api.HandleFunc("POST /api/forms/{form}/person/erase", onForm(forms, (*Form).erasePerson))
-	api.HandleFunc("GET /api/forms/{form}/claims", onForm(forms, (*Form).serveClaims))
-	api.HandleFunc("POST /api/forms/{form}/claims/{reference}/uphold", onForm(forms, (*Form).uphold))
-	api.HandleFunc("POST /api/forms/{form}/claims/{reference}/dismiss", onForm(forms, (*Form).dismiss))
-	api.HandleFunc("GET /api/forms/{form}/unconfirmed", onForm(forms, (*Form).serveUnconfirmed))
-	api.HandleFunc("POST /api/forms/{form}/unconfirmed/waive", onForm(forms, (*Form).waiveAll))
-	api.HandleFunc("POST /api/forms/{form}/unconfirmed/{reference}/waive", onForm(forms, (*Form).waive))
-	api.HandleFunc("POST /api/rehearsals", startRehearsal(forms))
-	api.HandleFunc("GET /api/forms/{form}/rehearsal", serveRehearsed(forms))
-	api.HandleFunc("DELETE /api/forms/{form}/rehearsal", onForm(forms, (*Form).purgeRehearsed))
+	add := func(role admin.Role, method, path, action string, handler http.HandlerFunc) {
+		api.Handle(admin.Call{Pattern: method + " /api/forms/{form}" + path, Role: role, Action: action}, handler)
+	}
+	decide := func(path, action string, d decision) {
+		add(admin.Caseworker, "POST", path, action, onForm(forms, d.serve))
+	}
+	const one, claim = "/registrations/{reference}", "/claims/{reference}"
+
+	add(admin.Viewer, "GET", "", "", onForm(forms, (*Form).serveCounts))
+	add(admin.Viewer, "GET", "/counts", "", onForm(forms, (*Form).serveTable))
+	add(admin.Viewer, "GET", "/counts.csv", "export/exported the counts of {form}", serveTableAsCSV(forms))
+	add(admin.Viewer, "GET", "/fields", "", onForm(forms, (*Form).serveFields))
+
+	add(admin.HelpDesk, "GET", one, "read/read {reference} in {form}", onForm(forms, (*Form).serveRecord))
+	add(admin.HelpDesk, "GET", one+"/history", "read/read the history of {reference} in {form}",
+		onForm(forms, (*Form).serveHistory))
+	add(admin.HelpDesk, "POST", "/search", "look/looked up {reference} in {form}", onForm(forms, (*Form).search))
+	add(admin.HelpDesk, "POST", "/person/lookup", "look/looked up {reference} in {form}",
+		onForm(forms, (*Form).lookUpPerson))
+
+	add(admin.Caseworker, "PATCH", one, "correct/corrected {reference} in {form}", onForm(forms, (*Form).correctForStaff))
+	decide(one+"/accept", "accept/accepted {reference} in {form}", decision{(*registry.Register).Accept, true})
+	decide(one+"/reject", "reject/rejected {reference} in {form}", decision{(*registry.Register).Reject, true})
+	decide(one+"/withdraw", "withdraw/withdrew {reference} from {form}", decision{(*registry.Register).Withdraw, true})
+	decide(one+"/recheck", "run/ran the checks of {reference} in {form}", decision{apply: (*registry.Register).Recheck})
+	decide(one+"/reopen", "reopen/reopened {reference} in {form}", decision{apply: (*registry.Register).Reopen})
+	add(admin.Caseworker, "GET", "/claims", "", onForm(forms, (*Form).serveClaims))
+	decide(claim+"/uphold", "uphold/upheld the claim {reference} in {form}", decision{apply: (*registry.Register).Uphold})
+	decide(claim+"/dismiss", "dismiss/dismissed the claim {reference} in {form}",
+		decision{apply: (*registry.Register).Dismiss})
+	add(admin.Caseworker, "GET", "/unconfirmed", "", onForm(forms, (*Form).serveUnconfirmed))
+	decide("/unconfirmed/{reference}/waive", "let/let {reference} into {form} without a code", decision{apply: waive})
+
+	add(admin.Operator, "POST", "/unconfirmed/waive", "let/let everyone into {form} without a code",
+		onForm(forms, (*Form).waiveAll))
+	add(admin.Operator, "POST", "/recheck", "run/ran the checks of everyone in {form}", onForm(forms, (*Form).recheckAll))
+	add(admin.Operator, "DELETE", one, "erase/erased {reference} from {form}", onForm(forms, (*Form).erase))
+	add(admin.Operator, "POST", "/person/erase", "erase/erased {reference} from {form}", onForm(forms, (*Form).erasePerson))
+	add(admin.Operator, "GET", "/retention", "", onForm(forms, (*Form).serveRetention))
+	add(admin.Operator, "PUT", "/retention", "set/set when the answers to {form} are erased",
+		onForm(forms, (*Form).setRetention))
+	api.Handle(admin.Call{Pattern: "POST /api/rehearsals", Action: "start/started a rehearsal"}, startRehearsal(forms))
+	add(admin.Operator, "GET", "/rehearsal", "", serveRehearsed(forms))
+	add(admin.Operator, "DELETE", "/rehearsal", "delete/deleted the rehearsed rows of {form}",
+		onForm(forms, (*Form).purgeRehearsed))
 }
 
 var errNoSuchForm = admin.NotFound("no form has this name")
@@ -41,150 +70,24 @@ func onForm[In, Out any](forms []*Form, call func(*Form, *http.Request, In) (Out
 			return out, errNoSuchForm
 		}
 		out, err = call(f, r, in)
+		_, isConflict := errors.AsType[registry.Conflict](err)
+		_, isInvalid := errors.AsType[registry.Faults](err)
 		switch {
 		case errors.Is(err, registry.ErrNotFound):
 			err = admin.Error{Status: http.StatusNotFound, Err: err}
-		case errors.Is(err, registry.ErrNotAClaim), errors.Is(err, registry.ErrUnconfirmed),
-			errors.Is(err, registry.ErrSealed):
+		case isConflict:
 			err = admin.Error{Status: http.StatusConflict, Err: err}
+		case isInvalid:
+			err = admin.Error{Status: http.StatusUnprocessableEntity, Err: err}
 		}
 		return out, err
 	})
 }
 
-func pathReference(r *http.Request) string {
-	reference, _ := registry.ParseReference(r.PathValue("reference")) // an empty one finds nothing
-	return reference
-}
-
-func (f *Form) serveCounts(r *http.Request, _ admin.Nothing) (registry.Counts, error) {
-	return f.register.Count(r.Context())
-}
-
+// serveRecord returns the row that the path names. Only one that exists reaches the audit log.
 func (f *Form) serveRecord(r *http.Request, _ admin.Nothing) (registry.Record, error) {
-	return f.register.Find(r.Context(), pathReference(r))
-}
-
-func (f *Form) erase(r *http.Request, _ admin.Nothing) (map[string]int64, error) {
-	return f.erased(1, f.register.Erase(r.Context(), pathReference(r)))
-}
-
-func (f *Form) lookUpPerson(r *http.Request, answers map[string]string) (map[string][]registry.Record, error) {
-	unique, err := f.readUnique(answers)
-	if err != nil {
-		return nil, err
-	}
-	records, err := f.register.Person(r.Context(), unique, adminPage)
-	return map[string][]registry.Record{"records": records}, err
-}
-
-func (f *Form) erasePerson(r *http.Request, answers map[string]string) (map[string]int64, error) {
-	unique, err := f.readUnique(answers)
-	if err != nil {
-		return nil, err
-	}
-	return f.erased(f.register.ErasePerson(r.Context(), unique))
-}
-
-func (f *Form) erased(count int64, err error) (map[string]int64, error) {
-	if err == nil {
-		f.services.Log.Info("erased", "form", f.Name, "rows", count)
-	}
-	return map[string]int64{"erased": count}, err
-}
-
-func (f *Form) readUnique(answers map[string]string) (string, error) {
-	if f.Unique == registry.NoUnique {
-		return "", admin.Mistake("this form has no unique field; use the reference")
-	}
-	unique := &f.Fields[f.Unique]
-	typed, given := answers[unique.Name]
-	if !given {
-		return "", admin.Mistake(`send JSON like {%q: "..."}`, unique.Name)
-	}
-	value, fault := unique.Read(typed)
-	if fault != nil {
-		return "", admin.Mistake("%s: %w", unique.Name, fault)
-	}
-	return value, nil
-}
-
-// contest is an undecided claim beside the registration that it disputes.
-type contest struct {
-	Claim        registry.Record  `json:"claim"`
-	Registration *registry.Record `json:"registration"`
-}
-
-type contestList struct {
-	Claims []contest `json:"claims"`
-	Next   int64     `json:"next,omitempty"`
-}
-
-func (f *Form) serveClaims(r *http.Request, _ admin.Nothing) (list contestList, err error) {
-	after, err := admin.After(r)
-	if err != nil {
-		return list, err
-	}
-	claims, err := f.register.OpenClaims(r.Context(), after, adminPage)
-	if err != nil {
-		return list, err
-	}
-	list.Claims = make([]contest, len(claims))
-	for i, claim := range claims {
-		list.Claims[i].Claim = claim
-		holder, err := f.register.Disputed(r.Context(), claim)
-		if err == nil {
-			list.Claims[i].Registration = &holder
-		} else if !errors.Is(err, registry.ErrNotFound) {
-			return list, err
-		}
-	}
-	if len(claims) == adminPage {
-		list.Next = claims[adminPage-1].ID
-	}
-	return list, nil
-}
-
-func (f *Form) uphold(r *http.Request, none admin.Nothing) (registry.Record, error) {
-	if err := f.register.Uphold(r.Context(), pathReference(r)); err != nil {
-		return registry.Record{}, err
-	}
-	return f.serveRecord(r, none)
-}
-
-func (f *Form) dismiss(r *http.Request, none admin.Nothing) (registry.Record, error) {
-	if err := f.register.Dismiss(r.Context(), pathReference(r)); err != nil {
-		return registry.Record{}, err
-	}
-	return f.serveRecord(r, none)
-}
-
-type recordList struct {
-	Records []registry.Record `json:"records"`
-	Next    int64             `json:"next,omitempty"`
-}
-
-func (f *Form) serveUnconfirmed(r *http.Request, _ admin.Nothing) (list recordList, err error) {
-	after, err := admin.After(r)
-	if err != nil {
-		return list, err
-	}
-	list.Records, err = f.register.Unconfirmed(r.Context(), after, adminPage)
-	if len(list.Records) == adminPage {
-		list.Next = list.Records[adminPage-1].ID
-	}
-	return list, err
-}
-
-func (f *Form) waive(r *http.Request, none admin.Nothing) (registry.Record, error) {
-	if _, err := f.register.Waive(pathReference(r)); err != nil {
-		return registry.Record{}, err
-	}
-	return f.serveRecord(r, none)
-}
-
-func (f *Form) waiveAll(r *http.Request, _ admin.Nothing) (map[string]int64, error) {
-	count, err := f.register.WaiveAll(r.Context())
-	admin.Note(r, fmt.Sprintf("%d let in without a code", count))
-	return map[string]int64{"waived": count}, err
+	reference, _ := registry.ParseReference(r.PathValue("reference")) // an empty one finds nothing
+	record, err := f.register.Find(r.Context(), reference)
+	admin.Concern(r, record.Reference)
+	return record, err
 }

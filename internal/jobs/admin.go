@@ -8,18 +8,23 @@ import (
 	"github.com/weir/weir/internal/jobs/step"
 )
 
+var reportCall = admin.Call{Pattern: "GET /api/jobs", Role: admin.Viewer}
+
 // Route adds the calls of operators and consumers.
 func (s *Service) Route(api *admin.API) {
-	api.HandleFunc("GET /api/jobs", admin.Reply(s.serveReport))
-	api.HandleFunc("GET /api/forms/{form}/steps/{step}/failures", admin.Reply(s.serveFailures))
-	api.HandleFunc("POST /api/forms/{form}/steps/{step}/retry", admin.Reply(s.serveRetry))
-	api.HandleFunc("POST /api/outcomes/{id}", admin.Reply(s.serveOutcome))
+	const step = "/api/forms/{form}/steps/{step}"
+	api.Handle(reportCall, admin.Reply(s.serveReport))
+	api.Handle(admin.Call{Pattern: "GET " + step + "/failures"}, admin.Reply(s.serveFailures))
+	api.Handle(admin.Call{Pattern: "POST " + step + "/retry", Action: "retry/retried the step {step} of {form}"},
+		admin.Reply(s.serveRetry))
+	// Consumers' outcomes are no operator's doing, and would drown the rest of the audit log.
+	api.Handle(admin.Call{Pattern: "POST /api/outcomes/{id}", Unrecorded: true}, admin.Reply(s.serveOutcome))
 }
 
 // RouteIdle answers for a node whose forms have nothing for workers to do.
 func RouteIdle(api *admin.API) {
 	noWork := func(*http.Request) (Report, error) { return Report{Forms: []FormReport{}}, nil }
-	api.HandleFunc("GET /api/jobs", admin.Reply(noWork))
+	api.Handle(reportCall, admin.Reply(noWork))
 }
 
 func (s *Service) serveReport(r *http.Request) (Report, error) { return s.Report(r.Context()) }

@@ -68,7 +68,10 @@ func passing(name string, seen *list[string]) Step {
 }
 
 func text(name, words string, onRejection bool) Step {
-	message := &Text{To: "phone", Words: language.Text{"": words}, OnRejection: onRejection}
+	message := &Text{To: "phone", Words: language.Text{"": words}}
+	if onRejection {
+		message.When = registry.Rejected
+	}
 	return Step{Name: name, Pace: unhurried, Attempts: 25, Text: message}
 }
 
@@ -90,6 +93,7 @@ func open(t *testing.T, at databasetest.Location, steps ...Step) *node {
 		SMS: &SMS{
 			Gateway: sms.HTTP{Method: "GET", URL: gateway.URL + "?text={text}"}.Gateway(), Pace: unhurried,
 			Regions: sms.Regions{"DZ"}, Outbox: outbox, Codes: sms.NewCodes(outbox, sms.Regions{"DZ"}, key),
+			Languages: language.Builtin(),
 		},
 	}))
 	return n

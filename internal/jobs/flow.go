@@ -3,6 +3,7 @@ package jobs
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/riverqueue/river"
 
@@ -15,7 +16,10 @@ import (
 var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 1 << 16}
 
 // A stepJob holds no answer, so erasing a row erases the person. Its queue names its step.
-type stepJob struct{ registry.Run }
+type stepJob struct {
+	registry.Run
+	Notice registry.Notice `json:"notice,omitempty"` // only in a queue of notices
+}
 
 // Kind is stored with each job. Arguments of another shape need another kind.
 func (stepJob) Kind() string { return "weir_step" }
@@ -24,7 +28,9 @@ func (stepJob) Kind() string { return "weir_step" }
 type flow struct {
 	*registry.Register
 	steps []*flowStep
-	loads *batch.Batcher[*load]
+	// notices sends what changed afterwards. It is nil if the form sends none.
+	notices *flowStep
+	loads   *batch.Batcher[*load]
 }
 
 // A flowStep is a step of one form, with its queue and its gate.
@@ -34,25 +40,51 @@ type flowStep struct {
 	index int
 	queue string
 	gate  *gate
+	// verdict is the status that a text announces, if any.
+	verdict registry.Status
 }
 
 func (f *flow) queuePrefix() string { return fmt.Sprintf("form%d-", f.ID()) }
 
+func (f *flow) queueOf(step string) string {
+	if step == noticesStep {
+		return fmt.Sprintf("notices-form%d", f.ID())
+	}
+	return f.queuePrefix() + step
+}
+
 func (s *Service) newFlow(form Form) *flow {
 	f := &flow{Register: form.Register}
 	f.loads = batch.New(batchBounds, f.flushLoads)
+	isCheck := func(step Step) bool { return step.Text == nil }
 	for i, step := range form.Steps {
-		at := &flowStep{Step: step, flow: f, index: i, queue: f.queuePrefix() + step.Name}
-		at.gate = s.newGate(at.queue, step.Pace)
-		q := &queue{name: at.queue, gates: []*gate{at.gate}}
-		if step.Text != nil {
-			q.gates = append(q.gates, s.smsGate)
+		at := s.newStep(f, step)
+		at.index = i
+		followsAllChecks := slices.ContainsFunc(form.Steps[:i], isCheck) && !slices.ContainsFunc(form.Steps[i:], isCheck)
+		if step.Text != nil && step.Text.When != "" {
+			at.verdict = step.Text.When
+		} else if followsAllChecks {
+			at.verdict = registry.Accepted
 		}
 		f.steps = append(f.steps, at)
-		s.queues = append(s.queues, q)
-		s.steps[at.queue] = at
+	}
+	if form.SendsNotices() {
+		pace := Pace{Concurrency: s.SMS.Concurrency}
+		f.notices = s.newStep(f, Step{Name: noticesStep, Pace: pace, Attempts: noticeAttempts, Text: &Text{}})
 	}
 	return f
+}
+
+func (s *Service) newStep(f *flow, step Step) *flowStep {
+	at := &flowStep{Step: step, flow: f, queue: f.queueOf(step.Name)}
+	at.gate = s.newGate(at.queue, step.Pace)
+	q := &queue{name: at.queue, gates: []*gate{at.gate}}
+	if step.Text != nil {
+		q.gates = append(q.gates, s.smsGate)
+	}
+	s.queues = append(s.queues, q)
+	s.steps[at.queue] = at
+	return at
 }
 
 // from returns the steps that a registration goes to on reaching a place in the
@@ -62,7 +94,7 @@ func (f *flow) from(index int) (next []*flowStep, status registry.Status) {
 		if at.Text == nil {
 			return append(next, at), registry.Checking
 		}
-		if !at.Text.OnRejection {
+		if at.verdict != registry.Rejected {
 			next = append(next, at)
 		}
 	}
@@ -71,7 +103,7 @@ func (f *flow) from(index int) (next []*flowStep, status registry.Status) {
 
 func (f *flow) onRejection() (texts []*flowStep) {
 	for _, at := range f.steps {
-		if at.Text != nil && at.Text.OnRejection {
+		if at.verdict == registry.Rejected {
 			texts = append(texts, at)
 		}
 	}
@@ -80,8 +112,11 @@ func (f *flow) onRejection() (texts []*flowStep) {
 
 func appendJobs(jobs []river.InsertManyParams, run registry.Run, steps []*flowStep) []river.InsertManyParams {
 	for _, at := range steps {
+		if at.Text != nil && run.Again {
+			continue // a verdict that has changed is told by a notice
+		}
 		options := &river.InsertOpts{Queue: at.queue, MaxAttempts: at.Attempts}
-		jobs = append(jobs, river.InsertManyParams{Args: stepJob{run}, InsertOpts: options})
+		jobs = append(jobs, river.InsertManyParams{Args: stepJob{Run: run}, InsertOpts: options})
 	}
 	return jobs
 }
@@ -92,13 +127,13 @@ type load struct {
 	err    error
 }
 
-// load returns a run's row, and whether the run still stands.
-func (f *flow) load(run registry.Run) (record registry.Record, stands bool, err error) {
-	l := &load{row: run.Row}
+// load returns a row, or the zero Record if it has been erased.
+func (f *flow) load(row int64) (registry.Record, error) {
+	l := &load{row: row}
 	if err := f.loads.Do(context.Background(), l); err != nil {
-		return record, false, err
+		return registry.Record{}, err
 	}
-	return l.record, l.record.On(run), l.err
+	return l.record, l.err
 }
 
 func (f *flow) flushLoads(loads []*load) {

@@ -95,7 +95,10 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 		s.sender = s.newSender()
 	}
 	for _, form := range options.Forms {
-		if len(form.Steps) > 0 {
+		if s.SMS != nil {
+			form.SendNotices()
+		}
+		if len(form.Steps) > 0 || form.SendsNotices() {
 			s.flows = append(s.flows, s.newFlow(form))
 		}
 	}

@@ -67,7 +67,8 @@ func testClaimsAndErasure(t *testing.T, at databasetest.Location) {
 	n.start()
 	testenv.Eventually(t, "all three are at the step", func() bool { return len(seen.all()) == 3 })
 
-	equal(t, errors.Join(n.register.Uphold(t.Context(), owner), n.register.Erase(t.Context(), erased)), nil)
+	weir.Must(n.register.Uphold(t.Context(), owner, registry.Act{}))
+	equal(t, n.register.Erase(t.Context(), erased), nil)
 	close(release)
 	n.await(owner, registry.Accepted)
 	n.awaitIdle()

@@ -97,14 +97,14 @@ func (s *Service) Failures(
 	if err != nil {
 		return nil, 0, err
 	}
-	page := river.NewJobListParams().Queues(f.queuePrefix()+stepName).First(failuresPage).
+	page := river.NewJobListParams().Queues(f.queueOf(stepName)).First(failuresPage).
 		States(rivertype.JobStateDiscarded, rivertype.JobStateCancelled, rivertype.JobStateRetryable).
 		Where("id > @after", river.NamedArgs{"after": after})
 	list, err := s.river.JobList(ctx, page)
 	if err != nil {
 		return nil, 0, err
 	}
-	if len(list.Jobs) == 0 && s.steps[f.queuePrefix()+stepName] == nil {
+	if len(list.Jobs) == 0 && s.steps[f.queueOf(stepName)] == nil {
 		return nil, 0, ErrNoSuchStep
 	}
 	failures = make([]Failure, len(list.Jobs))
@@ -143,7 +143,7 @@ func (s *Service) Retry(ctx context.Context, form, stepName, id string) (count i
 			return 0, err
 		}
 	}
-	queue := f.queuePrefix() + stepName
+	queue := f.queueOf(stepName)
 	if s.steps[queue] == nil {
 		return s.startOver(ctx, f, queue, only)
 	}

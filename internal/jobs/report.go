@@ -2,6 +2,7 @@ package jobs
 
 import (
 	"context"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -86,11 +87,13 @@ func (s *Service) Report(ctx context.Context) (Report, error) {
 		return report, err
 	}
 	for _, f := range s.flows {
-		backlog, err := f.Backlog(ctx)
+		form, err := s.formReport(ctx, f, tallies)
 		if err != nil {
 			return report, err
 		}
-		report.Forms = append(report.Forms, FormReport{f.Name, backlog, s.stepReports(f, tallies)})
+		if len(form.Steps) > 0 {
+			report.Forms = append(report.Forms, form)
+		}
 	}
 	if s.SMS != nil {
 		status, err := s.SMS.Outbox.Status(time.Now())
@@ -101,6 +104,25 @@ func (s *Service) Report(ctx context.Context) (Report, error) {
 	}
 	live := `SELECT count(*) FROM weir_workers WHERE expires_at >= ` + s.DB.Clock()
 	err = s.DB.Reader.QueryRowContext(ctx, live).Scan(&report.Workers)
+	return report, err
+}
+
+// formReport lists the notices as a last step, while there are any.
+func (s *Service) formReport(ctx context.Context, f *flow, tallies map[string]Tally) (report FormReport, err error) {
+	report.Form = f.Name
+	if len(f.steps) > 0 {
+		report.Steps = s.stepReports(f, tallies)
+		report.Backlog, err = f.Backlog(ctx)
+	}
+	if err != nil || f.notices == nil {
+		return report, err
+	}
+	waiting, err := f.NoticesWaiting(ctx, math.MaxInt64)
+	notices := tallies[f.notices.queue]
+	notices.Waiting += waiting
+	if notices != (Tally{}) {
+		report.Steps = append(report.Steps, StepReport{Step: noticesStep, Tally: notices})
+	}
 	return report, err
 }
 

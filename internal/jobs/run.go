@@ -47,7 +47,13 @@ func (s *Service) Run(ctx context.Context) {
 		sending.Go(func() { s.sender.Run(ctx, calls) })
 	}
 	for _, f := range s.flows {
-		chores.Go(func() { s.every(ctx, relayInterval, "queue registrations", (&relay{Service: s, flow: f}).turn) })
+		r := &relay{Service: s, flow: f}
+		if len(f.steps) > 0 {
+			chores.Go(func() { s.every(ctx, relayInterval, "queue registrations", r.turn) })
+		}
+		if f.notices != nil {
+			chores.Go(func() { s.every(ctx, noticeInterval, "queue notices", r.moveNotices) })
+		}
 	}
 	s.warnOfRetiredSteps(ctx)
 

@@ -31,14 +31,17 @@ type SMS struct {
 	Regions sms.Regions
 	Outbox  *sms.Outbox
 	Codes   *sms.Codes
+	// Languages hold the words of notices.
+	Languages *language.Catalogue
 }
 
 // A Text is an SMS to whoever registered.
 type Text struct {
-	To string // a phone field
+	To string // a phone field; empty for the form's own
 	// Words may hold {reference}, {reason} and any field's {name}.
-	Words       language.Text
-	OnRejection bool
+	Words language.Text
+	// When is Accepted or Rejected for a text that was written for that verdict.
+	When registry.Status
 }
 
 // Placeholder finds the names in a Text's Words.
@@ -63,9 +66,20 @@ func (t *Text) render(form *registry.Form, record registry.Record) string {
 	})
 }
 
-func (s *Service) sendText(ctx context.Context, at *flowStep, id string, record registry.Record) (ending, error) {
-	to := gjson.Get(record.Answers, at.Text.To).Str
-	message := sms.Message{ID: id, To: to, Text: at.Text.render(&at.flow.Form, record)}
+// message returns a step's text or, if there is one, the notice.
+func (s *Service) message(at *flowStep, notice registry.Notice, id string, record registry.Record) sms.Message {
+	text := at.Text
+	if notice != "" {
+		text = s.textOf(at.flow, notice, record)
+	}
+	to := gjson.Get(record.Answers, text.To).Str
+	if text.To == "" {
+		to = at.flow.Phone(record)
+	}
+	return sms.Message{ID: id, To: to, Text: text.render(&at.flow.Form, record)}
+}
+
+func (s *Service) sendText(ctx context.Context, at *flowStep, message sms.Message) (ending, error) {
 	if !s.SMS.Regions.Allow(message.To) {
 		return ending{kind: dropped}, nil
 	}

@@ -1,6 +1,7 @@
 package jobs
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"github.com/riverqueue/river/rivertype"
 
 	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/jobs/step"
 	"github.com/weir/weir/internal/sleep"
 )
@@ -20,13 +22,16 @@ const staleAfter = time.Second
 // errNotNow puts a job back without counting an attempt.
 var errNotNow = river.JobSnooze(time.Second)
 
+// errReconsidered puts back the text of a verdict until its row has been checked again.
+var errReconsidered = river.JobSnooze(6 * time.Second)
+
 func deliveryID(reference string, job int64) string { return fmt.Sprintf("%s_%d", reference, job) }
 
 func (s *Service) workStep(ctx context.Context, job *river.Job[stepJob]) error {
 	at := s.steps[job.Queue]
 	ending, err := s.attempt(ctx, at, job)
 	switch {
-	case errors.Is(err, errNotNow):
+	case errors.Is(err, &river.JobSnoozeError{}):
 		return err
 	case err != nil:
 		s.counts.step(at, failed)
@@ -71,10 +76,28 @@ func sinceQueued(job *rivertype.JobRow) time.Duration {
 	return min(time.Since(job.CreatedAt), 24*time.Hour)
 }
 
+// loadFor returns a job's row, and whether the job is still to be done. A check belongs to
+// one run. A text, which may wait for days, is sent as long as what it says is true.
+func (s *Service) loadFor(at *flowStep, job stepJob) (record registry.Record, stands bool, err error) {
+	record, err = at.flow.load(job.Row)
+	verdict := cmp.Or(at.verdict, job.Notice.Verdict())
+	switch {
+	case err != nil:
+		return record, false, s.postpone(err)
+	case at.Text == nil:
+		return record, record.On(job.Run), nil
+	case verdict == "":
+		return record, job.Notice.IsTrueOf(record), nil
+	case record.IsLive() && record.Reconsiders(verdict) && len(at.flow.steps) > 0:
+		return record, false, errReconsidered
+	}
+	return record, record.IsLive() && record.Status == verdict, nil
+}
+
 func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[stepJob]) (ending, error) {
-	record, stands, err := at.flow.load(job.Args.Run)
+	record, stands, err := s.loadFor(at, job.Args)
 	if err != nil || !stands {
-		return ending{kind: dropped}, s.postpone(err)
+		return ending{kind: dropped}, err
 	}
 	loadedAt := time.Now()
 	if !at.gate.enter(false) {
@@ -82,14 +105,14 @@ func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[step
 	}
 	defer at.gate.leave()
 	if time.Since(loadedAt) > staleAfter {
-		record, stands, err = at.flow.load(job.Args.Run)
+		record, stands, err = s.loadFor(at, job.Args)
 		if err != nil || !stands {
-			return ending{kind: dropped}, s.postpone(err)
+			return ending{kind: dropped}, err
 		}
 	}
 	id := deliveryID(record.Reference, job.ID)
 	if at.Text != nil {
-		return s.sendText(ctx, at, id, record)
+		return s.sendText(ctx, at, s.message(at, job.Args.Notice, id, record))
 	}
 	ctx, cancel := context.WithTimeout(ctx, at.Timeout)
 	defer cancel()

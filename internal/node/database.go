@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/sleep"
 )
 
@@ -36,6 +37,11 @@ func OpenExistingDatabase(ctx context.Context, file *config.File) (*database.DB,
 		}
 	}
 	return openDatabase(ctx, file)
+}
+
+// keepRegisters starts the counting and the erasing that go on beside the forms.
+func (n *node) keepRegisters(registers []*registry.Register) {
+	n.run(registry.Upkeep{Registers: registers, ForStaff: n.config.Admin.Listen != "", Log: n.log}.Run)
 }
 
 // watchDatabase feeds a gauge, not /readyz: a node without its database still serves

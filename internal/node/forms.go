@@ -54,6 +54,7 @@ func (n *node) startForms() (*runningForms, error) {
 		})
 		n.log.Info("serving a form", "form", definition.Name, "path", definition.Path)
 	}
+	n.keepRegisters(registers)
 	if n.jobs != nil && n.config.RunsWorkers() {
 		n.run(n.jobs.Run)
 	}

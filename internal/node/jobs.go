@@ -46,6 +46,10 @@ func (n *node) openSMS() (*jobs.SMS, error) {
 	if err != nil {
 		return nil, err
 	}
+	site, err := n.config.ReadSite() // a worker has none of its own
+	if err != nil {
+		return nil, err
+	}
 	options := n.config.OutboxOptions()
 	options.DB = n.db
 	options.Keys = ring.Keys("codes")
@@ -54,5 +58,6 @@ func (n *node) openSMS() (*jobs.SMS, error) {
 	return &jobs.SMS{
 		Gateway: settings.Gateway(), Pace: jobs.Pace(settings.Pace), Regions: settings.Regions,
 		Outbox: outbox, Codes: sms.NewCodes(outbox, settings.Regions, ring.Keys("code holders")[0]),
+		Languages: site.Texts,
 	}, nil
 }

@@ -14,7 +14,7 @@ import (
 // empty, it serves metrics and health checks there.
 func Work(ctx context.Context, file *config.File, probes config.Address, logs io.Writer) error {
 	if !file.NeedsWorkers() {
-		return errors.New("there is nothing to work on; give a form steps, or verify")
+		return errors.New("there is nothing to work on; give a form steps, or a phone field and an SMS gateway")
 	}
 	signal.Ignore(syscall.SIGHUP)
 	file.Redis = nil // a worker keeps no limits

@@ -20,9 +20,11 @@ func writeRawCSV(out io.Writer, form *registry.Form, records Records) error {
 	return writeCSV(out, form, records, func(_ *field.Field, value string) string { return value })
 }
 
-// writeGuardedCSV starts with the mark by which Excel knows UTF-8.
+// byteOrderMark is how Excel knows UTF-8.
+const byteOrderMark = "\ufeff"
+
 func writeGuardedCSV(out io.Writer, form *registry.Form, records Records) error {
-	if _, err := io.WriteString(out, "\ufeff"); err != nil {
+	if _, err := io.WriteString(out, byteOrderMark); err != nil {
 		return err
 	}
 	return writeCSV(out, form, records, guard)

@@ -13,14 +13,12 @@ import (
 // waiveBatch keeps each transaction short, so that submissions get their turn.
 const waiveBatch = 200
 
-// ErrSealed means that the draw's entries can no longer change.
-var ErrSealed = errors.New("the list is sealed, so nobody can be let in")
-
 // A confirmation asks that an unconfirmed row be let in, and holds the answer.
 type confirmation struct {
 	register  *Register
 	reference string
 	mark      string // VerifiedKey or WaivedKey
+	act       Act    // of a waiver
 
 	outcome Outcome
 	err     error
@@ -30,13 +28,16 @@ type confirmation struct {
 // arrival. It becomes the registration, or a rival claim if another was confirmed first.
 // If the same person already has a row, it is dismissed and the outcome is that row's.
 // Any other row is left as it is.
-func (r *Register) Confirm(reference string) (Outcome, error) { return r.letIn(reference, VerifiedKey) }
+func (r *Register) Confirm(reference string) (Outcome, error) {
+	return r.letIn(&confirmation{register: r, reference: reference, mark: VerifiedKey})
+}
 
-// Waive is Confirm on an operator's word, which the row keeps.
-func (r *Register) Waive(reference string) (Outcome, error) { return r.letIn(reference, WaivedKey) }
+// Waive is Confirm on the staff's word, which the row and its history keep.
+func (r *Register) Waive(reference string, act Act) (Outcome, error) {
+	return r.letIn(&confirmation{register: r, reference: reference, mark: WaivedKey, act: act})
+}
 
-func (r *Register) letIn(reference, mark string) (Outcome, error) {
-	c := &confirmation{register: r, reference: reference, mark: mark}
+func (r *Register) letIn(c *confirmation) (Outcome, error) {
 	if err := r.store.confirmations.Do(c); err != nil {
 		return Outcome{}, err
 	}
@@ -44,8 +45,8 @@ func (r *Register) letIn(reference, mark string) (Outcome, error) {
 }
 
 // WaiveAll waives every row that is unconfirmed now, oldest first, and counts them.
-func (r *Register) WaiveAll(ctx context.Context) (int64, error) {
-	_, newest, err := r.Arrivals(ctx)
+func (r *Register) WaiveAll(ctx context.Context, act Act) (int64, error) {
+	newest, err := r.store.newestID(ctx)
 	if err != nil {
 		return 0, err
 	}
@@ -57,7 +58,7 @@ func (r *Register) WaiveAll(ctx context.Context) (int64, error) {
 			return waived, err
 		}
 		waivers := database.Column(records, func(record Record) *confirmation {
-			return &confirmation{register: r, reference: record.Reference, mark: WaivedKey}
+			return &confirmation{register: r, reference: record.Reference, mark: WaivedKey, act: act}
 		})
 		r.store.flushConfirmations(ctx, waivers)
 		for _, waiver := range waivers {
@@ -73,7 +74,12 @@ func (r *Register) WaiveAll(ctx context.Context) (int64, error) {
 
 // Unconfirmed returns up to most unconfirmed rows whose ID is above after.
 func (r *Register) Unconfirmed(ctx context.Context, after int64, most int) ([]Record, error) {
-	const page = `rival <> '' AND id > $2 AND ` + unconfirmed + ` ORDER BY id LIMIT $3`
+	// Each part has an index. Only a correction of its phone leaves a registration unconfirmed.
+	const page = `id IN (
+		SELECT * FROM (SELECT id FROM weir_registrations
+			WHERE form = $1 AND rival <> '' AND id > $2 AND ` + unconfirmed + ` ORDER BY id LIMIT $3) AS fresh
+		UNION ALL SELECT registration FROM weir_history WHERE registration > $2 AND ` + unconfirmed + `
+	) AND ` + unconfirmed + ` ORDER BY id LIMIT $3`
 	return collect(r.records(ctx, r.store.db.Reader, page, after, most))
 }
 
@@ -165,27 +171,45 @@ func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, refusal error) err
 	}
 	values := r.Values(record.Answers)
 	proof := r.proofDigest(values)
-	const holderAndOwnClaim = `subject = $2 AND rival IN ('', $3) ORDER BY rival`
-	others, err := collect(r.records(ctx, tx, holderAndOwnClaim, record.subject, proof))
+	const holderAndOwnClaim = `subject = $2 AND rival IN ('', $3) AND id <> $4 ORDER BY rival`
+	others, err := collect(r.records(ctx, tx, holderAndOwnClaim, record.subject, proof, record.ID))
 	if err != nil {
 		return err
 	}
 	rival := ""
 	for _, other := range others {
 		stored := r.Values(other.Answers)
-		if other.Rival || r.proves(values, stored) {
+		if record.rival == "" {
+			break // it has kept its subject while its new phone was proved
+		}
+		if other.Rival || (other.Status != Unconfirmed && r.proves(values, stored)) {
 			c.outcome = other.outcome()
 			c.outcome.Resent = true
 			c.outcome.Unapplied = !r.sameAnswers(values, stored)
-			return place(ctx, tx, record, record.rival, Dismissed)
+			return c.settle(ctx, tx, record, record.rival, Dismissed, record.Answers)
 		}
 		rival = proof
 	}
 	c.outcome = Outcome{Reference: record.Reference, Status: Received, Rival: rival != ""}
 	marked := `{"` + c.mark + `":"true",` + strings.TrimPrefix(record.Answers, "{")
-	_, err = tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1, status = $2, answers = $3 WHERE id = $4`,
-		rival, string(Received), marked, record.ID)
-	return err
+	if err := c.settle(ctx, tx, record, rival, Received, marked); err != nil {
+		return err
+	}
+	return r.holdValues(ctx, tx, record.ID)
+}
+
+func (c *confirmation) settle(
+	ctx context.Context, tx *sql.Tx, record Record, rival string, status Status, answers string,
+) error {
+	_, err := tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1, status = $2, answers = $3 WHERE id = $4`,
+		rival, string(status), answers, record.ID)
+	if err != nil || c.mark != WaivedKey {
+		return err
+	}
+	waived := record
+	waived.Status = status
+	e := edit{Register: c.register, Act: c.act, tx: tx}
+	return e.note(ctx, record, waived, ActionWaived)
 }
 
 func (r Record) outcome() Outcome {

@@ -38,7 +38,7 @@ func unconfirmedRows(t *testing.T, at location) {
 	equal(t, must(r.Count(t.Context())), Counts{Unconfirmed: 3})
 	equal(t, must(r.Backlog(t.Context())), 0)
 	equal(t, len(must(collect(r.Registrations(t.Context())))), 3)
-	equal(t, r.Uphold(t.Context(), squatter.Reference), ErrUnconfirmed)
+	equal(t, failure(r.Uphold(t.Context(), squatter.Reference, byStaff)), error(ErrUnconfirmed))
 
 	confirmed := must(r.Submit(proved("1", "+11", "Amina"), noon.Add(time.Hour)))
 	equal(t, confirmed, Outcome{Reference: owner.Reference, Status: Received})
@@ -60,7 +60,7 @@ func unconfirmedRows(t *testing.T, at location) {
 	equal(t, r.Close(t.Context()), nil)
 	_, err := r.Confirm(late.Reference)
 	equal(t, err, ErrClosed)
-	equal(t, must(r.WaiveAll(t.Context())), 1)
+	equal(t, must(r.WaiveAll(t.Context(), byStaff)), 1)
 	equal(t, must(r.Count(t.Context())).Registrations, 1)
 }
 

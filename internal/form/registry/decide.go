@@ -2,120 +2,143 @@ package registry
 
 import (
 	"context"
-	"database/sql"
-	"errors"
 )
 
-// What an operator's decisions refuse with.
-var (
-	ErrNotAClaim   = errors.New("this is the registration, not a rival claim")
-	ErrUnconfirmed = errors.New("its phone is not confirmed, so it is no claim yet; waive the code first")
-)
-
-// Uphold makes a claim the registration, and the one it replaces a dismissed
-// claim. Both keep their references, and upholding the other undoes it.
-func (r *Register) Uphold(ctx context.Context, reference string) error {
-	return r.change(ctx, reference, func(tx *sql.Tx, claim Record) error {
+// Uphold makes an undecided claim the registration, and dismisses whatever stood in its
+// way. All keep their references. To undo it, reopen the other and uphold that.
+func (r *Register) Uphold(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.change(ctx, reference, act, func(e *edit, claim Record) error {
+		if err := e.mayChange(claim); err != nil {
+			return err
+		}
 		if claim.Status == Unconfirmed {
 			return ErrUnconfirmed
 		}
 		if !claim.Rival {
 			return nil
 		}
-		holder, err := r.holder(ctx, tx, claim.subject)
-		if err == nil {
-			err = place(ctx, tx, holder, r.proofDigest(r.Values(holder.Answers)), Dismissed)
-		}
-		if err != nil && !errors.Is(err, ErrNotFound) {
+		return e.uphold(ctx, claim)
+	})
+}
+
+func (e *edit) uphold(ctx context.Context, claim Record) error {
+	opponents, err := e.opponents(ctx, e.tx, claim)
+	if err != nil {
+		return err
+	}
+	for _, opponent := range opponents {
+		if err := e.displace(ctx, opponent.Reference); err != nil {
 			return err
 		}
-		return place(ctx, tx, claim, "", Received)
-	})
+	}
+	upheld := claim.toBeChecked()
+	upheld.rival = ""
+	if err := e.save(ctx, claim, upheld, ActionUpheld); err != nil {
+		return err
+	}
+	return e.holdValues(ctx, e.tx, claim.ID)
+}
+
+func (e *edit) displace(ctx context.Context, reference string) error {
+	record, err := e.lock(ctx, reference)
+	if err != nil {
+		return err
+	}
+	return e.dismiss(ctx, record, ActionDisplaced)
 }
 
 // Dismiss decides against a claim, or an unconfirmed row.
-func (r *Register) Dismiss(ctx context.Context, reference string) error {
-	return r.change(ctx, reference, func(tx *sql.Tx, claim Record) error {
-		if !claim.Rival && claim.Status != Unconfirmed {
+func (r *Register) Dismiss(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.change(ctx, reference, act, func(e *edit, claim Record) error {
+		switch {
+		case claim.Status == Dismissed:
+			return nil
+		case claim.Status == Withdrawn:
+			return ErrWithdrawn
+		case claim.rival == "":
 			return ErrNotAClaim
 		}
-		return place(ctx, tx, claim, claim.rival, Dismissed)
+		return e.dismiss(ctx, claim, ActionDismissed)
 	})
 }
 
-// Erase deletes one row. If it was the registration, the oldest undecided claim
-// takes its place, as if the erased one had never been sent.
-func (r *Register) Erase(ctx context.Context, reference string) error {
-	err := r.change(ctx, reference, func(tx *sql.Tx, record Record) error {
-		if _, err := erase(ctx, tx, `id = $1`, record.ID); err != nil {
+func (e *edit) dismiss(ctx context.Context, record Record, action Action) (err error) {
+	dismissed := record
+	dismissed.Status = Dismissed
+	if record.rival == "" {
+		dismissed.rival, err = e.rivalKey(ctx, record)
+		if err != nil {
 			return err
 		}
-		if record.rival != "" {
-			return nil // it was a claim or unconfirmed, so it leaves no place to fill
+	}
+	return e.save(ctx, record, dismissed, action)
+}
+
+// Reopen undoes a dismissal or a withdrawal. A dismissed row becomes an undecided claim,
+// and so does a withdrawn one whose place has been taken.
+func (r *Register) Reopen(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.change(ctx, reference, act, func(e *edit, record Record) (err error) {
+		switch {
+		case e.draw.sealed:
+			return ErrSealed
+		case record.Status != Dismissed && record.Status != Withdrawn:
+			return ErrNotClosed
 		}
-		const oldestClaim = `subject = $2 AND status <> $3 AND ` + rivalClaim + ` ORDER BY received_at, id LIMIT 1`
-		next, err := first(r.records(ctx, tx, oldestClaim, record.subject, string(Dismissed)))
-		if errors.Is(err, ErrNotFound) {
+		reopened := record.toBeChecked()
+		if !record.isProved() {
+			reopened.Status = Unconfirmed
+		}
+		return e.place(ctx, record, reopened, record.rival == withdrawnHolder+record.Reference, ActionReopened)
+	})
+}
+
+// place saves a row as the registration, if it may be that and nothing stands in its way, and otherwise beside it.
+func (e *edit) place(ctx context.Context, before, after Record, mayHold bool, action Action) error {
+	opponents, err := e.opponents(ctx, e.tx, after)
+	if err != nil {
+		return err
+	}
+	after.rival = ""
+	if !mayHold || len(opponents) > 0 {
+		after.rival, err = e.rivalKey(ctx, after)
+		if err != nil {
+			return err
+		}
+	}
+	if err := e.save(ctx, before, after, action); err != nil {
+		return err
+	}
+	return e.holdValues(ctx, e.tx, after.ID)
+}
+
+// Accept overrules the checks. The reason is for the history alone.
+func (r *Register) Accept(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.overrule(ctx, reference, act, Accepted, ActionAccepted)
+}
+
+// Reject overrules the checks. The person reads the reason.
+func (r *Register) Reject(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.overrule(ctx, reference, act, Rejected, ActionRejected)
+}
+
+func (r *Register) overrule(
+	ctx context.Context, reference string, act Act, verdict Status, action Action,
+) (Record, error) {
+	return r.change(ctx, reference, act, func(e *edit, record Record) error {
+		if err := e.mayChange(record); err != nil {
+			return err
+		}
+		if record.Status == Unconfirmed {
+			return ErrUnconfirmed
+		}
+		isRepeated := record.Decided && record.Status == verdict && (verdict == Accepted || record.Reason == act.Reason)
+		if isRepeated {
 			return nil
 		}
-		if err != nil {
-			return err
-		}
-		return place(ctx, tx, next, "", Received)
+		decided := record
+		decided.Status = verdict
+		decided.Reason = act.Reason
+		decided.Decided = true
+		return e.save(ctx, record, decided, action)
 	})
-	if err != nil {
-		return err
-	}
-	return r.store.db.Scrub(ctx)
-}
-
-// ErasePerson deletes every row with a canonical unique answer, and counts them.
-func (r *Register) ErasePerson(ctx context.Context, unique string) (count int64, err error) {
-	err = r.store.db.Transact(ctx, func(tx *sql.Tx) error {
-		count, err = erase(ctx, tx, `subject = $1 AND form = $2`, r.subjectOf(unique), r.id)
-		return err
-	})
-	if err != nil {
-		return 0, err
-	}
-	if count == 0 {
-		return 0, ErrNotFound
-	}
-	return count, r.store.db.Scrub(ctx)
-}
-
-// erase deletes rows, and the phone number from any SMS that waits for one.
-func erase(ctx context.Context, tx *sql.Tx, condition string, args ...any) (count int64, err error) {
-	const rows = `FROM weir_registrations WHERE `
-	_, err = tx.ExecContext(ctx, `UPDATE weir_letters SET sealed = NULL
-		WHERE name IN (SELECT reference `+rows+condition+`)`, args...)
-	if err != nil {
-		return 0, err
-	}
-	result, err := tx.ExecContext(ctx, `DELETE `+rows+condition, args...)
-	if err != nil {
-		return 0, err
-	}
-	return result.RowsAffected()
-}
-
-// change runs an operator's decision on one row. Decisions on a form take turns.
-func (r *Register) change(ctx context.Context, reference string, decide func(*sql.Tx, Record) error) error {
-	return r.store.db.Transact(ctx, func(tx *sql.Tx) error {
-		if err := r.store.lockForms(ctx, tx, []int64{int64(r.id)}); err != nil {
-			return err
-		}
-		record, err := first(r.records(ctx, tx, `reference = $2`, reference))
-		if err != nil {
-			return err
-		}
-		return decide(tx, record)
-	})
-}
-
-// place sets a row's rival column and status, and clears its reason.
-func place(ctx context.Context, tx *sql.Tx, record Record, rival string, status Status) error {
-	const update = `UPDATE weir_registrations SET rival = $1, status = $2, reason = '' WHERE id = $3`
-	_, err := tx.ExecContext(ctx, update, rival, string(status), record.ID)
-	return err
 }

@@ -78,11 +78,15 @@ type Entrant struct {
 // Entrants calls enter for each registration of one instant, unconfirmed ones too.
 // It returns how many rival claims are undecided.
 func (r *Register) Entrants(ctx context.Context, groupBy string, enter func(Entrant)) (openClaims int, err error) {
+	if err := r.FindClashes(ctx); err != nil {
+		return 0, err
+	}
 	answersColumn := "answers"
 	if groupBy == "" && !r.Verifies {
 		answersColumn = "''"
 	}
-	query := `SELECT reference, status, rival, ` + answersColumn + ` FROM weir_registrations WHERE form = $1`
+	query := `SELECT reference, status, rival, ` + answersColumn + ` FROM weir_registrations
+		WHERE form = $1 AND status <> 'withdrawn'`
 	each := database.Query(ctx, r.store.db.Reader, query, r.id)
 	var reference, status, rival string
 	var answers sql.RawBytes

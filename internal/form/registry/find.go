@@ -59,8 +59,10 @@ func (r *Register) FindByPhone(ctx context.Context, subject, phoneField, number 
 }
 
 // findAmong prefers the registration, then an undecided claim, then an unconfirmed row, and of these the oldest.
+// A withdrawn row comes last.
 func (r *Register) findAmong(ctx context.Context, subject string, matches func(Record) bool) (Receipt, error) {
-	const bestFirst = `subject = $2 ORDER BY rival <> '', status = 'dismissed', ` + unconfirmed + `, id`
+	const bestFirst = `subject = $2 ORDER BY rival <> '', status = 'withdrawn', status = 'dismissed', ` +
+		unconfirmed + `, id`
 	for record, err := range r.records(ctx, r.store.db.Reader, bestFirst, subject) {
 		if err != nil || matches(record) {
 			return record.Receipt, err

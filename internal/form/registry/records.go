@@ -17,10 +17,13 @@ type Record struct {
 	Rival    bool
 	Language string
 	Answers  string // a JSON object of strings
+	// Decided means that the status is the staff's verdict, not the checks'.
+	Decided bool
 
 	subject string
 	rival   string
 	run     int32
+	earlier Status // how far its steps had come before they were run again
 }
 
 // AppendJSON appends the record as the admin API and exports show it.
@@ -35,6 +38,9 @@ func (r Record) AppendJSON(text []byte) []byte {
 	if r.Rival {
 		text = append(text, `,"rival":true`...)
 	}
+	if r.Decided {
+		text = append(text, `,"decided":true`...)
+	}
 	return append(append(append(text, `,"answers":`...), r.Answers...), '}')
 }
 
@@ -48,8 +54,8 @@ const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 func (r *Register) records(
 	ctx context.Context, db database.Querier, condition string, args ...any,
 ) iter.Seq2[Record, error] {
-	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject, reason, run
-		FROM weir_registrations WHERE form = $1 AND `
+	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject, reason, run,
+		earlier, decided FROM weir_registrations WHERE form = $1 AND `
 	return func(yield func(Record, error) bool) {
 		rows, err := db.QueryContext(ctx, query+condition, append([]any{r.id}, args...)...)
 		if err != nil {
@@ -59,15 +65,16 @@ func (r *Register) records(
 		defer rows.Close()
 		var record Record
 		var receivedAt int64
-		var status string
+		var status, earlier string
 		columns := []any{
 			&record.ID, &record.Reference, &receivedAt, &status, &record.rival,
-			&record.Language, &record.Answers, &record.subject, &record.Reason, &record.run,
+			&record.Language, &record.Answers, &record.subject, &record.Reason, &record.run, &earlier, &record.Decided,
 		}
 		for rows.Next() {
 			err := rows.Scan(columns...)
 			record.ReceivedAt = time.UnixMilli(receivedAt).UTC()
 			record.Status = Status(status)
+			record.earlier = Status(earlier)
 			record.Rival = isClaim(record.rival, record.Status)
 			if !yield(record, err) || err != nil {
 				return
@@ -100,23 +107,43 @@ func first(records iter.Seq2[Record, error]) (Record, error) {
 // Conditions on a row.
 const (
 	unconfirmed = `status = 'unconfirmed'`
-	rivalClaim  = `rival <> '' AND status <> 'unconfirmed'`
+	rivalClaim  = `rival <> '' AND status NOT IN ('unconfirmed', 'withdrawn')`
 )
 
 // Registrations streams the registrations of one instant, unconfirmed ones too, in the order stored.
 func (r *Register) Registrations(ctx context.Context) iter.Seq2[Record, error] {
-	return r.records(ctx, r.store.db.Reader, `(rival = '' OR `+unconfirmed+`) ORDER BY id`)
+	return r.screened(ctx, `(rival = '' OR `+unconfirmed+`) ORDER BY id`)
 }
 
 // Claims is Registrations for the rival claims, dismissed or not.
 func (r *Register) Claims(ctx context.Context) iter.Seq2[Record, error] {
-	return r.records(ctx, r.store.db.Reader, rivalClaim+` ORDER BY id`)
+	return r.screened(ctx, rivalClaim+` ORDER BY id`)
+}
+
+// screened is records, once every clash of further unique values has been found.
+func (r *Register) screened(ctx context.Context, condition string) iter.Seq2[Record, error] {
+	return func(yield func(Record, error) bool) {
+		if err := r.FindClashes(ctx); err != nil {
+			yield(Record{}, err)
+			return
+		}
+		r.records(ctx, r.store.db.Reader, condition)(yield)
+	}
 }
 
 // OpenClaims returns up to most undecided claims whose ID is above after.
 func (r *Register) OpenClaims(ctx context.Context, after int64, most int) ([]Record, error) {
+	briefly, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	_ = r.FindClashes(briefly) // in a rush, the rest are on a later page
 	const page = rivalClaim + ` AND id > $2 AND status <> $3 ORDER BY id LIMIT $4`
 	return collect(r.records(ctx, r.store.db.Reader, page, after, string(Dismissed), most))
+}
+
+// DismissedClaims is OpenClaims for those that were dismissed or displaced, and still have their answers.
+func (r *Register) DismissedClaims(ctx context.Context, after int64, most int) ([]Record, error) {
+	const page = `rival <> '' AND id > $2 AND status = 'dismissed' AND ` + notErased + ` ORDER BY id LIMIT $3`
+	return collect(r.records(ctx, r.store.db.Reader, page, after, most))
 }
 
 // Find returns the row with a canonical reference.
@@ -124,9 +151,9 @@ func (r *Register) Find(ctx context.Context, reference string) (Record, error) {
 	return first(r.records(ctx, r.store.db.Reader, `reference = $2`, reference))
 }
 
-// Disputed returns the registration that a claim is against.
-func (r *Register) Disputed(ctx context.Context, claim Record) (Record, error) {
-	return r.holder(ctx, r.store.db.Reader, claim.subject)
+// Disputed returns the registrations that a claim is against, its own subject's first.
+func (r *Register) Disputed(ctx context.Context, claim Record) ([]Record, error) {
+	return r.opponents(ctx, r.store.db.Reader, claim)
 }
 
 func (r *Register) holder(ctx context.Context, db database.Querier, subject string) (Record, error) {
@@ -155,11 +182,11 @@ type Counts struct {
 	OpenClaims  int64 `json:"open_claims"`
 }
 
-// Count reads the whole register.
+// Count reads the whole register, and keeps nothing. To count often, use Tally.
 func (r *Register) Count(ctx context.Context) (Counts, error) {
 	var counts Counts
 	err := r.store.db.Reader.QueryRowContext(ctx, `
-		SELECT count(*) FILTER (WHERE rival = ''), count(*) FILTER (WHERE `+unconfirmed+`),
+		SELECT count(*) FILTER (WHERE rival = '' AND NOT `+unconfirmed+`), count(*) FILTER (WHERE `+unconfirmed+`),
 			count(*) FILTER (WHERE `+rivalClaim+`), count(*) FILTER (WHERE `+rivalClaim+` AND status <> $2),
 			count(*) FILTER (WHERE status = 'checking' AND rival = ''),
 			count(*) FILTER (WHERE status = 'accepted' AND rival = ''),

@@ -95,6 +95,7 @@ type Register struct {
 	id    int32
 	// closed is set once the list is known to be closed for its draw.
 	closed atomic.Bool
+	casework
 }
 
 // Open returns a form's register. It refuses a form whose rows were told apart

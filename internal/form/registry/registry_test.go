@@ -1,10 +1,8 @@
 package registry
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -26,8 +24,6 @@ func TestEveryEngine(t *testing.T) {
 		"overlapping batches":        overlappingBatches,
 		"idempotency keys":           idempotencyKeys,
 		"one solution buys one row":  oneSolution,
-		"rival claims":               rivalClaims,
-		"erasure":                    erasure,
 		"one bad row in a batch":     oneBadRow,
 		"the form changes":           formChanges,
 		"no unique field, two forms": twoForms,
@@ -169,49 +165,6 @@ func oneSolution(t *testing.T, at location) {
 	// A right guess at someone's proof fares no better than a wrong one.
 	refuse(t, restarted, send(99), ErrSolutionSpent)
 	equal(t, accept(t, restarted, answers("99", "+1", "A")).Reference, other.Reference)
-}
-
-func rivalClaims(t *testing.T, at location) {
-	r, ctx := node(t, at, housing()), t.Context()
-	stranger, owner := answers("1", "+1", "Stranger"), answers("1", "+2", "Owner")
-	squat, claim := accept(t, r, stranger).Reference, accept(t, r, owner).Reference
-	equal(t, must(r.Receipt(claim)).Status, Received)
-	equal(t, must(r.OpenClaims(ctx, 0, 10))[0].Reference, claim)
-	equal(t, r.Dismiss(ctx, squat), ErrNotAClaim)
-
-	for range 2 {
-		equal(t, r.Uphold(ctx, claim), nil)
-	}
-	equal(t, must(first(r.Registrations(ctx))).Reference, claim)
-	equal(t, must(first(r.Claims(ctx))).Receipt, Receipt{squat, noon, Dismissed, ""})
-	equal(t, accept(t, r, owner), Outcome{Reference: claim, Status: Received, Resent: true})
-	equal(t, accept(t, r, stranger), Outcome{Reference: squat, Status: Dismissed, Resent: true, Rival: true})
-
-	equal(t, r.Dismiss(ctx, accept(t, r, answers("1", "+3", "Third")).Reference), nil)
-	equal(t, must(r.Count(ctx)), Counts{Registrations: 1, Claims: 2})
-	equal(t, r.Uphold(ctx, squat), nil)
-	equal(t, must(r.Person(ctx, "1", 10))[0].Receipt, Receipt{squat, noon, Received, ""})
-}
-
-func erasure(t *testing.T, at location) {
-	r, ctx := node(t, at, housing()), t.Context()
-	registration := accept(t, r, answers("1", "+1", "Forgotten A")).Reference
-	claim := accept(t, r, answers("1", "+2", "Forgotten B")).Reference
-	accept(t, r, answers("2", "+1", "Kept"))
-
-	equal(t, r.Erase(ctx, registration), nil)
-	equal(t, r.Erase(ctx, registration), ErrNotFound)
-	equal(t, accept(t, r, answers("1", "+2", "Forgotten B")), Outcome{Reference: claim, Status: Received, Resent: true})
-	accept(t, r, answers("1", "+3", "Forgotten C"))
-	equal(t, must(r.ErasePerson(ctx, "1")), 2)
-	_, err := r.Receipt(claim)
-	equal(t, err, ErrNotFound)
-	equal(t, must(r.Count(ctx)), Counts{Registrations: 1})
-	if at.Path != "" {
-		onDisk := append(must(os.ReadFile(at.Path)), must(os.ReadFile(at.Path+"-wal"))...)
-		equal(t, bytes.Contains(onDisk, []byte("Forgotten")), false)
-		equal(t, bytes.Contains(onDisk, []byte("Kept")), true)
-	}
 }
 
 func oneBadRow(t *testing.T, at location) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/database/databasetest"
+	"github.com/weir/weir/internal/form/registry"
 )
 
 func TestCodes(t *testing.T) {
@@ -150,7 +151,7 @@ func testUnwantedLate(t *testing.T, at databasetest.Location) {
 	d := newDesk(t, at, 100)
 	equal(t, d.register.Erase(t.Context(), weir.Must(d.post(person(1), 0))), nil)
 	equal(t, d.count("weir_letters WHERE length(sealed) > 0"), 0)
-	weir.Must(d.register.Waive(weir.Must(d.post(person(2), 0))))
+	weir.Must(d.register.Waive(weir.Must(d.post(person(2), 0)), registry.Act{}))
 	weir.Must(d.post(person(3), 0))
 	equal(t, d.register.Close(t.Context()), nil)
 	equal(t, len(d.turn(0, nil)), 0)
