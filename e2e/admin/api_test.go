@@ -205,7 +205,6 @@ func TestABotThatHammersOnlyARoomIsListedAndCanBeBanned(t *testing.T) {
 	var overview e2e.Reply
 	testenv.Eventually(t, "the bot is among the heaviest", func() bool {
 		visit(w, "/sale", bot, "")
-		visit(w, "/elsewhere", "192.0.2.1", "")
 		overview = operate(t, w, "GET /api/overview", "", 200)
 		return overview.Get("heavy.#").Int() > 0
 	})

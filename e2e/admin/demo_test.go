@@ -83,7 +83,7 @@ func (d demo) register(phone, name string) (reference string) {
 // press clicks a button, in the table row that has some text if that is given.
 func press(tab *browser.Tab, label, inRow string) {
 	tab.Await(fmt.Sprintf(`(window.confirm = () => true) && [...document.querySelectorAll("button")].some((b) =>
-		b.textContent === %q && b.checkVisibility() && !b.disabled &&
+		b.textContent === %q && b.checkVisibility() && !b.disabled && !b.ariaDisabled &&
 			(b.closest("tr")?.textContent ?? "").includes(%q) && !b.click())`, label, inRow))
 }
 
@@ -148,13 +148,20 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
 		for _, page := range [][2]string{
 			{"demo", "has passed the checks"}, {"live", "A new code waits"}, {"live", "eligibility"},
-			{"clients", "Heaviest"}, {"registrations", "<b>First claimant</b>"}, {"audit", "POST /api/bans"},
+			{"clients", "Heaviest"}, {"registrations", "<b>First claimant</b>"}, {"audit", "admin lifted the ban on"},
 		} {
 			show(tab, page[0], page[1])
 			tab.Screenshot("dashboard-" + page[0] + "-" + name)
 			tab.Audit()
 		}
 	}
+
+	show(laptop, "demo", "Arrived")
+	laptop.Await(`[...document.querySelectorAll(".page:not([hidden]) .figures")].every((figures) => {
+		const [arrived, served, gaveUp, unserved] =
+			[...figures.querySelectorAll("dd")].map((dd) => Number(dd.textContent.replaceAll(",", "")))
+		return arrived > 0 && arrived === served + gaveUp + unserved
+	})`)
 
 	show(laptop, "registrations", "Second claimant")
 	press(laptop, "Uphold", "")

@@ -3,6 +3,7 @@ package admin_test
 import (
 	"bytes"
 	"cmp"
+	"fmt"
 	"io"
 	"net/http"
 	"net/url"
@@ -21,8 +22,9 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-// The demo turns every feature on. Each call is made in the file's order, with its example.
-func TestOpenAPIAgreesWithTheHandlers(t *testing.T) {
+// The demo turns every feature on. Each call is made in the file's order, with its example: first
+// by each role that is too low for it, and then by the least that the file names.
+func TestOpenAPIAgreesWithTheHandlersAndTheirRoles(t *testing.T) {
 	t.Parallel()
 	d := startDemo(t, 1)
 	served := weir.Must(http.Get(d.adminURL + "/openapi.yaml"))
@@ -37,16 +39,34 @@ func TestOpenAPIAgreesWithTheHandlers(t *testing.T) {
 		"{rule}", "visitors", "{room}", "launch", "{form}", "housing", "{step}", "eligibility", "{id}", "no-such-message",
 		"{reference}", d.register("+213661000000", "Second claimant"),
 		"{ban}", d.call(http.MethodPost, "/api/bans", `{"client": "192.0.2.9"}`).Get("id").Str,
+		"{invitation}", d.call(http.MethodPost, "/api/rooms/launch/invitations", "").Get("id").Str,
+		"{key}", d.call(http.MethodPost, "/api/keys", `{"account": "acme"}`).Get("id").Str,
+		"{account}", "acme", "{name}", "desk-1",
 	)
+	roles := []string{"viewer", "helpdesk", "caseworker", "operator"}
+	tokens := map[string]string{}
+	for _, role := range roles {
+		account := fmt.Sprintf(`{"name": %q, "role": %[1]q}`, role)
+		tokens[role] = d.call(http.MethodPost, "/api/staff", account).Want(t, http.StatusCreated).Field("token")
+	}
+	callAs := func(role, method, target, body string) e2e.Reply {
+		return e2e.Send(strings.ToUpper(method), d.adminURL+target, body, "Authorization", "Bearer "+tokens[role])
+	}
 
-	var described []string
+	described := map[string][]string{}
 	gjson.GetBytes(spec, "paths").ForEach(func(path, item gjson.Result) bool {
-		for _, method := range []string{"get", "put", "post", "delete"} {
+		for _, method := range []string{"get", "put", "post", "patch", "delete"} {
 			operation, call := item.Get(method), strings.ToUpper(method)+" "+path.Str
 			if !operation.Exists() {
 				continue
 			}
-			described = append(described, call)
+			least := slices.Index(roles, operation.Get("x-role").Str)
+			if least < 0 {
+				t.Fatalf("%s has no x-role", call)
+			}
+			for _, role := range roles[least:] {
+				described[role] = append(described[role], call)
+			}
 			query := url.Values{}
 			for _, parameter := range operation.Get("parameters.#(required==true)#").Array() {
 				query.Set(parameter.Get("name").Str, parameter.Get("example").Str)
@@ -55,16 +75,23 @@ func TestOpenAPIAgreesWithTheHandlers(t *testing.T) {
 			if got := e2e.Send(strings.ToUpper(method), d.adminURL+target, ""); got.StatusCode != http.StatusUnauthorized {
 				t.Errorf("%s without the token: %d", call, got.StatusCode)
 			}
-			got := d.call(strings.ToUpper(method), target, operation.Get("requestBody.content.application/json.example").Raw)
+			example := operation.Get("requestBody.content.application/json.example").Raw
+			for _, role := range roles[:least] {
+				if got := callAs(role, method, target, example); got.StatusCode != http.StatusForbidden {
+					t.Errorf("%s as %s: %d", call, role, got.StatusCode)
+				}
+			}
+			got := callAs(roles[least], method, target, example)
+			success := operation.Get("responses.@keys.0").Str
 			escaped := url.PathEscape(strings.ReplaceAll(path.Str, "/", "~1"))
-			schema := "spec#/paths/" + escaped + "/" + method + "/responses/200/content/application~1json/schema"
-			want := cmp.Or(map[string]int{"POST /api/outcomes/{id}": http.StatusBadRequest}[call], http.StatusOK)
-			if want != http.StatusOK {
+			schema := "spec#/paths/" + escaped + "/" + method + "/responses/" + success + "/content/application~1json/schema"
+			want := cmp.Or(map[string]string{"POST /api/outcomes/{id}": "400"}[call], success)
+			if want != success {
 				schema = "spec#/components/responses/Problem/content/application~1problem+json/schema"
 			}
-			if got.StatusCode != want {
-				t.Errorf("%s: %d %s", call, got.StatusCode, got.Text)
-			} else if !operation.Get("responses.200.content.text/plain").Exists() {
+			if fmt.Sprint(got.StatusCode) != want {
+				t.Errorf("%s as %s: %d %s", call, roles[least], got.StatusCode, got.Text)
+			} else if operation.Get("responses." + success + ".content.application/json").Exists() {
 				document := weir.Must(jsonschema.UnmarshalJSON(strings.NewReader(got.Text)))
 				if err := compiler.MustCompile(schema).Validate(document); err != nil {
 					t.Errorf("%s: %v", call, err)
@@ -73,13 +100,20 @@ func TestOpenAPIAgreesWithTheHandlers(t *testing.T) {
 		}
 		return true
 	})
-	var offered []string
-	for _, call := range d.call(http.MethodGet, "/api/calls", "").Get("@this").Array() {
-		offered = append(offered, call.Str)
+	for _, role := range roles {
+		var offered []string
+		for _, call := range callAs(role, "get", "/api/calls", "").Get("@this").Array() {
+			offered = append(offered, call.Str)
+		}
+		slices.Sort(described[role])
+		if !slices.Equal(described[role], offered) {
+			t.Errorf("for %s\ndescribed: %q\noffered:   %q", role, described[role], offered)
+		}
 	}
-	slices.Sort(described)
-	if !slices.Equal(described, offered) {
-		t.Errorf("described: %q\noffered:   %q", described, offered)
+	for _, sentence := range d.call(http.MethodGet, "/api/audit", "").Get("#.sentence").Array() {
+		if strings.ContainsAny(sentence.Str, "{}") || strings.Contains(sentence.Str, "/api/") {
+			t.Errorf("the audit log says %q", sentence.Str)
+		}
 	}
 }
 
