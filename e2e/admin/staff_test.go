@@ -17,7 +17,7 @@ import (
 
 const oneForm = `
 forms:
-  - {name: apply, challenge: false, unique: id, fields: [{name: id, type: digits}]}
+  - {name: apply, challenge: false, unique: id, proof: [id], fields: [{name: id, type: digits}]}
 `
 
 func command(t *testing.T, w *e2e.Weir, args ...string) string {
@@ -122,7 +122,8 @@ func TestEachPersonSignsInToWhatTheirRoleAllowsInABrowser(t *testing.T) {
 	tab := browser.Start(t).Tab(t, browser.Options{Width: 1280})
 	signIn := func(token string) {
 		tab.Await(`document.querySelector("#sign-in").offsetParent`)
-		tab.Eval(fmt.Sprintf(`Object.assign(document.querySelector("[name=token]"), {value: %q}).form.requestSubmit()`, token))
+		const input = `document.querySelector("[name=token]")`
+		tab.Eval(fmt.Sprintf(`Object.assign(%s, {value: %q}).form.requestSubmit()`, input, token))
 	}
 	wantTabs := func(want string) {
 		t.Helper()

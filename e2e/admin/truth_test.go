@@ -58,7 +58,7 @@ allow: [192.0.2.200/32]`)
 	byHeader().Want(t, http.StatusForbidden)
 	lookUp("real", "203.0.113.5", `as "203.0.113.5", until`)
 
-	tab.Eval(`window.confirm = (question) => !document.querySelector("h2").append(question) && false`)
+	tab.Eval(`window.confirm = (question) => void document.querySelector(".page:not([hidden]) h2").append(question)`)
 	ban("10.0.0.0/8", "1h", "16,777,216 addresses")
 	tab.Eval(`window.confirm = () => true`)
 	ban("198.51.100.0/24", "7d", "is banned for 7d")
