@@ -535,6 +535,7 @@ components:
       properties:
         headline: *text
         warnings: *texts
+        notes: *texts
         sections:
           type: array
           items:
