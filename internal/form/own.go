@@ -26,7 +26,7 @@ var errNoAccess = errors.New("the access is missing, has expired, or is for anot
 func (x *exchange) ownHandlersOf(typedReference, route string) (get, post func()) {
 	reference, isReference := registry.ParseReference(typedReference)
 	serve := map[string]func(string, *entry.Entry){
-		view.AnswersRoute: x.serveAnswers,
+		view.AnswersRoute: x.serveAnswers, view.CorrectRoute: x.serveCorrection, view.WithdrawRoute: x.serveWithdrawal,
 	}[route]
 	if !isReference || serve == nil {
 		refuse := func() { x.refuseLookup(typedReference, registry.ErrNotFound) }
@@ -153,6 +153,7 @@ func (x *exchange) findOwn(reference, access string) (registry.Record, error) {
 func (x *exchange) own(record registry.Record, access string) view.Own {
 	return view.Own{
 		Reference: record.Reference, Access: access, Values: x.Values(record.Answers),
+		MayCorrect: x.mayCorrect(record) == nil, MayWithdraw: record.Status != registry.Withdrawn,
 	}
 }
 
