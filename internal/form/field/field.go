@@ -152,9 +152,11 @@ func (f *Field) withinLength(text string) (string, *Fault) {
 }
 
 func (f *Field) readDigits(text string) (string, *Fault) {
-	text = without(text, " ./")
 	if !allDigits(text) {
-		return "", &Fault{Cause: NotDigits}
+		text = without(text, " ./")
+		if !allDigits(text) {
+			return "", &Fault{Cause: NotDigits}
+		}
 	}
 	if f.Length > 0 && len(text) != f.Length {
 		return "", &Fault{Cause: WrongLength, Bound: strconv.Itoa(f.Length)}

@@ -66,3 +66,14 @@ func TestOptionsThatDependOnAnother(t *testing.T) {
 		}
 	}
 }
+
+func TestTheQuickWayToTidyAgreesWithTheSlowOne(t *testing.T) {
+	for a := range rune(0x700) {
+		for _, b := range "aé\u0627\u064a\u0654\u0301 " {
+			text := string([]rune{a, b, a})
+			if isTidyWords(text) && tidy("\u200f"+text) != text {
+				t.Fatalf("%+q is not tidy", text)
+			}
+		}
+	}
+}

@@ -17,7 +17,7 @@ const tatweel = "\u0640"
 
 // tidy removes what cannot be seen, and gives digits, accents and spaces one form.
 func tidy(text string) string {
-	if isTidyASCII(text) {
+	if isTidyASCII(text) || isTidyWords(text) {
 		return text
 	}
 	text = strings.Map(func(r rune) rune {
@@ -43,6 +43,20 @@ func isTidyASCII(text string) bool {
 			return false
 		}
 		previous = c
+	}
+	return previous != ' '
+}
+
+// isTidyWords reports whether text is letters in their composed form, with one space between words, as most names are.
+func isTidyWords(text string) bool {
+	previous := ' '
+	for _, r := range text {
+		isLatin := ('A' <= r && r <= 'z') || ('À' <= r && r <= 'ÿ')
+		isArabic := '\u0621' <= r && r <= '\u064a'
+		if !isLatin && !isArabic && (r != ' ' || previous == ' ') {
+			return false
+		}
+		previous = r
 	}
 	return previous != ' '
 }
