@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"database/sql"
 	"encoding/binary"
-	"errors"
 	"maps"
 	"slices"
 	"strings"
@@ -149,11 +148,8 @@ func (r *Register) takeValues(ctx context.Context, tx *sql.Tx, records []Record)
 
 // demote makes a registration a rival claim. Its status stays, so its receipt tells nothing.
 func (r *Register) demote(ctx context.Context, tx *sql.Tx, record Record) error {
-	rival := r.proofDigest(r.Values(record.Answers))
-	_, err := first(r.records(ctx, tx, `subject = $2 AND rival = $3`, record.subject, rival))
-	if err == nil {
-		rival += record.Reference // a correction has given it the proof of another claim
-	} else if !errors.Is(err, ErrNotFound) {
+	rival, err := (&edit{Register: r, tx: tx}).rivalKey(ctx, record)
+	if err != nil {
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1 WHERE id = $2`, rival, record.ID)
