@@ -284,3 +284,13 @@ room.detail.sign_in: "لكل حساب مكان واحد في الطابور، و
 room.title.sold_out: "نفدت الكمية"
 room.detail.sold_out: "لم يتبقَّ شيء، فانتهى الطابور. لا داعي للانتظار."
 room.sign_in: "تسجيل الدخول"
+
+sms.notice.accepted: "اجتاز التسجيل {reference} التحقق."
+sms.notice.rejected: "رُفض التسجيل {reference}. {reason}"
+sms.notice.corrected: "صحّحت الجهة المنظِّمة التسجيل {reference}. افتح الوصل لمعرفة حالته."
+sms.notice.new_phone: "أصبح هذا الرقم هاتف التسجيل {reference}. افتح الوصل واطلب رمزًا، وإلا فلن يُحتسب."
+sms.notice.upheld: "راجعت الجهة المنظِّمة التسجيل {reference} واعتمدته."
+sms.notice.displaced: "لم يعد التسجيل {reference} معتمدًا، إذ اعتُمد غيره برقم التعريف نفسه. اتصل بالجهة المنظِّمة."
+sms.notice.dismissed: "لم يُعتمد التسجيل {reference}. إن كان ذلك خطأ فاتصل بالجهة المنظِّمة."
+sms.notice.reopened: "أعادت الجهة المنظِّمة فتح التسجيل {reference}. افتح الوصل لمعرفة حالته."
+sms.notice.withdrawn: "سُحب التسجيل {reference}. إن لم تطلب ذلك فاتصل بالجهة المنظِّمة."

@@ -303,3 +303,13 @@ room.detail.sign_in: "Each account gets one place in the line, and you do not ha
 room.title.sold_out: "Sold out"
 room.detail.sold_out: "There is nothing left, so the line has ended. You do not need to wait."
 room.sign_in: "Sign in"
+
+sms.notice.accepted: "Registration {reference} has passed the checks."
+sms.notice.rejected: "Registration {reference} was rejected. {reason}"
+sms.notice.corrected: "The organiser has corrected registration {reference}. Open its receipt to see its status."
+sms.notice.new_phone: "Registration {reference} now has this phone. Open its receipt and ask for a code, or it will not count."
+sms.notice.upheld: "The organiser has reviewed registration {reference}, and retained it."
+sms.notice.displaced: "Registration {reference} is no longer retained: another was preferred for the same ID. Contact the organiser."
+sms.notice.dismissed: "Registration {reference} was not retained. If this is a mistake, contact the organiser."
+sms.notice.reopened: "The organiser has reopened registration {reference}. Open its receipt to see its status."
+sms.notice.withdrawn: "Registration {reference} was withdrawn. If you did not ask for this, contact the organiser."

@@ -284,3 +284,13 @@ room.detail.sign_in: "Chaque compte a droit à une place dans la file, et vous n
 room.title.sold_out: "Tout est épuisé"
 room.detail.sold_out: "Il ne reste plus rien, et la file a pris fin. Il est inutile d’attendre."
 room.sign_in: "Se connecter"
+
+sms.notice.accepted: "L'inscription {reference} a passé les vérifications."
+sms.notice.rejected: "L'inscription {reference} a été rejetée. {reason}"
+sms.notice.corrected: "L'organisateur a corrigé l'inscription {reference}. Ouvrez son récépissé pour voir son état."
+sms.notice.new_phone: "L'inscription {reference} porte désormais ce numéro. Ouvrez son récépissé et demandez un code, sinon elle ne comptera pas."
+sms.notice.upheld: "L'organisateur a examiné l'inscription {reference} et l'a retenue."
+sms.notice.displaced: "L'inscription {reference} n'est plus retenue : une autre l'a été pour cet identifiant. Contactez l'organisateur."
+sms.notice.dismissed: "L'inscription {reference} n'a pas été retenue. En cas d'erreur, contactez l'organisateur."
+sms.notice.reopened: "L'organisateur a rouvert l'inscription {reference}. Ouvrez son récépissé pour voir son état."
+sms.notice.withdrawn: "L'inscription {reference} a été retirée. Si vous ne l'avez pas demandé, contactez l'organisateur."
