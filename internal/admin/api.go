@@ -51,12 +51,6 @@ func (a *API) Handle(call Call, handler http.HandlerFunc) {
 	a.calls[call.Pattern] = call
 }
 
-// HandleFunc adds a call that needs Operator and has no Action.
-func (a *API) HandleFunc(pattern string, handler http.HandlerFunc) {
-	unrecorded := pattern == SimulateCall || strings.HasPrefix(pattern, "POST /api/outcomes/")
-	a.Handle(Call{Pattern: pattern, Unrecorded: unrecorded}, handler)
-}
-
 // ServeHTTP checks no token or role; a Server does.
 func (a *API) ServeHTTP(w http.ResponseWriter, r *http.Request) { a.mux.ServeHTTP(w, r) }
 

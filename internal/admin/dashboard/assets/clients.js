@@ -51,7 +51,7 @@ export function clientsPage() {
   async function ban(who) {
     /** @type {{client: string, until: string, kept?: boolean}} */
     const made = await call("POST", "bans", { ...who, for: length.value });
-    await lookUpAgain();
+    await dropVerdict();
     if (made.kept) return `${made.client} already has a longer ban, until ${dateAndTime(made.until)}. To shorten it, lift it first.`;
     return `${made.client} is banned for ${length.value} on every node.`;
   }
@@ -68,16 +68,18 @@ export function clientsPage() {
   async function lift(lifted) {
     /** @type {Status} */
     const status = await call("DELETE", "bans/" + lifted.id);
-    await lookUpAgain();
+    await dropVerdict();
     return `The ban on ${lifted.client} is lifted` + (status.banned_as ? `, but it is still banned ${bannedAs(status)}.` : ".");
   }
 
   /** @type {Who | undefined} */
   let shown;
 
-  /** A client that is on show must not keep a verdict that a ban has changed. */
-  async function lookUpAgain() {
-    if (shown) await inspect(shown, "lookup").catch(() => standings.show([]));
+  /** A verdict must not outlast a change of bans. It is asked again, which is audited, only if its row is in use. */
+  async function dropVerdict() {
+    const isInUse = standings.element.contains(document.activeElement);
+    if (shown && isInUse) await inspect(shown, "lookup");
+    else standings.show([]);
   }
 
   /** @param {Who} who @param {"lookup" | "reset"} action */
