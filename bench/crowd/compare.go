@@ -41,6 +41,7 @@ type front struct {
 func compare(r *rig.Run) {
 	best := bestThroughput(r)
 	scenario := rehearse.Usual(surgeSeconds * time.Second)
+	scenario.Mode = rehearse.Light
 	scenario.People, scenario.Curve.Name = surgeTimes*surgeSeconds*int(weakSite.Capacity), "even"
 	scenario.Patience, scenario.Retry, scenario.GiveUp, scenario.Bots = 2*time.Second, 2*time.Second, time.Minute, 0
 	scenario.Clients, scenario.Connections, scenario.TimeLimit = rehearse.ByHeader, 2048, runTime

@@ -33,6 +33,7 @@ func crossCheck(r *rig.Run) {
 			server := httptest.NewServer(origin.New(upstream))
 			r.Cleanup(server.Close)
 			real := rehearse.Options{Scenario: rehearse.Usual(plan.Over), URL: server.URL}
+			real.Mode = rehearse.Light
 			real.Plan, real.Clients, real.Connections = plan, rehearse.ByHeader, 4096
 			model := simulate.Usual(plan.Over)
 			model.Plan, model.Plain, model.Night, model.With = plan, true, 2*time.Minute, nil

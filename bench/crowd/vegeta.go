@@ -53,7 +53,8 @@ func againstVegeta(r *rig.Run) {
 		}
 		medians := rig.Medians(*rounds, func() float64 {
 			result, used := measure[rehearse.Result](r, slices.Concat(rig.OnMeasuredCore, []string{
-				e2e.WeirBinary(r), "rehearse", origin.URL, "--scenario", scenario, "--people", strconv.Itoa(people),
+				e2e.WeirBinary(r), "rehearse", origin.URL, "--mode", "light",
+				"--scenario", scenario, "--people", strconv.Itoa(people),
 				"--over", over.String(), "--min-served", "100%", "--json", "-"})...)
 			return float64(result.Served) / used.cpu.Seconds()
 		}, func() float64 {

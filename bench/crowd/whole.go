@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
@@ -20,10 +19,10 @@ import (
 
 var (
 	setUp      = flag.String("setup", "sqlite", "whole: sqlite, or fleet for two nodes with Redis, PgBouncer and PostgreSQL")
-	people     = flag.Int("people", 1_400_000, "whole: the size of the crowd")
+	people     = flag.Int("people", 3_000_000, "whole: the size of the crowd")
 	over       = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
-	within     = flag.Duration("within", 15*time.Minute, "whole: everyone must hold a reference within this time")
-	admit      = flag.Int("admit", 2700, "whole: people let in a second")
+	within     = flag.Duration("within", 12*time.Minute, "whole: everyone must hold a reference within this time")
+	admit      = flag.Int("admit", 5000, "whole: people let in a second")
 	difficulty = flag.Float64("difficulty", 0.0001, "whole: the challenge's difficulty, where the default is 1")
 )
 
@@ -46,8 +45,8 @@ func wholeNight(r *rig.Run) {
 		r.Fatalf("-setup is sqlite or fleet")
 	}
 	command := []string{e2e.WeirBinary(r), "rehearse", nodes[0].URL + "/apply", "-c", nodes[0].ConfigPath(), "--json",
-		"-", "--solve", "--keep",
-		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h", "--time-limit", within.String()}
+		"-", "--mode", "light", "--solve", "--keep",
+		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h", "--time-limit", (2 * *within).String()}
 	for _, node := range nodes[1:] {
 		command = append(command, "--node", node.Addr)
 	}
@@ -80,21 +79,10 @@ func describeNight(result *rehearse.Result) {
 }
 
 func describeCosts(result *rehearse.Result, generator usage, nodes []*e2e.Weir, fleet *e2e.Fleet) {
-	rig.Header("process", "CPU", "for each person served", "peak memory")
-	row := func(name string, cpu time.Duration, memory string) {
-		rig.Row(name, report.Seconds(cpu.Seconds()),
-			fmt.Sprint(cpu.Microseconds()/int64(max(result.Served, 1)), " µs"), memory)
-	}
-	server := func(name string, pid int) { row(name, rig.CPU(pid), fmt.Sprintf("%.0f MB", rig.PeakMegabytes(pid))) }
-	row("the generator", generator.cpu, fmt.Sprint(generator.megabytes, " MB"))
-	for i, node := range nodes {
-		server(fmt.Sprint("Weir ", i+1), node.PID())
-	}
-	if fleet != nil {
-		server("Redis", fleet.Redis.PID())
-		server("PgBouncer", fleet.PgBouncer.PID())
-		row("PostgreSQL", rig.CPU(fleet.Postgres.PID()), "")
-	}
+	costs := rig.Costs{People: result.Served}
+	costs.Header()
+	costs.Row("the generator", generator.cpu, float64(generator.megabytes))
+	costs.Site(nodes, fleet)
 }
 
 // stored is what the database itself says.
@@ -116,28 +104,20 @@ func readStored(r *rig.Run, node *e2e.Weir, fleet *e2e.Fleet) (s stored) {
 }
 
 func checkNight(r *rig.Run, result *rehearse.Result, db stored, nodes []*e2e.Weir) {
-	rig.Header("check", "found", "holds")
-	var missed []string
-	check := func(name string, holds bool, format string, figures ...any) {
-		rig.Row(name, fmt.Sprintf(format, figures...), fmt.Sprint(holds))
-		if !holds {
-			missed = append(missed, name)
-		}
-	}
-	check("everyone holds a reference within "+report.Span(*within), result.Served == *people &&
-		result.Seconds <= within.Seconds(),
-		"%s in %s", report.Count(result.Served), report.Span(time.Duration(result.Seconds)*time.Second))
-	check("the database has one row for each", db.rows == *people &&
-		db.people == *people, "%s rows, %s IDs, %d MB", report.Count(db.rows), report.Count(db.people), db.bytes/1e6)
-	check("no reference is lost or doubled", result.Lost+result.Duplicated == 0, "%d lost, %d doubled", result.Lost,
-		result.Duplicated)
-	check("no 5xx other than the room's own", result.Generator.ServerErrors == 0, "%d", result.Generator.ServerErrors)
+	checks := rig.NewChecks()
+	checks.Add("everyone holds a reference within "+report.Span(*within),
+		result.Served == *people && result.Seconds <= within.Seconds(),
+		fmt.Sprintf("%s in %.0f s", report.Count(result.Served), result.Seconds))
+	checks.Add("the database has one row for each", db.rows == *people && db.people == *people,
+		fmt.Sprintf("%s rows, %s IDs, %d MB", report.Count(db.rows), report.Count(db.people), db.bytes/1e6))
+	checks.Add("no reference is lost or doubled", result.Lost+result.Duplicated == 0,
+		fmt.Sprintf("%d lost, %d doubled", result.Lost, result.Duplicated))
+	checks.Add("no 5xx other than the room's own", result.Generator.ServerErrors == 0,
+		strconv.Itoa(result.Generator.ServerErrors))
 	for i, node := range nodes {
 		peak := rig.PeakMegabytes(node.PID())
-		check(fmt.Sprintf("Weir %d is running, and stayed under %d MB", i+1, mostMegabytes), peak > 0 &&
-			peak < mostMegabytes, "%.0f MB", peak)
+		checks.Add(fmt.Sprintf("Weir %d is running, and stayed under %d MB", i+1, mostMegabytes),
+			peak > 0 && peak < mostMegabytes, fmt.Sprintf("%.0f MB", peak))
 	}
-	if missed != nil {
-		r.Fatalf("the night failed: %s", strings.Join(missed, "; "))
-	}
+	checks.Require(r)
 }

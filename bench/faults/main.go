@@ -27,6 +27,7 @@ func main() {
 	flag.DurationVar(&plan.Over, "over", 85*time.Second, "the span of their arrivals")
 	flag.DurationVar(&plan.Outage, "outage", 3*time.Second, "how long each fault lasts")
 	flag.DurationVar(&plan.Calm, "calm", time.Second, "the time between faults")
+	flag.DurationVar(&plan.Link, "link", 0, "give people phones, whose round trips take this long")
 	flag.Parse()
 	rig.Main(func(r *rig.Run) {
 		if !testenv.CanMount() {

@@ -58,7 +58,8 @@ func main() {
 		} {
 			r.Scope(func() {
 				w := start()
-				testenv.Start(r, binary, "rehearse", w.URL+"/apply", "-c", w.ConfigPath(), "--solve", "--people",
+				testenv.Start(r, binary, "rehearse", w.URL+"/apply", "-c", w.ConfigPath(), "--mode", "light",
+					"--solve", "--people",
 					"100000", "--over", "20s")
 				time.Sleep(length)
 				profiles = append(profiles, record(r, w))

@@ -21,6 +21,8 @@ type Plan struct {
 	Over          time.Duration
 	// Outage is how long each fault lasts once it is felt, and Calm the time before the next.
 	Outage, Calm time.Duration
+	// Link, if set, gives people phones with this round trip. Otherwise the rehearsal is a light one.
+	Link time.Duration
 	// Logf is told how the run is going.
 	Logf func(format string, args ...any)
 }
@@ -70,12 +72,17 @@ func (s *Site) Run(faults ...Fault) Report {
 	ended := make(chan error, 1)
 
 	o := s.crowd()
+	o.Link = s.plan.Link
+	if o.Link == 0 {
+		o.Mode = rehearse.Light
+	}
 	o.Progress = func(p crowd.Progress) {
 		if before := progress.Swap(&p); int(p.Seconds)/10 > int(before.Seconds)/10 {
 			s.plan.Logf("%+v", p)
 		}
 	}
-	o.RealRows = func(visit func(reference, subject string)) error {
+	o.Real = &rehearse.Real{}
+	o.Real.EachRow = func(visit func(reference, subject string)) error {
 		select {
 		case <-mended:
 			return s.eachRow(ctx, func(r row) { visit(r.reference, r.subject) })

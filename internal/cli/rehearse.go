@@ -30,20 +30,25 @@ func rehearseCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "rehearse URL",
 		Short: "Send a crowd of impatient people at your own site",
-		Long: `Send a crowd that waits, refreshes, submits twice and gives up as people do.
+		Long: `Send a crowd that waits, refreshes, mistypes and gives up as people on phones do.
 
 If URL is one of Weir's forms, people go through the room and the challenge and
-register with made-up answers. Their rows are kept apart from real ones, audited
-and purged. That needs the admin API: run this beside the site's weir.yaml, or
+register with made-up answers. Their codes and steps end in a sink, and their rows
+are kept apart from real ones, audited and purged. That needs the admin API: run this beside the site's weir.yaml, or
 give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`,
 		Example: `  weir rehearse http://127.0.0.1:8080/apply --people 5000 --over 30s --html report.html
   weir rehearse https://staging.example/ --own-host staging.example --people 2000 --times 10 --min-served 99%`,
 	}
 	var o rehearse.Options
 	flags := newScenarioFlags(cmd, &o.Plan, crowd.Usual(usualRehearsal))
+	settingFlag(flags, &o.Mode, "mode", "the `kind` of client: phones or light (default phones, up to 400,000 people)")
+	settingFlag(flags, &o.Link, "link", "add this `time` to each round trip of a phone, such as 300ms")
+	settingFlag(flags, &o.Carriers, "carriers", "the `number` of addresses that 70% share (default 200 for phones)")
+	settingFlag(flags, &o.FollowUp, "follow-up",
+		"wait this `time` for late codes and checks, after the crowd (default --over, at least 1m)")
 	settingFlag(flags, &o.Clients, "clients",
 		"the `way` that people appear distinct: header, source or one (default the first that can work)")
-	settingFlag(flags, &o.Connections, "connections", "the `number` of connections that they share (default 1024)")
+	settingFlag(flags, &o.Connections, "connections", "the `number` of requests under way at once (default 1024)")
 	settingFlag(flags, &o.TimeLimit, "time-limit",
 		"stop after this `time` (default when the most patient would have left)")
 	switchFlag(flags, &o.Solve, "solve", "search for each challenge's solution here, as a phone does")
@@ -131,7 +136,12 @@ func runRehearsal(cmd *cobra.Command, o rehearse.Options, files outputs) error {
 	}
 	// Otherwise the heap of a generator that is behind doubles between collections.
 	const baseBytes, bytesPerPerson = 200 << 20, 400
-	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), baseBytes+bytesPerPerson*int64(o.Size())))
+	const phonesBytes = 2 << 30
+	memory := baseBytes + bytesPerPerson*int64(o.Size())
+	if o.ChosenMode() == rehearse.AsPhones {
+		memory = phonesBytes + 4*memory
+	}
+	debug.SetMemoryLimit(min(debug.SetMemoryLimit(-1), memory))
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	show, finish := newProgress()

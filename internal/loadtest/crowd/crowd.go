@@ -92,6 +92,9 @@ func (c *Crowd) Wake(id int32, at time.Duration) time.Duration {
 	return min(at, c.lastMoment(id, p).duration())
 }
 
+// Resume has a Held person repeat their step at a time.
+func (c *Crowd) Resume(id int32, at time.Duration) { c.agenda.add(appointment{toMillis(at), id}) }
+
 func (c *Crowd) send(request *Request) {
 	c.unheard++
 	c.tally.send(request)

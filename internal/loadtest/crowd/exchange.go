@@ -42,6 +42,10 @@ type Request struct {
 	Step    Step
 	Page    uint8 // which one, if Step is Page
 	Bot     bool
+	// Hoards marks a bot that solves challenges and takes tickets, and Mistypes a person who makes mistakes.
+	Hoards, Mistypes bool
+	// Woke means that the phone has slept since its last request, and so lost its connection.
+	Woke bool
 	// Twin is the second click of a double submit. Nobody sees its reply.
 	Twin bool
 	// At is when it was meant to leave, and Deadline when its sender stops listening.
@@ -54,6 +58,8 @@ type Verdict uint8
 // The verdicts.
 const (
 	Done     Verdict = iota // on to the next step
+	Again                   // the same step After a while, as when an answer must be corrected
+	Held                    // the same step at Resume, as when a code must come first
 	Wait                    // in the line: ask again After a while
 	Far                     // in the line, and far enough back to Watch
 	Parked                  // in the line until Wake, for a site that stands in for their Watching

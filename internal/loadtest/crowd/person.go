@@ -30,6 +30,7 @@ type flags uint8
 const (
 	present flags = 1 << iota
 	slept
+	asleep
 	clicked // the last request has been sent once, since any wait in the line
 )
 
@@ -45,7 +46,15 @@ const (
 	doubleClick
 	sleeper
 	sleepLength
-	pause // last, as each attempt adds to it
+	pause // each attempt adds to it
+)
+
+// These traits count down from the top, so that they never meet a pause.
+const (
+	onCarrier trait = 1<<20 - 1 - iota
+	carrier
+	mistyper
+	hoarder
 )
 
 // draw returns a person's own number from 0 to 1, by the SplitMix64 finaliser.
@@ -86,10 +95,14 @@ func (c *Crowd) act(id int32, p *person, at millis) {
 		request.Step = lastStep
 		request.Page = lastPage
 		request.Address = c.size + (id-c.size)/botsPerAddress
+		request.Hoards = c.is(id, hoarder, c.plan.Hoarders)
 		c.send(&request)
 		return
 	}
-	request.Address = int32(int(id) / c.plan.PerAddress)
+	request.Address = c.addressOf(id)
+	request.Mistypes = p.step == Submit && c.is(id, mistyper, c.plan.Mistype)
+	request.Woke = p.has(asleep)
+	p.flags &^= asleep
 	if p.step == Poll || p.step == Watch {
 		request.Deadline = request.At + pollTimeout
 	}
@@ -102,6 +115,14 @@ func (c *Crowd) act(id int32, p *person, at millis) {
 		request.Twin = true
 		c.send(&request)
 	}
+}
+
+// addressOf numbers the carriers' addresses after all those of people and bots.
+func (c *Crowd) addressOf(id int32) int32 {
+	if c.plan.HasCarriers() && c.is(id, onCarrier, c.plan.CarrierShare) {
+		return int32(len(c.people) + int(c.draw(id, carrier)*float64(c.plan.Carriers)))
+	}
+	return int32(int(id) / c.plan.PerAddress)
 }
 
 func (c *Crowd) react(id int32, p *person, reply *Reply) {
@@ -117,14 +138,16 @@ func (c *Crowd) react(id int32, p *person, reply *Reply) {
 		p.step = Poll
 		after := reply.After
 		if !p.has(slept) && c.is(id, sleeper, c.plan.Sleepers) {
-			p.flags |= slept
+			p.flags |= slept | asleep
 			after += c.around(id, sleepLength, c.plan.Sleep)
 		}
 		c.tryAgain(id, p, now, now+toMillis(after))
 	case Far:
 		p.step = Watch
 		c.tryAgain(id, p, now, now+toMillis(reply.After))
-	case Parked:
+	case Again:
+		c.agenda.add(appointment{now + toMillis(reply.After), id})
+	case Parked, Held:
 	case Unsolved:
 		p.refusedSolutions++
 		if p.refusedSolutions > maxRefusedSolutions || p.step == Solve {

@@ -21,6 +21,7 @@ const (
 	MaxTime   = 48 * time.Hour
 
 	botsPerAddress = 100
+	maxCarriers    = 1_000_000
 	maxBotRequests = 10_000
 )
 
@@ -46,11 +47,18 @@ type Plan struct {
 	Sleepers   yamlfile.Share `yaml:"sleepers"`
 	Sleep      time.Duration  `yaml:"sleep"`
 	PerAddress int            `yaml:"people_per_address"`
+	// CarrierShare of the people come from one of Carriers addresses, if there are any.
+	Carriers     int            `yaml:"carriers"`
+	CarrierShare yamlfile.Share `yaml:"carrier_share"`
+	// Mistype is the share who get an answer and a code wrong once, on a rehearsal's phones.
+	Mistype yamlfile.Share `yaml:"mistype"`
 
 	// Bots come on top of People. They keep no ticket, solve nothing and heed no reply.
 	Bots        yamlfile.Share `yaml:"bots"`
 	BotRequests int            `yaml:"bot_requests"`
 	BotPause    time.Duration  `yaml:"bot_pause"`
+	// Hoarders are the share of them that, on a rehearsal's phones, solve challenges and take tickets instead.
+	Hoarders yamlfile.Share `yaml:"hoarders"`
 }
 
 // Usual returns a crowd whose time scale suits the span of its arrivals, so that
@@ -60,12 +68,16 @@ func Usual(over time.Duration) Plan {
 		People: 1000, Times: 1, Over: over, Curve: Curve{Name: "surge"}, Seed: 1,
 		Patience: 10 * time.Second, Retry: 5 * time.Second, GiveUp: min(max(3*over, 30*time.Second), 6*time.Hour),
 		Typing: min(over/10, 3*time.Minute), DoubleSubmit: 0.05, Sleepers: 0.05, Sleep: min(over/2, 2*time.Minute),
-		PerAddress: 1, Bots: 0.01, BotRequests: 50, BotPause: 100 * time.Millisecond,
+		PerAddress: 1, CarrierShare: 0.7, Mistype: 0.1,
+		Bots: 0.01, Hoarders: 0.2, BotRequests: 50, BotPause: 100 * time.Millisecond,
 	}
 }
 
 // Size is the number of people, without bots.
 func (p *Plan) Size() int { return int(float64(p.People)*p.Times + 0.5) }
+
+// HasCarriers reports whether anyone is behind a carrier's address.
+func (p *Plan) HasCarriers() bool { return p.Carriers > 0 && p.CarrierShare > 0 }
 
 // BotCount is the number of bots.
 func (p *Plan) BotCount() int { return int(float64(p.Size()) * float64(p.Bots)) }
@@ -80,6 +92,8 @@ func (p *Plan) Validate() error {
 		return fmt.Errorf("the crowd must be from 1 to %s people, and this one is %.0f", report.Count(MaxPeople), size)
 	case p.PerAddress < 1:
 		return errors.New("people_per_address must be 1 or more")
+	case p.Carriers < 0 || p.Carriers > maxCarriers:
+		return fmt.Errorf("carriers must be from 0 to %s", report.Count(maxCarriers))
 	case p.BotRequests < 1 || p.BotRequests > maxBotRequests:
 		return fmt.Errorf("bot_requests must be from 1 to %s", report.Count(maxBotRequests))
 	}
@@ -110,6 +124,10 @@ func (p *Plan) Assumptions(journey Journey) []string {
 		fmt.Sprintf("They give up %s after arriving, in a line or not.", report.Span(p.GiveUp)),
 		fmt.Sprintf("%s send their last request twice. %s have a phone that sleeps for %s as their turn comes near.",
 			report.Percent(p.DoubleSubmit), report.Percent(p.Sleepers), report.Span(p.Sleep)),
+	}
+	if p.HasCarriers() {
+		lines = append(lines, fmt.Sprintf("%s of them share %s carriers' addresses instead.",
+			report.Percent(p.CarrierShare), report.Count(p.Carriers)))
 	}
 	if journey.Form {
 		lines = append(lines, fmt.Sprintf("Filling in the form takes %s.", report.Span(p.Typing)))

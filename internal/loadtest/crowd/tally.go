@@ -102,7 +102,7 @@ func (t *tally) hear(request *Request, reply *Reply) {
 
 func (c *counts) count(verdict Verdict) {
 	switch verdict {
-	case Done:
+	case Done, Again, Held:
 		c.answered++
 	case Wait, Far, Parked:
 		c.queued++

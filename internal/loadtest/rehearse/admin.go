@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"time"
 
@@ -40,8 +41,10 @@ func (a Admin) call(ctx context.Context, method, path string, read func(io.Reade
 	}
 }
 
-func (a Admin) start(ctx context.Context, path string, life time.Duration) (rehearsal form.Rehearsal, err error) {
-	query := url.Values{"path": {path}, "for": {life.String()}}
+func (a Admin) start(
+	ctx context.Context, path string, life time.Duration, whole bool,
+) (rehearsal form.Rehearsal, err error) {
+	query := url.Values{"path": {path}, "for": {life.String()}, "whole": {strconv.FormatBool(whole)}}
 	err = a.call(ctx, http.MethodPost, "/api/rehearsals?"+query.Encode(), decodeInto(&rehearsal))
 	return rehearsal, err
 }
@@ -64,7 +67,7 @@ func (a Admin) Purge(ctx context.Context, formURL string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	rehearsal, err := a.start(ctx, parsed.Path, time.Second)
+	rehearsal, err := a.start(ctx, parsed.Path, time.Second, false)
 	if err != nil {
 		return 0, err
 	}
@@ -83,4 +86,16 @@ func (a Admin) eachRow(ctx context.Context, name string, visit func(reference, s
 		}
 		return errors.Join(errors.New("the list of stored rows was cut short"), lines.Err())
 	})
+}
+
+func (a Admin) readInbox(ctx context.Context, name string, after int64) (inbox form.RehearsalInbox, err error) {
+	path := rowsPath(name) + "/inbox?after=" + strconv.FormatInt(after, 10)
+	err = a.call(ctx, http.MethodGet, path, decodeInto(&inbox))
+	return inbox, err
+}
+
+func (a Admin) countChecking(ctx context.Context, name string) (int, error) {
+	var progress struct{ Checking int }
+	err := a.call(ctx, http.MethodGet, rowsPath(name)+"/progress", decodeInto(&progress))
+	return progress.Checking, err
 }

@@ -3,7 +3,6 @@ package rehearse
 import (
 	"errors"
 	"net"
-	"net/netip"
 	"sync/atomic"
 	"time"
 )
@@ -23,11 +22,8 @@ func newBalancer(nodes []endpoint) *balancer {
 	return &balancer{nodes: nodes, restsUntil: make([]atomic.Int64, len(nodes))}
 }
 
-// exchange uses one of connections, which are one for each node. A request goes to
-// the next node if it cannot connect.
-func (b *balancer) exchange(
-	connections []connection, request []byte, source netip.Addr, deadline time.Time,
-) (reply response, err error) {
+// inTurn calls try with the next node, and then with others for as long as it cannot connect.
+func (b *balancer) inTurn(try func(node int) error) (err error) {
 	count := uint32(len(b.nodes))
 	now := time.Now().UnixNano()
 	first := b.turn.Add(1) % count
@@ -36,7 +32,7 @@ func (b *balancer) exchange(
 	}
 	for i := range count {
 		node := (first + i) % count
-		reply, err = connections[node].exchange(request, source, deadline)
+		err = try(int(node))
 		if failed, ok := errors.AsType[*net.OpError](err); !ok || failed.Op != "dial" {
 			break
 		}
@@ -45,5 +41,5 @@ func (b *balancer) exchange(
 			break
 		}
 	}
-	return reply, err
+	return err
 }

@@ -32,7 +32,8 @@ func FuzzScenario(f *testing.F) {
 		}
 		sc := weir.Must(newScript(&o, site, nil))
 		for page, asked := range o.Requests {
-			written := sc.append(nil, new([]byte), &job{Request: crowd.Request{Person: 7, Page: uint8(page)}})
+			j := &job{Request: crowd.Request{Person: 7, Page: uint8(page)}}
+			written := sc.append(nil, sc.next(new([]byte), j), j)
 			reader := bufio.NewReader(bytes.NewReader(written))
 			request, err := http.ReadRequest(reader)
 			if err != nil {
@@ -76,9 +77,11 @@ func FuzzReplies(f *testing.F) {
 	f.Add(uint8(crowd.Watch), 200, "", "", `{"state":"waiting","line":1,"serving":9,"called":20,"speed":{"later":1e-300}}`)
 	f.Add(uint8(crowd.Submit), 202, "", "", `{"reference":"7K3M-9QXD-B42T"}`)
 	f.Fuzz(func(t *testing.T, step uint8, status int, retryAfter, cookie, body string) {
-		j := job{crowd.Request{Step: crowd.Step(step) % (crowd.Submit + 1)}, wallet{line: 1, place: 5000}}
+		j := job{Request: crowd.Request{Step: crowd.Step(step) % (crowd.Submit + 1)}, wallet: wallet{line: 1, place: 5000}}
 		header := http.Header{"Retry-After": {retryAfter}, "Set-Cookie": {cookie}}
-		got := judge(&j, response{&http.Response{StatusCode: status, Header: header}, []byte(body)})
+		reply := response{Response: &http.Response{StatusCode: status, Header: header}, body: []byte(body)}
+		keepTicket(&j, reply)
+		got := judge(&j, reply)
 		waits := got.Verdict == crowd.Wait || got.Verdict == crowd.Far
 		if got.After < 0 || got.After > crowd.MaxTime || (waits && got.After == 0) ||
 			(got.reference != "" && status >= http.StatusBadRequest) {

@@ -20,17 +20,23 @@ const (
 	shortestTick, longestTick = time.Millisecond, 4 * time.Millisecond
 	requestsPerTick           = 8
 
-	progressEvery = 250 * time.Millisecond
+	longestReading = 10 * time.Second
+	progressEvery  = 250 * time.Millisecond
 	// lateAfter is how late a request may leave before it counts against the generator.
 	lateAfter = 100 * time.Millisecond
 	// heldCause is for a request that spent most of its sender's patience here.
 	heldCause = "held up in the generator"
 )
 
-// A generator is a crowd's Site over a bounded pool of connections. A goroutine holds
-// one to each node; people have none.
+// A generator is a crowd's Site over a bounded pool of goroutines. In a light rehearsal each holds
+// a connection to each node. Otherwise it picks up the phone of whoever sends the request.
 type generator struct {
-	script         *script
+	plan   *crowd.Plan
+	script *script
+	phones *phonePool // nil in a light rehearsal
+	inbox  *inbox
+	// reading is how long a person takes to read an error or an SMS, and act on it.
+	reading        time.Duration
 	balancer       *balancer
 	maxConnections int
 	ctx            context.Context
@@ -43,6 +49,9 @@ type generator struct {
 	wallets []wallet
 	ledger  *ledger
 	usher   usher
+	codes   Codes
+	stages  stageTimes
+	stopped bool
 	// waiting holds at most two jobs for each person. Those with a solution go
 	// first, or a generator that is behind would come to hold one for everybody.
 	solved, waiting []job
@@ -64,7 +73,8 @@ type Generator struct {
 	Late       int          `json:"late"`
 	BehindFrom float64      `json:"behind_from"`
 	Lag        crowd.Spread `json:"lag"`
-	// Connections were in use at once. FoundPoolFull had to wait for one.
+	// Connections were in use at once, not counting the idle ones of phones.
+	// FoundPoolFull had to wait for one.
 	Connections   int `json:"connections"`
 	FoundPoolFull int `json:"found_pool_full"`
 	OutOfSockets  int `json:"out_of_sockets"`
@@ -73,24 +83,39 @@ type Generator struct {
 	SearchSeconds float64 `json:"search_seconds"`
 }
 
-func newGenerator(s *Scenario, journey crowd.Journey, sc *script, nodes []endpoint) *generator {
+func newGenerator(s *Scenario, journey crowd.Journey, sc *script, site target, nodes []endpoint) *generator {
 	everyone := s.Size() + s.BotCount()
 	g := &generator{
+		plan: &s.Plan, inbox: newInbox(), reading: min(s.Typing/4, longestReading),
 		script: sc, balancer: newBalancer(nodes), maxConnections: s.Connections,
 		searchers: make(chan struct{}, runtime.GOMAXPROCS(0)), wallets: make([]wallet, everyone),
 		ledger: newLedger(everyone), usher: usher{given: map[line.Ticket]uint64{}}, lag: crowd.NewHistogram(),
+	}
+	if s.Mode == AsPhones {
+		g.phones = &phonePool{site: site.URL, link: s.Link, mostIdle: s.IdleConnections, phones: make([]*phone, everyone)}
+		g.phones.assets = assets{hasChallenge: journey.Challenge, bits: map[string]uint64{}, byPage: map[pageKind][]asset{}}
 	}
 	g.crowd = crowd.New(s.Plan, journey, g)
 	return g
 }
 
-// run returns how long it ran: until everyone has left, the limit, or the end of ctx.
-func (g *generator) run(ctx context.Context, limit time.Duration, progress func(crowd.Progress)) time.Duration {
+// begin starts the clock. The function that it returns ends every request and connection.
+func (g *generator) begin(ctx context.Context) (end func()) {
 	var stop context.CancelFunc
-	g.ctx, stop = context.WithTimeout(ctx, limit)
-	defer g.running.Wait()
-	defer stop()
+	g.ctx, stop = context.WithCancel(ctx)
 	g.start = time.Now()
+	return func() {
+		g.locked(func() { g.stopped = true })
+		stop()
+		g.running.Wait()
+		if g.phones != nil {
+			g.phones.close()
+		}
+	}
+}
+
+// run returns how long the crowd lasted: until everyone had left, the limit, or the end of the context.
+func (g *generator) run(limit time.Duration, progress func(crowd.Progress)) time.Duration {
 	tick := shortestTick
 	sent := 0
 	for reportAt := time.Duration(0); ; time.Sleep(tick) {
@@ -100,7 +125,7 @@ func (g *generator) run(ctx context.Context, limit time.Duration, progress func(
 		perRequest := tick / time.Duration(max(g.figures.Sent-sent, 1))
 		tick = min(max(requestsPerTick*perRequest, shortestTick), longestTick)
 		sent = g.figures.Sent
-		over := g.crowd.Over() || g.ctx.Err() != nil
+		over := g.crowd.Over() || now >= limit || g.ctx.Err() != nil
 		sofar := g.crowd.Progress(now)
 		g.mu.Unlock()
 		if progress != nil && (over || now >= reportAt) {
@@ -115,7 +140,11 @@ func (g *generator) run(ctx context.Context, limit time.Duration, progress func(
 
 // Send is called by the crowd, with the lock held.
 func (g *generator) Send(request crowd.Request) {
-	j := job{request, g.wallets[request.Person]}
+	request.Hoards = request.Hoards && g.phones != nil
+	g.dispatch(job{Request: request, wallet: g.wallets[request.Person]})
+}
+
+func (g *generator) dispatch(j job) {
 	last := len(g.idle) - 1
 	switch {
 	case last >= 0:
@@ -134,20 +163,25 @@ func (g *generator) Send(request crowd.Request) {
 }
 
 func (g *generator) work(j job) {
+	d := &desk{}
 	connections := make([]connection, len(g.balancer.nodes))
 	for i, node := range g.balancer.nodes {
-		connections[i] = connection{endpoint: node, ctx: g.ctx}
+		connections[i] = connection{endpoint: node, ctx: g.ctx, kept: &d.kept}
 		defer connections[i].close()
 	}
 	inbox := make(chan job, 1)
-	var request, scratch []byte
 	for {
 		began := time.Since(g.start)
 		result := outcome{Reply: crowd.Reply{Verdict: crowd.Late}}
-		if began < j.Deadline {
-			request = g.script.append(request[:0], &scratch, &j)
-			result = g.perform(connections, request, &j)
+		asked := j.Request
+		switch {
+		case began >= j.Deadline:
+		case g.phones != nil:
+			result = g.performOnPhone(d, &j)
+		default:
+			result = g.perform(d, connections, &j)
 		}
+		j.Request = asked // a hoarder makes several steps of one
 		if g.ctx.Err() != nil {
 			return
 		}
@@ -163,11 +197,22 @@ func (g *generator) work(j job) {
 	}
 }
 
-func (g *generator) perform(connections []connection, request []byte, j *job) outcome {
-	reply, err := g.balancer.exchange(connections, request, g.script.source(j), g.start.Add(j.Deadline))
+func (g *generator) perform(d *desk, connections []connection, j *job) outcome {
+	d.request = g.script.append(d.request[:0], g.script.next(&d.body, j), j)
+	var reply response
+	err := g.balancer.inTurn(func(node int) (err error) {
+		reply, err = connections[node].exchange(d.request, g.script.source(j), g.start.Add(j.Deadline))
+		return err
+	})
 	if err != nil {
 		return outcome{Reply: judgeError(err)}
 	}
+	keepTicket(j, reply)
+	return g.judgeAndSolve(j, reply)
+}
+
+func (g *generator) judgeAndSolve(j *job, reply response) outcome {
+	var err error
 	result := judge(j, reply)
 	if j.Step != crowd.Solve || result.Verdict != crowd.Done {
 		return result
@@ -212,17 +257,11 @@ func (g *generator) settle(j *job, result *outcome, began time.Duration, inbox c
 		result.After = now - result.At
 	}
 	g.measure(j, result, began)
-	if !j.Twin && !j.Bot {
-		g.usher.observe(&g.wallets[j.Person], &j.wallet, &result.Reply)
+	if j.confirming != "" {
+		g.settleConfirmation(j, result)
+	} else {
+		g.tellCrowd(j, result, began)
 	}
-	if result.reference != "" {
-		g.ledger.acknowledge(j.Person, result.reference)
-		j.wallet = wallet{}
-	}
-	if !j.Twin && !j.Bot {
-		g.wallets[j.Person] = j.wallet
-	}
-	g.crowd.Hear(&j.Request, &result.Reply)
 	for _, queue := range [...]*[]job{&g.solved, &g.waiting} {
 		if jobs := *queue; len(jobs) > 0 {
 			inbox <- jobs[0]
@@ -232,6 +271,28 @@ func (g *generator) settle(j *job, result *outcome, began time.Duration, inbox c
 		}
 	}
 	g.idle = append(g.idle, inbox)
+}
+
+func (g *generator) tellCrowd(j *job, result *outcome, began time.Duration) {
+	if result.reference != "" {
+		g.ledger.acknowledge(j.Person, result.reference)
+	}
+	g.crowd.Hear(&j.Request, &result.Reply)
+	if j.Twin || j.Bot {
+		return
+	}
+	g.stages.addRequest(j, result, began, g.plan.Retry)
+	g.usher.observe(&g.wallets[j.Person], &j.wallet, &result.Reply)
+	if result.reference != "" {
+		j.wallet = wallet{}
+	}
+	g.wallets[j.Person] = j.wallet
+	switch {
+	case result.Verdict == crowd.Held:
+		g.awaitPromptCode(j.Person, result.At)
+	case result.unconfirmed:
+		g.awaitLateCode(j, result.reference, result.At)
+	}
 }
 
 func (g *generator) measure(j *job, result *outcome, began time.Duration) {

@@ -19,6 +19,7 @@ func patient(people int, address string) Options {
 	o.GiveUp = 5 * time.Minute
 	o.Retry = 20 * time.Millisecond
 	o.Connections = 32
+	o.Mode = Light
 	return o
 }
 
@@ -36,9 +37,9 @@ func TestTheWorkThatAFormAsksForIsFetched(t *testing.T) {
 	sc := weir.Must(newScript(&o, weir.Must(readTarget(o.URL, "")), nil))
 	j := job{Request: crowd.Request{Step: crowd.Submit}}
 	refusal := []byte(`{"code":"challenge","work":7}`)
-	got := judge(&j, response{&http.Response{StatusCode: http.StatusForbidden}, refusal})
+	got := judge(&j, response{Response: &http.Response{StatusCode: http.StatusForbidden}, body: refusal})
 	j.Step = crowd.Solve
-	request := string(sc.append(nil, new([]byte), &j))
+	request := string(sc.append(nil, sc.next(new([]byte), &j), &j))
 	if got.Verdict != crowd.Unsolved || !strings.Contains(request, "?work=7 ") {
 		t.Errorf("%+v, and then %s", got, request)
 	}

@@ -36,12 +36,19 @@ type wallet struct {
 type job struct {
 	crowd.Request
 	wallet
+	// confirming is the reference whose late code this job enters, after its sender has left the crowd.
+	confirming string
 }
+
+var noRoom unique.Handle[string]
 
 // An outcome is a reply as the crowd hears it. The job's wallet is brought up to date.
 type outcome struct {
 	crowd.Reply
-	reference string
+	reference   string
+	unconfirmed bool
+	// connecting is how much of its time went on a phone's new connections.
+	connecting time.Duration
 }
 
 // ownFault is the cause of an error that says nothing about the site.
@@ -58,7 +65,7 @@ func judgeError(err error) crowd.Reply {
 		errors.Is(err, syscall.EADDRNOTAVAIL), errors.Is(err, syscall.EADDRINUSE):
 		reply.Cause = ownFault
 	case errors.Is(err, syscall.ECONNRESET), errors.Is(err, syscall.EPIPE),
-		errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
+		errors.Is(err, errStreamEnded), errors.Is(err, io.EOF), errors.Is(err, io.ErrUnexpectedEOF):
 		reply.Cause = "connection dropped"
 	case errors.Is(err, syscall.EHOSTUNREACH), errors.Is(err, syscall.ENETUNREACH):
 		reply.Cause = "host unreachable"
@@ -66,12 +73,15 @@ func judgeError(err error) crowd.Reply {
 	return reply
 }
 
-func judge(j *job, r response) outcome {
+func keepTicket(j *job, r response) {
 	for _, cookie := range r.Header["Set-Cookie"] {
 		if pair, _, _ := strings.Cut(cookie, ";"); strings.HasPrefix(pair, room.CookiePrefix) {
 			j.ticket = strings.Clone(pair)
 		}
 	}
+}
+
+func judge(j *job, r response) outcome {
 	if standing, found := standingIn(r); found {
 		return outcome{Reply: judgeStanding(j, standing)}
 	}
@@ -157,7 +167,7 @@ func judgeStanding(j *job, text string) crowd.Reply {
 	}
 	reply := crowd.Reply{Verdict: crowd.Wait, After: cmp.Or(standing.Poll, time.Second)}
 	switch {
-	case j.room == (unique.Handle[string]{}):
+	case j.room == noRoom:
 		return crowd.Reply{Verdict: crowd.Failed, Cause: "a reply that is not the room's"}
 	case standing.Phase == line.Inside:
 		return crowd.Reply{}

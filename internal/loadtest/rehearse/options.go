@@ -3,6 +3,7 @@ package rehearse
 
 import (
 	"cmp"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net/http"
@@ -18,11 +19,34 @@ import (
 	"github.com/weir/weir/internal/yamlfile"
 )
 
-const maxConnections = 60_000
+const (
+	maxConnections = 60_000
+	// mostPhones is the largest crowd that gets phones unless it asks.
+	mostPhones    = 400_000
+	usualCarriers = 200
+)
+
+// A Mode says how closely a rehearsal copies people's devices.
+type Mode string
+
+// The modes.
+const (
+	// AsPhones gives each person a connection, cookies and a cache, and takes them through codes and steps.
+	AsPhones Mode = "phones"
+	// Light has everyone share a pool of connections, and makes only the journey's own requests.
+	Light Mode = "light"
+)
 
 // A Scenario is what a file or flags can say about a rehearsal.
 type Scenario struct {
 	crowd.Plan
+	Mode Mode `yaml:"mode"`
+	// Link is added to each round trip of a phone.
+	Link time.Duration `yaml:"link"`
+	// IdleConnections are the most that phones keep open between requests.
+	IdleConnections int `yaml:"idle_connections"`
+	// FollowUp is how long late codes and checks are waited for, once the crowd has left.
+	FollowUp time.Duration `yaml:"follow_up"`
 	// Requests are what each person asks for, in order. The default is the URL's page.
 	Requests []Request `yaml:"requests"`
 	// Headers go with every request.
@@ -72,18 +96,33 @@ type Options struct {
 	NoAdmin string
 	// Keep leaves the rehearsed rows in the database.
 	Keep bool
-	// RealRows, if set, makes the registrations real, so that they run the form's steps,
-	// and lists them for the audit. It is for a site that will be thrown away, and has no flag.
-	RealRows func(visit func(reference, subject string)) error
+	// Real, if set, makes the registrations real. It is for a site that will be thrown away, and has no flag.
+	Real *Real
+	// Roots verify the site's certificate. Nil means the system's.
+	Roots *x509.CertPool
 	// Progress, if set, is called a few times a second.
 	Progress func(crowd.Progress)
 }
 
+// Real is the view of real registrations that the admin API gives of rehearsed ones.
+type Real struct {
+	// EachRow lists them for the audit.
+	EachRow func(visit func(reference, subject string)) error
+	// Messages, which may be nil, carries what the SMS gateway is asked to send.
+	Messages <-chan Message
+	// Checking, which may be nil, counts those whose steps have not ended.
+	Checking func() (int, error)
+}
+
+// A Message is an SMS.
+type Message struct{ To, Text string }
+
 // Usual returns the defaults for a crowd that arrives over a span.
 func Usual(over time.Duration) Scenario {
 	return Scenario{
-		Plan: crowd.Usual(over), Connections: 1024, ClientHeader: "X-Forwarded-For",
-		Thresholds: Thresholds{MaxErrors: 1},
+		Plan: crowd.Usual(over), Connections: 1024, IdleConnections: 15_000, FollowUp: max(over, time.Minute),
+		ClientHeader: "X-Forwarded-For",
+		Thresholds:   Thresholds{MaxErrors: 1},
 	}
 }
 
@@ -94,7 +133,17 @@ func (s *Scenario) timeLimit() time.Duration {
 
 func (s *Scenario) validate() error {
 	s.Clients = Clients(strings.ToLower(string(s.Clients)))
+	s.Mode = s.ChosenMode()
+	if s.Mode == AsPhones && s.PerAddress == 1 {
+		s.Carriers = cmp.Or(s.Carriers, usualCarriers)
+	}
 	switch {
+	case s.Mode != AsPhones && s.Mode != Light:
+		return fmt.Errorf("mode is %q; use phones or light", s.Mode)
+	case s.Mode == Light && s.Link > 0:
+		return errors.New("link slows each person's own connection, so it needs mode: phones")
+	case s.IdleConnections < 1 || s.IdleConnections > crowd.MaxPeople:
+		return errors.New("idle_connections must be from 1 to 20,000,000")
 	case s.Connections < 1 || s.Connections > maxConnections:
 		return errors.New("connections must be from 1 to 60,000")
 	case !slices.Contains([]Clients{"", ByHeader, BySource, AsOne}, s.Clients):
@@ -109,7 +158,20 @@ func (s *Scenario) validate() error {
 			return fmt.Errorf("request %d: %w", i+1, err)
 		}
 	}
-	return cmp.Or(s.Validate(), validateHeaders(s.Headers), crowd.CheckSpan("time_limit", s.TimeLimit, 0))
+	return cmp.Or(s.Validate(), validateHeaders(s.Headers), crowd.CheckSpan("time_limit", s.TimeLimit, 0),
+		crowd.CheckSpan("link", s.Link, 0), crowd.CheckSpan("follow_up", s.FollowUp, 0))
+}
+
+// ChosenMode takes a list of requests for the clients of an API, which are no phones.
+func (s *Scenario) ChosenMode() Mode {
+	switch {
+	case s.Mode != "":
+		return Mode(strings.ToLower(string(s.Mode)))
+	case s.Link == 0 && (s.Requests != nil || s.Size() > mostPhones):
+		return Light
+	default:
+		return AsPhones
+	}
 }
 
 func (r *Request) validate() error {

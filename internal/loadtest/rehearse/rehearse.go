@@ -19,17 +19,27 @@ type Result struct {
 	URL string `json:"url"`
 	// Form is the name of the form that people sent, or empty for plain requests.
 	Form    string  `json:"form"`
+	Mode    Mode    `json:"mode"`
 	Clients Clients `json:"clients"`
 	crowd.Summary
 	// Lost and Duplicated are those of the Audit, which is nil if no form was sent
 	// or if it could not be made.
-	Lost        int       `json:"lost"`
-	Duplicated  int       `json:"duplicated"`
-	Audit       *Audit    `json:"audit"`
-	Places      Places    `json:"places"`
-	Generator   Generator `json:"generator"`
-	Assumptions []string  `json:"assumptions"`
-	Warnings    []string  `json:"warnings"`
+	Lost       int    `json:"lost"`
+	Duplicated int    `json:"duplicated"`
+	Audit      *Audit `json:"audit"`
+	Places     Places `json:"places"`
+	// Phones is nil in a light rehearsal.
+	Phones *Phones `json:"phones"`
+	Codes  Codes   `json:"codes"`
+	// Checking are the registrations whose steps had not ended at the second FollowedUntil.
+	Checking      int     `json:"checking"`
+	FollowedUntil float64 `json:"followed_until"`
+	// Stages are where people were held up, with the narrowest first.
+	Stages       []Stage   `json:"stages"`
+	NotExercised []string  `json:"not_exercised"`
+	Generator    Generator `json:"generator"`
+	Assumptions  []string  `json:"assumptions"`
+	Warnings     []string  `json:"warnings"`
 	// Failures are the thresholds that were missed, and any fault in the audit.
 	Failures []string `json:"failures"`
 }
@@ -61,7 +71,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	// The query is left out, as it may hold a key.
 	shown := t.Scheme + "://" + t.Host + t.EscapedPath()
-	result := &Result{URL: shown, Clients: o.Clients, Warnings: []string{}, Failures: []string{}}
+	result := &Result{URL: shown, Mode: o.Mode, Clients: o.Clients, Warnings: []string{}, Failures: []string{}}
 	journey := crowd.Journey{Pages: len(sc.pages)}
 	if rehearsal != nil {
 		result.Form = rehearsal.Form
@@ -71,8 +81,8 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 			return nil, fmt.Errorf("purge the last rehearsal: %w", err)
 		}
 	}
-	g := newGenerator(&o.Scenario, journey, sc, nodes)
-	result.Summary = g.crowd.Summary(g.run(ctx, o.timeLimit(), o.Progress))
+	g := newGenerator(&o.Scenario, journey, sc, t, nodes)
+	result.send(ctx, &o, g, rehearsal)
 	if result.Served < result.People && slices.ContainsFunc(g.wallets, func(w wallet) bool { return w.line != 0 }) {
 		result.warnf("People who were not served may still hold places in the room. " +
 			"Reset it through the admin API before the next crowd comes.")
@@ -81,7 +91,8 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	result.Places = g.usher.Places
 	g.wallets = nil
 	result.Assumptions = append(o.Assumptions(journey), result.method(&o, sc)...)
-	result.warn(&o)
+	result.NotExercised = result.notExercised(&o, sc, rehearsal)
+	result.warn(&o, rehearsal)
 	if ctx.Err() != nil {
 		result.failf("The rehearsal was interrupted.")
 	}
@@ -108,7 +119,7 @@ func (o *Options) locateNodes(ctx context.Context, site target) ([]endpoint, err
 	nodes := make([]endpoint, len(targets))
 	for i, t := range targets {
 		var err error
-		if nodes[i], err = locate(ctx, t, site.Hostname()); err != nil {
+		if nodes[i], err = locate(ctx, t, site.Hostname(), o.Roots); err != nil {
 			return nil, err
 		}
 	}
@@ -136,7 +147,7 @@ func (o *Options) findForm(ctx context.Context, t target) (*form.Rehearsal, erro
 	if o.Admin.URL == "" {
 		return nil, nil
 	}
-	rehearsal, err := o.Admin.start(ctx, t.Path, o.timeLimit()+time.Minute)
+	rehearsal, err := o.Admin.start(ctx, t.Path, min(o.timeLimit()+o.FollowUp, crowd.MaxTime)+time.Minute, o.Mode == AsPhones)
 	if errors.Is(err, errNoForm) {
 		return nil, nil
 	}
@@ -144,9 +155,9 @@ func (o *Options) findForm(ctx context.Context, t target) (*form.Rehearsal, erro
 }
 
 func (r *Result) audit(ctx context.Context, o *Options, l *ledger) {
-	eachRow := o.RealRows
-	if eachRow == nil {
-		eachRow = func(visit func(reference, subject string)) error { return o.Admin.eachRow(ctx, r.Form, visit) }
+	eachRow := func(visit func(reference, subject string)) error { return o.Admin.eachRow(ctx, r.Form, visit) }
+	if o.Real != nil {
+		eachRow = o.Real.EachRow
 	}
 	if err := eachRow(l.addRow); err != nil {
 		r.failf("The audit could not be made: %v.", err)
@@ -159,7 +170,7 @@ func (r *Result) audit(ctx context.Context, o *Options, l *ledger) {
 			report.Count(r.Lost), report.Count(r.Duplicated))
 		return
 	}
-	if o.Keep || o.RealRows != nil {
+	if o.Keep || o.Real != nil {
 		return
 	}
 	_, err := o.Admin.purge(ctx, r.Form)

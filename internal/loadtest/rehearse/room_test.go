@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"bytes"
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
@@ -49,13 +50,15 @@ func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 	o.Clients = ByHeader
 	target := weir.Must(readTarget(o.URL, ""))
 	sc := weir.Must(newScript(&o, target, nil))
-	c := &connection{endpoint: weir.Must(locate(t.Context(), target, "")), ctx: t.Context()}
+	c := &connection{endpoint: weir.Must(locate(t.Context(), target, "", nil)), ctx: t.Context(), kept: new(bytes.Buffer)}
 	defer c.close()
 	var j job
 	ask := func(step crowd.Step) outcome {
 		j.Step = step
-		request := sc.append(nil, new([]byte), &j)
-		return judge(&j, weir.Must(c.exchange(request, sc.source(&j), time.Now().Add(time.Minute))))
+		request := sc.append(nil, sc.next(new([]byte), &j), &j)
+		reply := weir.Must(c.exchange(request, sc.source(&j), time.Now().Add(time.Minute)))
+		keepTicket(&j, reply)
+		return judge(&j, reply)
 	}
 	expect := func(step crowd.Step, want crowd.Verdict) {
 		t.Helper()

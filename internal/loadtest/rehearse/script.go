@@ -12,6 +12,8 @@ import (
 
 	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/form"
+	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/form/view"
 	"github.com/weir/weir/internal/loadtest/crowd"
 )
 
@@ -25,81 +27,143 @@ type script struct {
 	// searches is set if solutions must be worked out here.
 	searches bool
 
-	pages  []template
-	submit template
+	isHTTPS bool
+	// protocols are those that a phone offers over TLS.
+	protocols []string
+
+	pages []template
+	// room, navigate, asset and confirm are sent to a message's own target.
+	room, navigate, asset, confirm      template
+	submit, submitLater, askCode, check template
 	// solve is indexed by the work that is asked for.
 	solve [challenge.MaxWork + 1]template
-	// roomHeaders ends the request line of a request to a room.
-	roomHeaders string
+	// receipts is the path that a reference follows. phoneField takes a code, and fragileField is mistyped.
+	receipts, phoneField, fragileField string
 }
 
-// A template is a request's line and fixed headers, and its body, each cut at the placeholders.
+// A template is a request's target, fixed headers and body, each cut at the placeholders.
 type template struct {
-	head, body []string
-	hasBody    bool
+	method                string
+	target, headers, body []string
+	hasBody               bool
 }
 
-func newScript(s *Options, t target, rehearsal *form.Rehearsal) (*script, error) {
-	headerLines := func(accept string, own map[string]string) string {
-		header := http.Header{"Host": {t.Host}, "User-Agent": {"weir-rehearse"}, "Accept": {accept}}
-		for _, given := range []map[string]string{s.Headers, own} {
-			for name, value := range given {
-				header.Set(name, value)
-			}
-		}
-		lines := " HTTP/1.1\r\n"
-		for _, name := range slices.Sorted(maps.Keys(header)) {
-			lines += name + ": " + header.Get(name) + "\r\n"
-		}
-		return lines
+// A message is a request that is ready to be written.
+type message struct {
+	*template
+	// target replaces the template's, unless it is empty.
+	target  string
+	body    []byte
+	cookies []string
+	// unread means that nobody looks at the reply's body.
+	unread bool
+}
+
+func (m message) url() *url.URL {
+	parsed, err := url.Parse(cmp.Or(m.target, strings.Join(m.template.target, "0")))
+	if err != nil {
+		return &url.URL{Path: "/"}
 	}
-	prepare := func(accept string, r Request) template {
-		method := cmp.Or(strings.ToUpper(r.Method), http.MethodGet)
-		head := method + " " + escapeTarget(cmp.Or(r.Path, t.RequestURI())) + headerLines(accept, r.Headers)
-		hasBody := r.Body != "" || challenge.Submits(method)
-		return template{strings.Split(head, placeholder), strings.Split(r.Body, placeholder), hasBody}
+	return parsed
+}
+
+const acceptHTML, acceptJSON = "text/html,*/*", "application/json"
+
+// A templater makes the templates of one rehearsal.
+type templater struct {
+	options *Options
+	site    target
+}
+
+func (t templater) prepare(accept string, r Request) template {
+	header := http.Header{"Host": {t.site.Host}, "User-Agent": {"weir-rehearse"}, "Accept": {accept}}
+	if t.options.Mode == AsPhones {
+		header.Set("Accept-Encoding", "gzip")
 	}
-	const html, json = "text/html,*/*", "application/json"
+	for _, given := range []map[string]string{t.options.Headers, r.Headers} {
+		for name, value := range given {
+			header.Set(name, value)
+		}
+	}
+	lines := ""
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		lines += name + ": " + header.Get(name) + "\r\n"
+	}
+	method := cmp.Or(strings.ToUpper(r.Method), http.MethodGet)
+	return template{
+		method:  method,
+		target:  strings.Split(escapeTarget(cmp.Or(r.Path, t.site.RequestURI())), placeholder),
+		headers: strings.Split(lines, placeholder),
+		body:    strings.Split(r.Body, placeholder),
+		hasBody: r.Body != "" || challenge.Submits(method),
+	}
+}
+
+func newScript(o *Options, site target, rehearsal *form.Rehearsal) (*script, error) {
+	t := templater{o, site}
 	sc := &script{
-		clients: s.Clients, clientHeader: http.CanonicalHeaderKey(s.ClientHeader),
-		searches:    s.Solve || rehearsal == nil,
-		roomHeaders: strings.ReplaceAll(headerLines(json, nil), placeholder, "0"),
+		clients: o.Clients, clientHeader: http.CanonicalHeaderKey(o.ClientHeader),
+		searches: o.Solve || rehearsal == nil, isHTTPS: site.Scheme == "https", protocols: []string{"h2", "http/1.1"},
+		room:     t.prepare(acceptJSON, Request{}),
+		navigate: t.prepare(acceptHTML, Request{}),
+		asset:    t.prepare("*/*", Request{Headers: map[string]string{"Accept-Encoding": "gzip, br"}}),
 	}
 	for work := range sc.solve {
-		sc.solve[work] = prepare(json, Request{Path: challenge.Path + "?work=" + strconv.Itoa(max(work, 1))})
+		sc.solve[work] = t.prepare(acceptJSON, Request{Path: challenge.Path + "?work=" + strconv.Itoa(max(work, 1))})
 	}
-	for _, request := range s.Requests {
+	for _, request := range o.Requests {
 		// This is no valid mark, so one of Weir's forms will refuse to register it as real.
 		headers := map[string]string{form.RehearsalHeader: "plain"}
 		maps.Copy(headers, request.Headers)
 		request.Headers = headers
-		sc.pages = append(sc.pages, prepare("*/*", request))
+		sc.pages = append(sc.pages, t.prepare("*/*", request))
+		if len(request.Body) > largestFrame/2 {
+			sc.protocols = []string{"http/1.1"}
+		}
 	}
 	if sc.pages == nil {
-		sc.pages = []template{prepare(html, Request{})}
+		sc.pages = []template{sc.navigate}
 	}
 	if rehearsal == nil {
 		return sc, nil
 	}
+	return sc, sc.addForm(t, rehearsal)
+}
+
+func (sc *script) addForm(t templater, rehearsal *form.Rehearsal) (err error) {
 	marked := map[string]string{form.RehearsalHeader: rehearsal.Mark}
-	if s.Requests == nil {
+	if t.options.Requests == nil {
 		// With the mark, a form that has yet to open lets them through.
-		sc.pages[0] = prepare(html, Request{Headers: marked})
+		sc.pages[0] = t.prepare(acceptHTML, Request{Headers: marked})
 	}
 	if !sc.searches {
-		presolved := prepare(json, Request{Path: form.SolutionPath, Headers: marked})
+		presolved := t.prepare(acceptJSON, Request{Path: form.SolutionPath, Headers: marked})
 		for work := range sc.solve {
 			sc.solve[work] = presolved
 		}
 	}
-	marked["Content-Type"] = json
-	if s.RealRows != nil {
+	if t.options.Real != nil {
 		delete(marked, form.RehearsalHeader)
 	}
-	sc.submit = prepare(json, Request{Method: http.MethodPost, Headers: marked})
-	var err error
-	sc.answers, err = newAnswers(rehearsal.Fields, s.Size()+s.BotCount())
-	return sc, err
+	sc.navigate = t.prepare(acceptHTML, Request{Headers: marked})
+	marked["Content-Type"] = acceptJSON
+	post := func(path string) template {
+		return t.prepare(acceptJSON, Request{Method: http.MethodPost, Path: path, Headers: marked})
+	}
+	sc.receipts = view.RoutesPath + rehearsal.Form + "/"
+	sc.submit = post("")
+	sc.submitLater = post(t.site.EscapedPath() + "?send=later")
+	sc.askCode = post(t.site.EscapedPath() + "?send=code")
+	sc.check = post(sc.receipts + view.CheckRoute)
+	sc.confirm = post(sc.receipts)
+	sc.phoneField = rehearsal.Verify
+	for _, each := range slices.Backward(rehearsal.Fields) {
+		if each.Type == field.Phone || (each.Type == field.Digits && each.Length > 0) {
+			sc.fragileField = each.Name
+		}
+	}
+	sc.answers, err = newAnswers(rehearsal.Fields, t.options.Size()+t.options.BotCount())
+	return err
 }
 
 // escapeTarget encodes what cannot stand in a request line, and restores the placeholder.
@@ -125,35 +189,39 @@ func fill(out []byte, parts []string, person int32) []byte {
 	return out
 }
 
-// append writes a job's request. body is scratch space.
-func (s *script) append(out []byte, body *[]byte, j *job) []byte {
-	var t *template
+// next returns the usual request of a job's step. body is scratch space.
+func (s *script) next(body *[]byte, j *job) message {
 	switch j.Step {
 	case crowd.Page:
-		t = &s.pages[j.Page]
-		*body = fill((*body)[:0], t.body, j.Person)
+		*body = fill((*body)[:0], s.pages[j.Page].body, j.Person)
+		return message{template: &s.pages[j.Page], body: *body}
 	case crowd.Solve:
-		t = &s.solve[j.work]
+		return message{template: &s.solve[j.work]}
 	case crowd.Submit:
-		t = &s.submit
 		*body = s.answers.appendJSON((*body)[:0], j.Person)
+		return message{template: &s.submit, body: *body}
+	case crowd.Poll:
+		return message{template: &s.room, target: "/_weir/rooms/" + j.room.Value() + "/turn"}
 	default:
-		out = append(append(out, "GET /_weir/rooms/"...), j.room.Value()...)
-		if j.Step == crowd.Poll {
-			out = append(out, "/turn"...)
-		}
-		out = append(out, s.roomHeaders...)
+		return message{template: &s.room, target: "/_weir/rooms/" + j.room.Value()}
 	}
-	if t != nil {
-		out = fill(out, t.head, j.Person)
+}
+
+// append writes a message in HTTP/1.1, with what its sender's wallet holds.
+func (s *script) append(out []byte, m message, j *job) []byte {
+	out = append(append(out, m.method...), ' ')
+	if m.target == "" {
+		out = fill(out, m.template.target, j.Person)
 	}
+	out = append(append(out, m.target...), " HTTP/1.1\r\n"...)
+	out = fill(out, m.headers, j.Person)
 	header := func(name, value string) {
 		if value != "" {
 			out = append(append(append(append(out, name...), ": "...), value...), "\r\n"...)
 		}
 	}
 	if j.Step != crowd.Watch && j.Step != crowd.Solve {
-		header("Cookie", j.ticket)
+		header("Cookie", cookieHeader(j.ticket, m.cookies))
 		header(challenge.Header, j.solution)
 	}
 	if s.clients == ByHeader {
@@ -163,11 +231,18 @@ func (s *script) append(out []byte, body *[]byte, j *job) []byte {
 		}
 		out = append(reservedAddress(uint32(j.Address)).AppendTo(out), "\r\n"...)
 	}
-	if t == nil || !t.hasBody {
+	if !m.hasBody {
 		return append(out, "\r\n"...)
 	}
-	out = strconv.AppendInt(append(out, "Content-Length: "...), int64(len(*body)), 10)
-	return append(append(out, "\r\n\r\n"...), *body...)
+	out = strconv.AppendInt(append(out, "Content-Length: "...), int64(len(m.body)), 10)
+	return append(append(out, "\r\n\r\n"...), m.body...)
+}
+
+func cookieHeader(ticket string, others []string) string {
+	if others == nil {
+		return ticket
+	}
+	return strings.TrimSuffix(strings.Join(others, "; ")+"; "+ticket, "; ")
 }
 
 // source is the address that a job connects from, if it matters.

@@ -11,7 +11,7 @@ import (
 )
 
 // Count groups thousands.
-func Count(n int) string { return humanize.Comma(int64(n)) }
+func Count[Integer int | int64](n Integer) string { return humanize.Comma(int64(n)) }
 
 // Number keeps a decimal only where it matters.
 func Number(x float64) string {
