@@ -56,6 +56,8 @@ type Services struct {
 	Rooms      room.Rooms
 	Codes      *sms.Codes // for the forms that verify
 	Log        *slog.Logger
+	// Steps counts each form's steps, by its name.
+	Steps map[string]int
 	// Marks signs the marks of rehearsals.
 	Marks *keyring.Signer
 	// Access signs what lets a person at their own answers.

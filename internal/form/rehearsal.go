@@ -35,6 +35,11 @@ type Rehearsal struct {
 	Mark      string           `json:"mark"`
 	Challenge bool             `json:"challenge"`
 	Fields    []RehearsalField `json:"fields"`
+	// Verify names the phone field that gets a code, if any.
+	Verify string `json:"verify,omitempty"`
+	// Steps counts the form's steps, and DailyBudget is that of the real gateway.
+	Steps       int `json:"steps"`
+	DailyBudget int `json:"daily_budget"`
 }
 
 // A RehearsalField says what a field accepts.
@@ -99,7 +104,13 @@ func startRehearsal(forms []*Form) http.HandlerFunc {
 
 func (f *Form) rehearsal(until time.Time) Rehearsal {
 	mark := newToken(f.services.Marks, "", until)
-	return Rehearsal{Form: f.Name, Mark: mark, Challenge: f.Challenge, Fields: f.RehearsalFields()}
+	described := Rehearsal{Form: f.Name, Mark: mark, Challenge: f.Challenge, Fields: f.RehearsalFields()}
+	described.Steps = f.services.Steps[f.Name]
+	if f.Verify != nil {
+		described.Verify = f.Fields[f.Verify.Field].Name
+		described.DailyBudget = int(f.services.Codes.DailyBudget())
+	}
+	return described
 }
 
 // RehearsalFields says what each field accepts.

@@ -136,6 +136,10 @@ func (n *node) formServices() (form.Services, error) {
 			return submissions.WithLabelValues(name, string(result)).Inc
 		},
 	}
+	services.Steps = map[string]int{}
+	for _, settings := range n.config.Forms {
+		services.Steps[settings.Name] = len(settings.Steps)
+	}
 	if n.jobs != nil && n.jobs.SMS != nil {
 		services.Codes = n.jobs.SMS.Codes
 	}

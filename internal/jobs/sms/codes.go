@@ -50,6 +50,9 @@ func NewCodes(outbox *Outbox, regions Regions, hashKey []byte) *Codes {
 	return &Codes{outbox: outbox, regions: regions, signer: keyring.NewSigner([][]byte{hashKey})}
 }
 
+// DailyBudget returns how many messages may be sent in a day.
+func (c *Codes) DailyBudget() int64 { return c.outbox.Budget.Daily }
+
 // Name returns a keyed hash, for keeping personal data out of a store's keys.
 func (c *Codes) Name(parts ...string) string {
 	tag := c.signer.Tag([]byte(strings.Join(parts, "\x00")))
