@@ -54,3 +54,34 @@ func TestLookUpAndEraseOnePerson(t *testing.T) {
 	n.do("DELETE", api+"/registrations/"+other, "").want(t, 200)
 	n.wantRows(t, 0, 0)
 }
+
+func TestStaffCorrectSearchAndCount(t *testing.T) {
+	n := start(t, housing())
+	reference := n.post(person(1, 1, "Amnia")).reference()
+	one := api + "/registrations/" + reference
+	n.do("PATCH", one, `{"answers": {"name": "Amina"}}`).want(t, 400, "reason")
+	n.do("PATCH", one, `{"answers": {"id": "12", "age": "3"}, "reason": "r"}`).want(t, 422, "age: unknown", "id: wrong length")
+	n.do("PATCH", one, `{"answers": {"name": ["A"]}, "reason": "r"}`).want(t, 400, "name")
+	n.do("PATCH", one, `{"answers": {"name": "Amina", "wilaya": 16, "id": 109900000000000007}, "reason": "a\u0000typo"}`).
+		want(t, 200, reference, `"wilaya":"16"`)
+	n.do("GET", one+"/history", "").want(t, 200, `"reason":"a typo"`, `{"field":"name","from":"Amnia","to":"Amina"}`)
+
+	for _, typed := range []string{reference, nationalID(7), "0550 00 00 01"} {
+		equal(t, n.do("POST", api+"/search", `{"text": "`+typed+`"}`).get("records.#.answers.name"), `["Amina"]`)
+	}
+	n.do("POST", api+"/person/lookup", `{"phone": "0550000001"}`).want(t, 200, reference)
+	n.do("POST", api+"/search", `{"text": "`+nationalID(1)+`"}`).want(t, 200, `"records":[]`)
+	n.do("POST", api+"/search", `{"text": "12"}`).want(t, 400)
+
+	n.post(person(2, 2, "Other"))
+	n.do("POST", one+"/reject", `{"reason": "Owns a house."}`).want(t, 200, `"decided":true`)
+	n.do("GET", "/_weir/forms/housing/"+reference, "").want(t, 200, "Owns a house.")
+	equal(t, n.do("GET", api+"/counts?by=wilaya", "").get("rows.#.counts.rejected"), "[0,1,0]")
+	n.do("GET", api+"/counts.csv?by=wilaya&lang=fr", "").
+		want(t, 200, "'01,Adrar,0,", "16,Alger <b>,1,0,0,0,1,0,0,0,0\n", ",(no answer),1,1,")
+	n.do("GET", api+"/counts?by=name", "").want(t, 400, "no choice field")
+
+	n.do("PUT", api+"/retention", `{"losers": "2020-01-01T00:00:00Z"}`).want(t, 400, "at_once")
+	n.do("PUT", api+"/retention", `{"losers": "soon"}`).want(t, 400, "losers")
+	n.do("PUT", api+"/retention", `{"losers": "2090-01-01T01:00:00+01:00"}`).want(t, 200, `{"losers":"2090-01-01T00:00:00Z"}`)
+}
