@@ -165,13 +165,13 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 
 	show(laptop, "registrations", "Second claimant")
 	press(laptop, "Uphold", "")
-	laptop.AwaitText("There is no claim to decide")
-	const idInput = `[...document.querySelectorAll("label")].find((l) => l.textContent === "national_id").control`
+	laptop.AwaitText("There is no such claim")
+	const idInput = `[...document.querySelectorAll("label")].find((l) => l.textContent.includes("national_id")).control`
 	laptop.Eval(fmt.Sprintf("Object.assign(%s, {value: %q}).form.requestSubmit()", idInput, nationalID))
 	laptop.AwaitText("claim, dismissed")
 	laptop.AwaitText("Still asleep")
 	press(laptop, "Let in", "")
-	laptop.AwaitText("_waived")
+	laptop.AwaitText("let in without a code")
 	show(laptop, "live", "stricter")
 	press(laptop, "Enforce", "stricter")
 	laptop.AwaitText("overrides the file")

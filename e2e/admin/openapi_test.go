@@ -37,6 +37,7 @@ func TestOpenAPIAgreesWithTheHandlersAndTheirRoles(t *testing.T) {
 	d.register("+213550123456", "First claimant")
 	filled := strings.NewReplacer(
 		"{rule}", "visitors", "{room}", "launch", "{form}", "housing", "{step}", "eligibility", "{id}", "no-such-message",
+		"{reference}/withdraw", d.register("+213661000001", "Third claimant")+"/withdraw",
 		"{reference}", d.register("+213661000000", "Second claimant"),
 		"{ban}", d.call(http.MethodPost, "/api/bans", `{"client": "192.0.2.9"}`).Get("id").Str,
 		"{invitation}", d.call(http.MethodPost, "/api/rooms/launch/invitations", "").Get("id").Str,

@@ -74,6 +74,24 @@ func testUpgrade(t *testing.T, earlier, database string) {
 	for person := 1; person <= 3; person++ {
 		carrier.Await(t, e2e.Phone(person), 2)
 	}
+	workOnEarlierRow(t, w, carrier, unproved)
 	command(t, w.Dir, false, sealNow, "never proved: 1")
 	command(t, w.Dir, true, sealNow+" --with-unproved", "Entries sealed: 3")
+	eraseEveryone(t, w, unproved)
+}
+
+// workOnEarlierRow makes the staff's calls on person 2's row, which the earlier release wrote.
+func workOnEarlierRow(t *testing.T, w *e2e.Weir, carrier *smstest.Carrier, reference string) {
+	one := housingAPI + "/registrations/" + reference
+	admin(w, "POST", housingAPI+"/search", `{"text": "`+e2e.Phone(2)+`"}`).Want(t, 200, reference)
+	admin(w, "POST", one+"/reject", `{"reason": "Owns a house."}`).Want(t, 200)
+	awaitText(t, carrier, 2, "Owns a house.")
+	admin(w, "PATCH", one, `{"answers": {"wilaya": "01"}, "reason": "A typo."}`).Want(t, 200)
+	awaitStatus(t, w, reference, "accepted")
+	admin(w, "POST", housingAPI+"/recheck", "").Want(t, 200, `"rechecked":3`)
+	testenv.Eventually(t, "all are checked again, and counted", func() bool {
+		return admin(w, "GET", housingAPI+"/counts?by=wilaya", "").Field("rows.#.counts.accepted") == "[1,2]"
+	})
+	e2e.Equal(t, "the history", admin(w, "GET", one+"/history", "").Field("history.#.action"),
+		`["submitted","rejected","corrected","accepted","rechecked"]`)
 }

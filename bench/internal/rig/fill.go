@@ -15,13 +15,19 @@ import (
 const people = `
 WITH RECURSIVE counted (n) AS (SELECT CAST(1 AS bigint) UNION ALL SELECT n + 1 FROM counted WHERE n < %d),
 made AS (SELECT n, CAST(100000000000000000 + n * 2654435761 %% 4294967291 * 200000000 AS text) AS subject,
-	CAST(100000 + n / 1024 * 7919 %% 899981 AS text) || '-' ||
-	CAST(1000000 + n * 48271 %% 8999993 AS text) AS reference FROM counted)
+	CAST(10000 + n / 1024 * 7919 %% 89989 AS text) || CAST(1000000 + n * 48271 %% 8999993 AS text) AS code FROM counted)
 INSERT INTO weir_registrations (received_at, form, reference, subject, rival, status, language, answers)
-SELECT 1700000000000 + n / 20, 1, reference, subject, '', 'received', 'ar',
-	'{"national_id":"' || subject || '","phone":"+213550123456","wilaya":"' || substr(CAST(101 + n %% 69 AS text), 2) ||
+SELECT 1700000000000 + n / 20, 1, substr(code, 1, 4) || '-' || substr(code, 5, 4) || '-' || substr(code, 9),
+	subject, '', 'received', 'ar',
+	'{"national_id":"' || subject || '","phone":"+213' || (550000000 + n) ||
+	'","wilaya":"' || substr(CAST(101 + n %% 69 AS text), 2) ||
 	'","full_name":"الاسم واللقب"}'
 FROM made`
+
+// FilledPerson returns the ID and the phone of Fill's nth row, from 1.
+func FilledPerson(n int) (id, phone string) {
+	return fmt.Sprint(100000000000000000 + int64(n)*2654435761%4294967291*200000000), fmt.Sprint("+213", 550000000+n)
+}
 
 // Fill gives a stopped Weir's first form rows that no worker has seen, and then runs
 // more SQL. url is empty for SQLite.

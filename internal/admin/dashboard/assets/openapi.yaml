@@ -259,7 +259,7 @@ paths:
     parameters: &onlyForm [&form {name: form, in: path, required: true, schema: *text}]
     get:
       x-role: viewer
-      summary: Count a form's rows; reads them all
+      summary: Count a form's rows
       responses:
         "200": {description: The counts, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {registrations: &count {type: integer}, unconfirmed: *count, checking: *count, accepted: *count, rejected: *count, claims: *count, open_claims: *count}}}}}
         default: *problem
@@ -270,7 +270,7 @@ paths:
       summary: One person's registration and claims, up to 100
       requestBody: &person
         required: true
-        description: The form's unique field, by its name.
+        description: The form's unique field, by its name. A look-up also takes a phone field.
         content: {application/json: {schema: {type: object, additionalProperties: *text}, example: {national_id: "109990123456789012"}}}
       responses:
         "200": {description: Their rows, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {records: {type: [array, "null"], items: &record {$ref: "#/components/schemas/Record"}}}}}}}
@@ -280,7 +280,7 @@ paths:
     get:
       x-role: caseworker
       summary: Undecided rival claims, 100 at a time, each beside the registration that it disputes
-      parameters: &paged [{name: after, in: query, schema: *count, description: The "next" of the page before.}]
+      parameters: [&after {name: after, in: query, schema: *count, description: The "next" of the page before.}, {name: status, in: query, schema: {enum: [open, dismissed]}}]
       responses:
         "200":
           description: A page of claims
@@ -290,7 +290,7 @@ paths:
                 type: object
                 additionalProperties: false
                 properties:
-                  claims: {type: array, items: {type: object, additionalProperties: false, properties: {claim: *record, registration: {anyOf: [*record, {type: "null"}]}}}}
+                  claims: {type: array, items: {type: object, additionalProperties: false, properties: {claim: *record, registration: {anyOf: [*record, {type: "null"}]}, others: {type: array, items: *record}, shared: {type: array, items: *text}}}}
                   next: *count
         default: *problem
   /api/forms/{form}/claims/{reference}/dismiss:
@@ -298,16 +298,20 @@ paths:
     post:
       x-role: caseworker
       summary: Dismiss a claim, or an unconfirmed registration
+      requestBody: &anyReason {content: {application/json: {schema: {type: object, additionalProperties: false, properties: {reason: *text}}}}}
       responses: &oneRecord {"200": {description: The row, content: {application/json: {schema: *record}}}, default: *problem}
+  /api/forms/{form}/registrations/{reference}/reopen:
+    parameters: *reference
+    post: {x-role: caseworker, summary: Undo a dismissal or a withdrawal, requestBody: *anyReason, responses: *oneRecord}
   /api/forms/{form}/claims/{reference}/uphold:
     parameters: *reference
-    post: {x-role: caseworker, summary: "Make a claim the registration, and dismiss the one that it replaces", responses: *oneRecord}
+    post: {x-role: caseworker, summary: "Make a claim the registration, and dismiss the one that it replaces", requestBody: *anyReason, responses: *oneRecord}
   /api/forms/{form}/unconfirmed:
     parameters: *onlyForm
     get:
       x-role: caseworker
       summary: Registrations whose phone is not yet proved, 100 at a time
-      parameters: *paged
+      parameters: &paged [*after]
       responses:
         "200": {description: A page of rows, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {records: {type: array, items: *record}, next: *count}}}}}
         default: *problem
@@ -322,13 +326,105 @@ paths:
       responses:
         "200": {description: How many, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {waived: *count}}}}}
         default: *problem
+  /api/forms/{form}/registrations/{reference}/history:
+    parameters: *reference
+    get:
+      x-role: helpdesk
+      summary: The row, its arrival and its latest 500 changes
+      responses:
+        "200":
+          description: Who changed what, oldest first
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  record: *record
+                  history: {type: array, items: {type: object, additionalProperties: false, properties: {at: *time, by: *text, action: *text, was: *text, status: *text, reason: *text, changes: {type: array, items: {type: object, properties: {field: *text, from: *text, to: *text}}}}}}
+        default: *problem
+  /api/forms/{form}/registrations/{reference}/reject:
+    parameters: *reference
+    post:
+      x-role: caseworker
+      summary: Reject it, whatever the checks say; the person reads the reason
+      requestBody: &reason {required: true, content: {application/json: {schema: {type: object, required: [reason], properties: {reason: *text}}, example: {reason: Seen at the desk.}}}}
+      responses: *oneRecord
+  /api/forms/{form}/registrations/{reference}/accept:
+    parameters: *reference
+    post: {x-role: caseworker, summary: "Accept it, whatever the checks say", requestBody: *reason, responses: *oneRecord}
+  /api/forms/{form}/registrations/{reference}/recheck:
+    parameters: *reference
+    post: {x-role: caseworker, summary: Run its checks again, requestBody: *anyReason, responses: *oneRecord}
+  /api/forms/{form}/registrations/{reference}/withdraw:
+    parameters: *reference
+    post: {x-role: caseworker, summary: Withdraw it; a registration's claims end with it, requestBody: *reason, responses: *oneRecord}
   /api/forms/{form}/registrations/{reference}:
     parameters: *reference
     get: {x-role: helpdesk, summary: One registration or claim, responses: *oneRecord}
+    patch:
+      x-role: caseworker
+      summary: Correct the answers that are named, and run the checks again
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [answers, reason], properties: {answers: {type: object}, reason: *text}}, example: {answers: {wilaya: "31"}, reason: A typo.}}}}
+      responses: *oneRecord
     delete:
       x-role: operator
-      summary: Erase it; the oldest undecided claim replaces a registration
+      summary: Erase it and its history; no claim takes its place
       responses: &erased {"200": {description: The rows erased, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {erased: *count}}}}}, default: *problem}
+  /api/forms/{form}/search:
+    parameters: *onlyForm
+    post:
+      x-role: helpdesk
+      summary: Find by a reference, an ID or a phone number
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [text], properties: {text: *text}}, example: {text: "109990123456789012"}}}}
+      responses: {"200": {description: The rows, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {records: {type: array, items: *record}}}}}}, default: *problem}
+  /api/forms/{form}/recheck:
+    parameters: *onlyForm
+    post:
+      x-role: operator
+      summary: Run everyone's checks again; the staff's verdicts stand
+      requestBody: *anyReason
+      responses: {"200": {description: How many, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {rechecked: *count}}}}}, default: *problem}
+  /api/forms/{form}/counts:
+    parameters: *onlyForm
+    get:
+      x-role: viewer
+      summary: Counts by status, and by the answers to a choice field
+      parameters: &countsBy [{name: by, in: query, schema: *text, description: A choice field.}, &lang {name: lang, in: query, schema: *text, description: The language of the labels.}]
+      responses:
+        "200":
+          description: The counts
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  by: *text
+                  total: &byStatus {type: object, additionalProperties: false, properties: {registrations: *count, received: *count, checking: *count, accepted: *count, rejected: *count, unconfirmed: *count, claim: *count, dismissed: *count, withdrawn: *count}}
+                  rows: {type: array, items: {type: object, additionalProperties: false, properties: {value: *text, label: *text, counts: *byStatus}}}
+        default: *problem
+  /api/forms/{form}/counts.csv:
+    parameters: *onlyForm
+    get: {x-role: viewer, summary: The same counts for a spreadsheet, parameters: *countsBy, responses: {"200": {description: The counts, content: {text/csv: {schema: *text}}}, default: *problem}}
+  /api/forms/{form}/fields:
+    parameters: *onlyForm
+    get:
+      x-role: viewer
+      summary: The form's fields, and their options
+      parameters: [*lang]
+      responses: {"200": {description: The fields, content: {application/json: {schema: {type: array, items: {type: object, additionalProperties: false, properties: {name: *text, type: *text, options: {type: array, items: {type: object, properties: {value: *text, label: *text}}}}}}}}}, default: *problem}
+  /api/forms/{form}/retention:
+    parameters: *onlyForm
+    get:
+      x-role: operator
+      summary: When the losers' answers are erased, and when everyone's
+      responses: &retention {"200": {description: The dates, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {losers: *time, everyone: *time, swept_at: *time}}}}}, default: *problem}
+    put:
+      x-role: operator
+      summary: Replace both dates; one that is left out is never, and one that has passed needs at_once
+      requestBody: {required: true, content: {application/json: {schema: {type: object, properties: {losers: *time, everyone: *time, at_once: *flag}}, example: {everyone: "2090-01-01T00:00:00+01:00"}}}}
+      responses: *retention
   /api/forms/{form}/person/erase:
     parameters: *onlyForm
     post: {x-role: operator, summary: Erase one person's registration and claims, requestBody: *person, responses: *erased}
@@ -493,7 +589,7 @@ components:
       type: object
       additionalProperties: false
       required: [reference, received_at, status, answers]
-      properties: {reference: *text, received_at: *time, status: *text, reason: *text, language: *text, rival: *flag, answers: {type: object, additionalProperties: *text}}
+      properties: {reference: *text, received_at: *time, status: *text, reason: *text, language: *text, rival: *flag, decided: *flag, answers: {type: object, additionalProperties: *text}}
     Tally:
       type: object
       additionalProperties: false

@@ -19,7 +19,7 @@ const tabs = [
   { name: "Live", needs: "GET /api/overview", make: livePage },
   { name: "Clients", needs: "POST /api/clients/lookup", make: clientsPage },
   { name: "Keys", needs: "GET /api/keys", make: keysPage },
-  { name: "Registrations", needs: "GET /api/forms/{form}/registrations/{reference}", make: ({ forms }) => registrationsPage(forms) },
+  { name: "Registrations", needs: "GET /api/forms/{form}/counts", make: ({ forms }) => registrationsPage(forms) },
   { name: "Simulator", needs: "POST /api/simulate", make: simulatorPage },
   { name: "Staff", needs: "GET /api/staff", make: staffPage },
   { name: "Audit", needs: "GET /api/audit", make: auditPage },

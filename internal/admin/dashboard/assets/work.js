@@ -1,4 +1,4 @@
-import { atMostEvery, call, sum } from "./api.js";
+import { atMostEvery, call, may, sum } from "./api.js";
 import { Chart } from "./chart.js";
 import { button, card, dateAndTime, Figures, h, number, pair, row, span, Table } from "./dom.js";
 
@@ -50,15 +50,14 @@ export function workCard(forms) {
     failures.show((list.failures ?? []).map((f) => [f.id, [f.reference, String(f.attempts), dateAndTime(f.at), f.error, retry("Retry", path, "?id=" + encodeURIComponent(f.id))]]));
   }
 
-  // Counting reads the whole register, so it is done seldom.
-  const readCounts = atMostEvery(15, async () => {
+  const readCounts = atMostEvery(2, async () => {
     counts = await Promise.all(forms.map((form) => /** @type {Promise<Counts>} */ (call("GET", "forms/" + encodeURIComponent(form.name)))));
   });
   const readJobs = atMostEvery(5, async () => {
     jobs = /** @type {Jobs} */ (await call("GET", "jobs"));
     steps.show(jobs.forms.flatMap(({ form, steps }) => (steps ?? []).map((step) => {
       const path = `forms/${encodeURIComponent(form)}/steps/${encodeURIComponent(step.step)}`;
-      const actions = step.failed + step.retrying ? row(button("Show failures", () => listFailures(path)), retry("Retry all", path, "")) : "";
+      const actions = step.failed + step.retrying > 0 && may("POST /api/forms/{form}/steps/{step}/retry") ? row(button("Show failures", () => listFailures(path)), retry("Retry all", path, "")) : "";
       const cells = [step.waiting, step.running, step.retrying, step.awaiting_outcome, step.failed].map(number);
       return /** @type {[string, (Node | string)[]]} */ ([path, [h("span", {}, step.step, h("small", {}, form)), ...cells, actions]]);
     })));
