@@ -60,7 +60,8 @@ func TestStaffCorrectSearchAndCount(t *testing.T) {
 	reference := n.post(person(1, 1, "Amnia")).reference()
 	one := api + "/registrations/" + reference
 	n.do("PATCH", one, `{"answers": {"name": "Amina"}}`).want(t, 400, "reason")
-	n.do("PATCH", one, `{"answers": {"id": "12", "age": "3"}, "reason": "r"}`).want(t, 422, "age: unknown", "id: wrong length")
+	n.do("PATCH", one, `{"answers": {"id": "12", "age": "3"}, "reason": "r"}`).
+		want(t, 422, "age: unknown", "id: wrong length")
 	n.do("PATCH", one, `{"answers": {"name": ["A"]}, "reason": "r"}`).want(t, 400, "name")
 	n.do("PATCH", one, `{"answers": {"name": "Amina", "wilaya": 16, "id": 109900000000000007}, "reason": "a\u0000typo"}`).
 		want(t, 200, reference, `"wilaya":"16"`)
@@ -83,5 +84,6 @@ func TestStaffCorrectSearchAndCount(t *testing.T) {
 
 	n.do("PUT", api+"/retention", `{"losers": "2020-01-01T00:00:00Z"}`).want(t, 400, "at_once")
 	n.do("PUT", api+"/retention", `{"losers": "soon"}`).want(t, 400, "losers")
-	n.do("PUT", api+"/retention", `{"losers": "2090-01-01T01:00:00+01:00"}`).want(t, 200, `{"losers":"2090-01-01T00:00:00Z"}`)
+	n.do("PUT", api+"/retention", `{"losers": "2090-01-01T01:00:00+01:00"}`).
+		want(t, 200, `{"losers":"2090-01-01T00:00:00Z"}`)
 }

@@ -84,7 +84,8 @@ func (f *Form) serveFields(r *http.Request, _ admin.Nothing) ([]fieldSummary, er
 			continue
 		}
 		for _, option := range question.Options.List {
-			fields[i].Options = append(fields[i].Options, optionSummary{option.Value, question.Options.Label(option.Value, code)})
+			label := question.Options.Label(option.Value, code)
+			fields[i].Options = append(fields[i].Options, optionSummary{option.Value, label})
 		}
 	}
 	return fields, nil

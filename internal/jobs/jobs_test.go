@@ -24,7 +24,8 @@ func TestJobs(t *testing.T) {
 		"two workers": testTwoWorkers, "retired step": testRetiredStep,
 		"rescue": testRescue, "expired code": testExpiredCode,
 		"spent budget": testSpentBudget,
-		"late worker":  testLateWorker, "rechecking everyone": testRecheckingEveryone, "outdated notices": testOutdatedNotices,
+		"late worker":  testLateWorker, "rechecking everyone": testRecheckingEveryone,
+		"outdated notices": testOutdatedNotices,
 	}
 	for name, run := range cases {
 		cases[name] = func(t *testing.T, at databasetest.Location) {

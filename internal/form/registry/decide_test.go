@@ -147,7 +147,8 @@ func corrections(t *testing.T, at location) {
 		record = must(r.Correct(ctx, reference, to(later, "1", "+1", "Amina")))
 	}
 	equal(t, record.ReceivedAt, noon)
-	want := Event{later.At, "caseworker", ActionCorrected, Received, Received, "a typo", []Change{{"name", "Amnia", "Amina"}}}
+	changes := []Change{{"name", "Amnia", "Amina"}}
+	want := Event{later.At, "caseworker", ActionCorrected, Received, Received, "a typo", changes}
 	equal(t, fmt.Sprint(must(r.History(ctx, record))[1:]), fmt.Sprint([]Event{want}))
 
 	equal(t, must(r.Correct(ctx, reference, to(byPerson, "2", "+1", "Amina"))).Rival, true)
