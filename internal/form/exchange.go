@@ -48,6 +48,16 @@ func (x *exchange) asksToSend(what string) bool {
 	return strings.Contains(x.r.URL.RawQuery, "send") && x.r.URL.Query().Get("send") == what
 }
 
+// asksToRedraw reports whether a browser without scripts only wants its page back, in another
+// language or with other options. Nothing is being submitted, so it drops the entry's faults.
+func (x *exchange) asksToRedraw(e *entry.Entry) bool {
+	if !x.asksToSend("page") {
+		return false
+	}
+	clear(e.Faults)
+	return true
+}
+
 // readEntry returns what was posted, valid or not. If the body cannot be read at all, it answers and returns nil.
 func (x *exchange) readEntry() *entry.Entry {
 	body, err := x.readBody()

@@ -29,8 +29,7 @@ func (x *exchange) serveFind() {
 	}
 	byCode := x.pages.FindsByCode() && x.provesByCode(e)
 	asPage := func(summary string) page.Document { return x.pages.FindPage(x.speaker, byCode, e, summary) }
-	if x.asksToSend("page") {
-		clear(e.Faults)
+	if x.asksToRedraw(e) {
 		x.sendPage(http.StatusOK, asPage(""))
 		return
 	}

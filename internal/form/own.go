@@ -51,8 +51,7 @@ func (x *exchange) serveAnswers(reference string, e *entry.Entry) {
 	}
 	byCode := x.provesByCode(e)
 	asPage := func(summary string) page.Document { return x.pages.ProofPage(x.speaker, reference, byCode, e, summary) }
-	if x.asksToSend("page") {
-		clear(e.Faults)
+	if x.asksToRedraw(e) {
 		x.sendPage(http.StatusOK, asPage(""))
 		return
 	}
@@ -90,8 +89,7 @@ func (x *exchange) serveAnswersAgain(reference string, e *entry.Entry) {
 		return
 	}
 	var changes *entry.Entry
-	if x.asksToSend("page") {
-		clear(e.Faults)
+	if x.asksToRedraw(e) {
 		changes = e
 	}
 	x.sendAnswers(record, e.Access, changes)
