@@ -76,7 +76,7 @@ var scenarios = []scenario{
 
 // overload starts on a front that has learnt nothing, and gives it a few seconds.
 func overload(t trial) []float64 {
-	const from, to = 6 * time.Second, 16 * time.Second
+	const from, to = 8 * time.Second, 20 * time.Second
 	s := newSender(t.kind, t.url)
 	time.AfterFunc(from, func() { t.site.takeLatencies() })
 	s.arrive(to, strangers, steadily(10*t.best))

@@ -27,6 +27,8 @@ const (
 	// deepestProbe of its present one.
 	probeDepth   = 0.75
 	deepestProbe = 0.55
+	// While latency keeps falling, each further round of a probe has this share of the last one's limit.
+	deeperProbe = 0.62
 	// Probes are at least probePeriod apart, and take at most one part in probeRarity of the time.
 	probePeriod = 8 * time.Second
 	probeRarity = 10
@@ -59,19 +61,23 @@ type controller struct {
 	excused float64
 
 	// doubtful means that the baseline may have been measured under load.
-	doubtful  bool
-	nextProbe time.Duration
-	probeTook time.Duration
-	sinceFull time.Duration
-	probe     probe
+	doubtful            bool
+	nextProbe, probedAt time.Duration
+	probeTook           time.Duration
+	sinceFull           time.Duration
+	probe               probe
 }
 
 // A probe lowers the limit to measure the baseline. It is under way if rounds is above zero.
 type probe struct {
 	rounds int
+	// cuts counts those that the probe interrupted.
+	cuts int
 	// limit and before are from the last ordinary round. before follows the baseline as it changes.
 	limit  int
 	before reading
+	// previous is the round before the present one, by the present baseline.
+	previous reading
 }
 
 func newController(wallClock func(time.Duration) time.Duration) controller {
@@ -92,10 +98,10 @@ func (c *controller) setLimit(limit float64) {
 // steadyLimit is the limit, but for a probe or a cut that has yet to prove itself.
 func (c *controller) steadyLimit() int {
 	switch {
+	case c.cuts > 0 || c.probe.cuts > 0:
+		return c.uncut
 	case c.probe.rounds > 0:
 		return c.probe.limit
-	case c.cuts > 0:
-		return c.uncut
 	}
 	return c.limit
 }
@@ -107,13 +113,12 @@ func (c *controller) isSearching() bool { return c.step >= hastyStep && c.limit 
 func (c *controller) observe(now time.Duration, s sample, rest *flight) {
 	if c.isDraining {
 		c.isDraining = rest.count > c.limit
-		c.begin(now, c.isHasty)
+		c.begin(now, c.mode)
 	}
 	c.add(now, s)
 	if now >= c.nextProbe && c.probeIsDue(now) {
 		c.startProbe(c.last)
-		c.begin(now, false)
-		c.isDraining = rest.count > c.limit
+		c.beginRound(now, rest)
 		return
 	}
 	r, done := c.read(now, rest.oldestBegan(now))
@@ -122,11 +127,23 @@ func (c *controller) observe(now time.Duration, s sample, rest *flight) {
 	}
 	if c.probe.rounds > 0 {
 		c.judgeProbe(r)
+		c.probedAt = now
 	} else {
 		c.judge(r)
 	}
-	c.begin(now, c.isSearching() && r.waited > 0 && c.probe.rounds == 0)
+	c.beginRound(now, rest)
+}
+
+func (c *controller) beginRound(now time.Duration, rest *flight) {
 	c.isDraining = rest.count > c.limit
+	switch {
+	case c.probe.rounds > 0:
+		c.begin(now, probing)
+	case c.isSearching() && c.last.waited > 0:
+		c.begin(now, hasty)
+	default:
+		c.begin(now, ordinary)
+	}
 }
 
 func (c *controller) judge(r reading) {
@@ -151,6 +168,8 @@ func (c *controller) judge(r reading) {
 	switch {
 	case c.cutsAreFutile(r):
 		r = c.acceptSlowness(r)
+	case c.doubtful && r.waited > 0.9 && !r.isCollapsed() && c.seemsFull(r) && (c.cuts > 0 || !r.isOver()):
+		c.startProbe(r)
 	case isInUse && (r.isOver() || c.cuts > 0 && r.inflation > tolerated):
 		c.cut(r)
 	case c.cuts > 0:
@@ -158,8 +177,6 @@ func (c *controller) judge(r reading) {
 	case r.isOver():
 	case r.waited == 0:
 		c.setLimit(max(float64(c.limit), 2*r.useful()))
-	case c.doubtful && r.waited > 0.9 && c.seemsFull(r):
-		c.startProbe(r)
 	case r.isAtEase(), c.isSearching() && r.inflation < atEase+3*r.noise:
 		c.grow(r, true)
 	default:
@@ -295,54 +312,77 @@ func (c *controller) probeIsDue(now time.Duration) bool {
 	c.nextProbe = now + period - c.wallClock(now)%period
 	isFull := c.last.waited > 0.9 && !(c.isSearching() && c.last.inflation < tolerated)
 	isStrained := c.sinceFull < overloadMemory && c.last.inflation > relieved+3*c.last.noise
-	return isOnTime && c.probe.rounds == 0 && (isFull || isStrained)
+	isFresh := c.probedAt > 0 && now-c.probedAt < period/2 && c.last.inflation < tolerated
+	return isOnTime && !isFresh && c.probe.rounds == 0 && (isFull || isStrained)
 }
 
 func (c *controller) startProbe(before reading) {
-	c.probe = probe{rounds: 1, limit: c.steadyLimit(), before: before}
+	c.probe = probe{rounds: 1, limit: c.limit, before: before, previous: before}
+	if before.inflation > tolerated {
+		c.probe.cuts = c.cuts
+	}
 	c.cuts = 0
 	share := max(probeDepth/max(before.inflation, 1), deepestProbe)
-	c.setLimit(min(share*before.concurrency, float64(c.limit-1)))
+	// Going down to one would cost a small upstream half its work, so only a further round does that.
+	c.setLimit(min(max(min(share*before.concurrency, float64(c.limit-1)), 2), float64(c.limit)))
 }
 
 // judgeProbe goes deeper for as long as latency falls with the limit.
 func (c *controller) judgeProbe(r reading) {
 	p := &c.probe
-	share, _ := gain(p.before, r)
-	isFlat := share > 0.85
-	factor := r.ratio
-	switch {
-	case r.isCollapsed():
-		factor = 1
-	case r.ratio > 1 && isFlat:
-		factor = math.Pow(r.ratio, 0.75)
-	case r.ratio > 1-2*r.noise:
-		factor = math.Sqrt(min(r.ratio, 1+r.noise))
+	if p.cuts > 0 && p.rounds == 1 && r.inflation > tolerated {
+		c.cuts = p.cuts + 1 // it was one more cut, and not enough
+		c.probe = probe{}
+		c.judge(r)
+		return
 	}
+	share, _ := gain(p.previous, r)
+	isFlat := share > 0.85
+	// A doubtful baseline may match this round only because it was measured under the same load.
+	wasTooHigh := r.inflation < min(0.87, 1-2*r.noise) || c.doubtful
+	factor := p.correction(r, isFlat)
 	c.rescale(factor)
 	if r.inflation != 1 { // under the noise floor, the baseline makes no difference
 		p.before.ratio /= factor
 		p.before.inflation /= factor
+		r.inflation /= factor
 	}
-	// A doubtful baseline may match this round only because it was measured under the same load.
-	isStillFalling := r.inflation < min(0.87, 1-2*r.noise) || c.doubtful && p.rounds == 1 && share < 0.3
-	if isStillFalling && c.limit > c.least {
+	if wasTooHigh && share < 0.35+r.noise && c.limit > c.least {
 		p.rounds++
-		c.setLimit(float64(c.limit / 2))
+		p.previous = r
+		c.setLimit(min(deeperProbe*float64(c.limit), float64(c.limit-1)))
 		return
 	}
-	most := p.before.useful() * relieved
-	if !p.before.isOver() {
+	c.endProbe(r, isFlat && p.rounds == 1)
+}
+
+// correction returns the factor for the baseline. Latency that followed the limit down cannot raise it.
+func (p *probe) correction(r reading, isFlat bool) float64 {
+	switch {
+	case r.isCollapsed():
+		return 1
+	case r.ratio > 1 && isFlat && p.rounds > 1:
+		return r.ratio // the round before was lucky
+	case r.ratio > 1 && isFlat:
+		return math.Pow(r.ratio, 0.75)
+	case r.ratio > 1-2*r.noise:
+		return math.Sqrt(min(r.ratio, 1+r.noise))
+	}
+	return r.ratio * (1 + r.noise)
+}
+
+// endProbe restores the limit, or as much of it as the new baseline allows.
+func (c *controller) endProbe(r reading, hadRoom bool) {
+	p := &c.probe
+	most := max(p.before.useful(), p.previous.useful(), r.useful()) * relieved
+	if !p.before.isOver() && p.rounds == 1 {
 		most = max(most, p.before.concurrency)
 	}
-	if p.rounds > 1 {
-		most = p.before.useful() * atEase
-	}
 	c.setLimit(float64(p.limit))
-	if !isFlat || p.rounds > 1 {
-		c.setLimit(min(float64(p.limit), math.Ceil(most)))
+	if !hadRoom {
+		c.setLimit(min(float64(p.limit), most))
 	}
-	if !p.before.isAtEase() && !isFlat {
+	if !hadRoom && !p.before.isAtEase() {
 		c.step = smallStep
 	}
 	c.last = p.before

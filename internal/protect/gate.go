@@ -78,7 +78,7 @@ func (g *gate) tryStart(now time.Duration, r *request) bool {
 		return false
 	}
 	if g.counts.Passed == 0 {
-		g.begin(now, true)
+		g.begin(now, hasty)
 	}
 	g.counts.Passed++
 	g.occupy(now, r)

@@ -25,8 +25,9 @@ const (
 	patientRound = 1500 * time.Millisecond
 	// firstRound is the longest that the first round waits for its slow replies.
 	firstRound = time.Second
-	// fineError is the relative standard error that an ordinary round aims for, and roughError a hasty one.
+	// fineError is the relative standard error that an ordinary round aims for. Others settle for less.
 	fineError  = 0.04
+	probeError = 0.06
 	roughError = 0.15
 )
 
@@ -85,14 +86,26 @@ type meter struct {
 
 	// A round ignores what ends before from, and is first looked at when it is due.
 	began, from, due time.Duration
-	isHasty          bool
+	mode             mode
 	sums             roundSums
 }
 
-type roundSums struct{ count, failures, abandoned, waited, concurrency, latency, squares, variation float64 }
+type roundSums struct{ count, failures, abandoned, waited, concurrency, latency, squares, variation, excess float64 }
 
-// begin starts a round. A hasty one is for a change so large that a rough reading will show it.
-func (m *meter) begin(now time.Duration, hasty bool) {
+func (s *roundSums) span() time.Duration { return fromSeconds(s.squares / s.latency) }
+
+// A mode says what a round is for.
+type mode uint8
+
+const (
+	ordinary mode = iota
+	// hasty is for a change so large that a rough reading will show it.
+	hasty
+	// probing means that the upstream should be at ease, although requests wait.
+	probing
+)
+
+func (m *meter) begin(now time.Duration, mode mode) {
 	for _, id := range m.seen {
 		k := &m.kinds[id]
 		*k = kind{baseline: k.baseline, samples: k.samples, usual: k.usual}
@@ -100,7 +113,7 @@ func (m *meter) begin(now time.Duration, hasty bool) {
 	m.seen = m.seen[:0]
 	m.sums = roundSums{}
 	m.began = now
-	m.isHasty = hasty
+	m.mode = mode
 	m.from = now + m.span
 	m.due = m.from + max(m.span, shortestRound)/4
 }
@@ -162,17 +175,12 @@ func (m *meter) read(now, oldest time.Duration) (r reading, done bool) {
 	r = m.sumUp(now)
 	// The first replies to come back are the quick ones, and would make too low a baseline.
 	awaitsSlowOnes := m.span == 0 && oldest < (m.began+now)/2 && r.duration < firstRound
-	isPrecise := r.noise <= fineError && now-m.from >= max(m.span, shortestRound)
-	if m.isHasty || r.inflation > ceiling*(1+3*r.noise) {
-		isPrecise = r.noise <= roughError
-	}
-	isPrecise = isPrecise && m.sums.count >= enoughSamples
 	isOverdue := now-m.from >= max(patientRound, 3*m.span)
-	if awaitsSlowOnes || !isPrecise && !isOverdue {
+	if awaitsSlowOnes || !isOverdue && !m.isPrecise(now, r) {
 		m.due = now + shortestRound/4
 		return r, false
 	}
-	m.span = max(fromSeconds(m.sums.squares/m.sums.latency), m.span*6/10)
+	m.span = max(m.sums.span(), m.span*6/10)
 	if m.sums.failures == 0 { // they come and go with the limit, and are no part of the upstream's usual spread
 		share := m.sums.count / (m.sums.count + min(m.samples, variationMemory))
 		m.variation += share * (m.sums.variation - m.variation)
@@ -183,6 +191,21 @@ func (m *meter) read(now, oldest time.Duration) (r reading, done bool) {
 		r = m.sumUp(now)
 	}
 	return r, true
+}
+
+// isPrecise reports whether the round has heard enough for its purpose.
+func (m *meter) isPrecise(now time.Duration, r reading) bool {
+	isLong := now-m.from >= max(m.span, shortestRound)
+	missesSlowOnes := m.sums.span() < m.span/3
+	switch {
+	case m.sums.count < enoughSamples || missesSlowOnes && !isLong:
+		return false
+	case m.mode == hasty || r.inflation > ceiling*(1+3*r.noise):
+		return r.noise <= roughError
+	case m.mode == probing:
+		return r.noise <= probeError && (isLong || r.inflation < 0.7) && !missesSlowOnes
+	}
+	return r.noise <= fineError && isLong
 }
 
 func (m *meter) sumUp(now time.Duration) reading {
@@ -199,10 +222,13 @@ func (m *meter) sumUp(now time.Duration) reading {
 	}
 	noise := math.Sqrt(variance) / max(total, m.sums.count*noiseFloor)
 	m.sums.variation = noise * noise * m.sums.count
+	if m.sums.count < 20+20*m.variation {
+		noise = max(noise, math.Sqrt(m.variation/m.sums.count))
+	}
 	r := reading{
 		ratio:       1,
 		inflation:   1,
-		noise:       max(noise, math.Sqrt(m.variation/m.sums.count)),
+		noise:       noise,
 		concurrency: m.sums.concurrency / m.sums.count,
 		waited:      m.sums.waited / m.sums.count,
 		failed:      m.sums.failures / m.sums.count,
@@ -211,26 +237,31 @@ func (m *meter) sumUp(now time.Duration) reading {
 		duration:    now - m.began,
 	}
 	if count > 0 {
+		m.sums.excess = (cost - atEase) / count
 		r.ratio = cost / atEase
 		r.inflation = max(cost/count, noiseFloor) / max(atEase/count, noiseFloor)
 	}
 	return r
 }
 
-// learnKinds moves every settled baseline by the same share, which keeps their sum. So the kinds can
-// trade places, but a long overload cannot creep into the baseline.
+// learnKinds keeps the kinds' baselines in proportion. Load distorts that, as waiting adds as much to a cheap
+// request as to a dear one. So a round in which requests waited teaches only of new kinds, unless it is a probe.
 func (m *meter) learnKinds(r reading) {
 	for _, id := range m.seen {
 		k := &m.kinds[id]
+		// Moving every kind by the same share keeps their sum, so a rising load cannot creep into it.
 		atEase, share := k.cost/k.served()/r.ratio, reshaping
-		if k.samples < settledSamples*(1+3*m.variation) {
-			share = k.count / (k.count + k.samples)
+		switch {
+		case k.baseline == 0:
+			atEase, share = max(k.goodCost()/r.ratio, k.goodCost()-m.sums.excess), 1
+			k.samples = k.count
+		case m.mode == probing:
+			share = k.count / (k.count + 1)
+		case r.waited > 0:
+			continue
+		case k.samples < settledSamples*(1+3*m.variation):
 			k.samples += k.count
-			if r.waited == 0 {
-				atEase = k.goodCost()
-			} else if k.baseline == 0 {
-				atEase = k.goodCost() / r.ratio
-			}
+			atEase, share = k.goodCost(), k.count/k.samples
 		}
 		k.baseline += share * (atEase - k.baseline)
 	}

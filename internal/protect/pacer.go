@@ -25,8 +25,11 @@ const (
 	gentleCut = 0.88
 	deepCut   = 0.7
 	// People arrive in clumps, so readings are averaged over smoothing, and a delay under harmlessDelay is no trouble.
-	smoothing     = 2 * time.Second
-	harmlessDelay = 100 * time.Millisecond
+	smoothing        = 2 * time.Second
+	harmlessDelay    = 100 * time.Millisecond
+	harmlessFailures = 0.05
+	// Readings within sameLatency of each other, as a logarithm, count as level.
+	sameLatency = 0.18
 	// A reading older than staleAfter no longer speaks for the upstream.
 	staleAfter = 10 * time.Second
 )
@@ -56,7 +59,7 @@ func (p *pacer) observe(now time.Duration, s sample) {
 	if !done {
 		return
 	}
-	p.begin(now, false)
+	p.begin(now, ordinary)
 	p.follow(r, r.concurrency < 1.5)
 	if p.last.ratio > 0 {
 		kept := math.Exp(-float64(r.duration) / float64(smoothing))
@@ -81,15 +84,17 @@ func (p *pacer) next(now time.Duration, current float64, holding, isStuck bool) 
 	if now-p.readAt > staleAfter {
 		r = reading{}
 	}
-	isDelayed := r.latency-r.baseline() > harmlessDelay || r.failed > 0.05
+	if isStuck {
+		r = reading{abandoned: 1}
+	}
+	isDelayed := r.latency-r.baseline() > harmlessDelay || r.failed > harmlessFailures
 	next := current
 	switch {
-	case isStuck || r.isCollapsed() || r.isOver() && isDelayed:
-		if !p.wasCut || now-p.cutAt >= cutGap {
-			next *= p.cut(now, r, isStuck)
-		}
-		if next < current {
-			next = min(next, p.lagging)
+	case r.isCollapsed():
+		next = p.cut(now, r, current)
+	case r.isOver() && isDelayed:
+		if !p.acceptSlowness(r) {
+			next = p.cut(now, r, current)
 		}
 	case holding && now-p.changedAt > time.Second*9/10:
 		p.firstCut = reading{}
@@ -131,24 +136,31 @@ func (p *pacer) rise(now time.Duration, r reading, current float64) float64 {
 	return share
 }
 
-// cut returns the factor for the pace. If fewer requests have left latency as it was, it accepts that instead.
-func (p *pacer) cut(now time.Duration, r reading, isStuck bool) float64 {
-	if isStuck || r.isCollapsed() {
-		return deepCut
-	}
-	if math.Abs(math.Log(r.inflation/p.firstCut.inflation)) > 0.18 {
+// acceptSlowness raises the baseline if fewer requests have left latency as it was.
+func (p *pacer) acceptSlowness(r reading) (accepted bool) {
+	if math.Abs(math.Log(r.inflation/p.firstCut.inflation)) > sameLatency {
 		p.firstCut = r
 	}
-	isEasing := now-p.cutAt < 3*cutGap && r.inflation < 0.8*p.atCut.inflation
-	switch {
-	case r.concurrency < 0.7*p.firstCut.concurrency && r.failed < 0.05:
-		p.rescale(r.ratio)
-		p.last, p.firstCut = reading{}, reading{}
-		return 1
-	case isEasing:
-		return 1
-	case r.inflation > 3*ceiling:
-		return deepCut
+	if r.concurrency >= deepCut*p.firstCut.concurrency || r.failed > harmlessFailures {
+		return false
 	}
-	return gentleCut
+	p.rescale(r.ratio)
+	p.last, p.firstCut = reading{}, reading{}
+	return true
+}
+
+// cut returns the pace that should follow a slow reading.
+func (p *pacer) cut(now time.Duration, r reading, current float64) float64 {
+	factor := gentleCut
+	switch {
+	case p.wasCut && now-p.cutAt < cutGap:
+		return current
+	case r.isCollapsed():
+		factor = deepCut
+	case now-p.cutAt < 3*cutGap && r.inflation < 0.8*p.atCut.inflation:
+		return current // the last cut is working
+	case r.inflation > 3*ceiling:
+		factor = deepCut
+	}
+	return min(factor*current, p.lagging)
 }
