@@ -3,9 +3,12 @@ package protect
 import (
 	"flag"
 	"fmt"
+	"math"
 	"math/rand/v2"
 	"testing"
 	"time"
+
+	"pgregory.net/rapid"
 )
 
 var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with")
@@ -326,4 +329,55 @@ func TestHigherRanksAreServedFirst(t *testing.T) {
 	if got.refused["inside"] > 0 || got.served["crowd"] < 500 {
 		t.Errorf("served %v, and refused %v", got.served, got.refused)
 	}
+}
+
+func TestOneSlowdownAfterAnother(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		w := newWorld(seed, 1, &pool{workers: 1000}, steady(10*ms))
+		w.open(stream{perSecond: 300})
+		for _, work := range []time.Duration{10 * ms, 50 * ms, 125 * ms, 300 * ms} {
+			w.workload = steady(work)
+			w.measure(15 * second)
+			wantFewRefused(t, w.measure(5*second))
+		}
+	})
+}
+
+func TestAnUpstreamIsUsedFullyAgainAfterAnOutage(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		site := &pool{workers: 30, rejects: true}
+		w := newWorld(seed, 1, site, noisy(50*ms, 0.3))
+		w.open(stream{perSecond: 300})
+		w.measure(5 * second)
+		site.workers = 0
+		w.measure(20 * second)
+		site.workers = 30
+		w.measure(15 * second)
+		wantFewRefused(t, w.measure(5*second))
+	})
+}
+
+func TestNoSamplesPutTheControllerOutOfOrder(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		c := newController(func(now time.Duration) time.Duration { return now })
+		c.setBounds(2, 500)
+		var now time.Duration
+		for range 30 {
+			s := sample{
+				kind:        kindID(rapid.IntRange(0, 2).Draw(t, "kind")),
+				latency:     rapid.SampledFrom([]time.Duration{0, ms, 100 * ms, second, time.Hour}).Draw(t, "latency"),
+				concurrency: rapid.IntRange(1, 600).Draw(t, "concurrency"),
+				waited:      rapid.Bool().Draw(t, "waited"),
+				failed:      rapid.IntRange(0, 4).Draw(t, "failed") == 4,
+			}
+			for range 20 {
+				now += max(s.latency/2, 50*ms)
+				c.observe(now, s, &flight{})
+			}
+			baseline := c.kinds[s.kind].baseline
+			if c.limit < 2 || c.limit > 500 || math.IsNaN(baseline) || math.IsInf(baseline, 0) || baseline < 0 {
+				t.Fatalf("the limit is %d, and the baseline %v", c.limit, baseline)
+			}
+		}
+	})
 }

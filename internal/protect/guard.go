@@ -15,7 +15,8 @@ const passRank = 1 << 40
 
 var (
 	overloaded = reply.Problem{
-		Status: http.StatusServiceUnavailable, Detail: "The site is busy, and has not acted on this request. Try again shortly.",
+		Status: http.StatusServiceUnavailable,
+		Detail: "The site is busy, and has not acted on this request. Try again shortly.",
 	}.Render()
 	notCompleted = reply.Problem{Status: http.StatusRequestTimeout, Detail: "The request was not completed."}.Render()
 )

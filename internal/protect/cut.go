@@ -1,0 +1,66 @@
+package protect
+
+import "math"
+
+// cut lowers the limit to where latency should be relieved, or by half.
+func (c *controller) cut(r reading) {
+	if c.cuts == 0 {
+		c.uncut = c.limit
+	}
+	c.cuts++
+	c.step = smallStep
+	from, share := min(float64(c.limit), 2*r.concurrency), max(relieved/r.inflation, 0.5)
+	if r.isBacklogged() {
+		from = min(from, r.concurrency)
+	}
+	if r.isCollapsed() {
+		share = 0.5
+	}
+	c.setLimit(min(math.Ceil(share*from), float64(c.limit-1)))
+}
+
+// endCuts gives back part of a cut that went too far.
+func (c *controller) endCuts(r reading) {
+	c.cuts = 0
+	if r.isAtEase() {
+		limit := float64(c.limit)
+		c.setLimit(min(math.Sqrt(limit*float64(c.uncut)), 1.5*limit))
+		c.step = 2 * smallStep
+	}
+}
+
+// cutsAreFutile reports whether the upstream is slow for another reason than its load.
+func (c *controller) cutsAreFutile(r reading) bool {
+	switch {
+	case c.cuts == 0 || r.isCollapsed() || r.inflation < tolerated:
+		return false
+	case c.excused > ceiling && r.inflation < 2*ceiling:
+		return false // nodes that kept excusing each other's load would raise their baselines without end
+	case c.cuts == 1:
+		// The first slow round may have caught only the start of the trouble, so it cannot excuse much.
+		return !r.isOver() && stayedSlow(c.last, r)
+	}
+	return stayedSlow(c.last, r) || stayedSlow(c.firstCut, r) || c.limit == c.least && r.isOver()
+}
+
+// acceptSlowness raises the baseline and undoes the cuts. It returns the reading by the new baseline.
+func (c *controller) acceptSlowness(r reading) reading {
+	// A reading near the ceiling may be another node's doing, so it moves the baseline only a little.
+	left := min(max(ceiling*tolerated/r.inflation, 1), tolerated)
+	c.rescale(r.ratio / left)
+	c.excused = max(c.excused, 1) * r.ratio / left
+	c.probeTook /= 2
+	r.ratio, r.inflation = left, left
+	c.setLimit(float64(c.uncut))
+	r.concurrency = float64(c.limit)
+	c.cuts = 0
+	if left == 1 {
+		c.step = fullStep // slower requests need more slots for the same traffic
+	}
+	return r
+}
+
+func stayedSlow(before, after reading) bool {
+	share, _ := gain(before, after)
+	return share > 0.6 && after.concurrency < before.concurrency
+}
