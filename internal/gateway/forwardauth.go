@@ -64,6 +64,13 @@ func ForwardAuth(options ForwardAuthOptions, next http.Handler) http.Handler {
 			reply.Write(w, r, http.StatusBadRequest, "Describe the request in "+asked.sources+".")
 			return
 		}
+		for name := range r.Header {
+			// The proxy replaces only the usual spelling, and would pass any other on to the site.
+			if stage.IsIdentityHeader(name) && !strings.HasPrefix(name, "Weir-") {
+				reply.Write(answerWriter{w, options.Proxy}, r, http.StatusBadRequest, "Remove the header "+name+".")
+				return
+			}
+		}
 		original := *r
 		original.URL = target
 		original.Method = asked.method

@@ -60,6 +60,7 @@ func (routes *Routes) Find(r *stage.Request) (index int, refusal *reply.Reply) {
 func (routes *Routes) Decide(r *stage.Request, out *stage.Outcome) {
 	index, refusal := routes.Find(r)
 	if refusal != nil {
+		out.Refund()
 		refusal.Fill(r, out)
 		return
 	}
