@@ -157,7 +157,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	}
 
 	show(laptop, "demo", "Arrived")
-	laptop.Await(`[...document.querySelectorAll(".page:not([hidden]) .figures")].every((figures) => {
+	laptop.Await(`[...document.querySelectorAll(".figures")].filter((f) => f.offsetParent).every((figures) => {
 		const [arrived, served, gaveUp, unserved] =
 			[...figures.querySelectorAll("dd")].map((dd) => Number(dd.textContent.replaceAll(",", "")))
 		return arrived > 0 && arrived === served + gaveUp + unserved
