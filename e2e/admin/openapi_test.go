@@ -121,7 +121,10 @@ func TestOpenAPIAgreesWithTheHandlersAndTheirRoles(t *testing.T) {
 func TestAlertsAndGrafanaNameRealMetrics(t *testing.T) {
 	t.Parallel()
 	d := startDemo(t, 1)
-	shared := e2e.StartWeir(t, startOrigin(t)+"secret: a-secret-for-tests\nredis: "+testenv.StartRedis(t).URL())
+	certificate := testenv.WriteCertificate(t, t.TempDir(), "site")
+	settings := "protect: true\nsecret: a-secret-for-tests\nredis: " + testenv.StartRedis(t).URL() +
+		"\ntls: {cert: " + certificate.CertFile + ", key: " + certificate.KeyFile + "}"
+	shared := e2e.StartWeir(t, startOrigin(t)+settings)
 	for _, file := range []string{"alerts.yml", "grafana.json"} {
 		names := regexp.MustCompile(`weir_\w+`).FindAllString(string(weir.Must(os.ReadFile("../../deploy/"+file))), -1)
 		if len(names) == 0 {

@@ -10,8 +10,8 @@ import (
 	"github.com/weir/weir"
 )
 
-// idleEntries bounds one person's sign-ins and forbidden calls in the log. Even a viewer
-// can make them, and they must not push the entries that matter out of it.
+// idleEntries bounds how often the log records one person making one call that is forbidden to them, or that
+// anyone may make. Otherwise even a viewer could push the entries that matter out of it.
 var idleEntries = weir.Limit{Count: 30, Period: time.Hour, Burst: 100}
 
 // guard holds each call to its role, and records it.
@@ -26,7 +26,7 @@ func (a *Audit) guard(api *API) http.Handler {
 		handler := requireRole(call.Role, api)
 		recorded := call.isRecorded()
 		if recorded && (call.Role == Viewer || !Caller(r).Role.Includes(call.Role)) {
-			decision, err := idle.Allow(r.Context(), Caller(r).Name)
+			decision, err := idle.Allow(r.Context(), Caller(r).Name+"\n"+call.Pattern)
 			recorded = err != nil || decision.Allowed
 		}
 		if !recorded {

@@ -175,7 +175,7 @@ export class Table {
     cells.forEach((content, i) => {
       const cell = h("td", {}, content);
       cell.dataset.name = this.columns[i] ?? "";
-      if (i > 0 && (cell.textContent ?? "").length > 16) cell.className = "wide";
+      if (i > 0 && (cell.textContent ?? "").length > 11) cell.className = "wide";
       if (!tr.cells[i]) tr.append(cell);
       else if (atRest(tr.cells[i]) !== atRest(cell)) keepFocus(tr, () => tr.cells[i].replaceWith(cell));
     });
