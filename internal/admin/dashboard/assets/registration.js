@@ -66,11 +66,13 @@ function decisionsFor({ reference, status, rival }) {
  * @param {() => Promise<void>} onChange
  */
 export function registrationCard(path, readFields, onChange) {
-  const [shown, decisions, editor] = [row(), row(), h("div")];
+  const shown = new Table(["Reference", "Answers"], "");
+  const decisions = row();
+  const editor = h("div", { className: "page" });
   const reason = h("input", { dir: "auto", maxLength: 500, size: 60, autocomplete: "off" });
   const history = new Table(["When", "Who", "What", "Reason"], "");
   const controls = h("div", { className: "page" }, labelled("Reason, for the history. The person reads that of a rejection.", reason), decisions, editor);
-  const element = card("Registration", [button("Close", async () => close())], shown, controls, h("h3", {}, "History"), history.element);
+  const element = card("Registration", [button("Close", async () => close())], shown.element, controls, h("h3", {}, "History"), history.element);
   element.hidden = true;
   element.tabIndex = -1;
   /** @type {Registration | undefined} */
@@ -121,11 +123,11 @@ export function registrationCard(path, readFields, onChange) {
     const isSame = current?.reference === reference && JSON.stringify(current.answers) === JSON.stringify(record.answers);
     current = record;
     keepFocus(element, () => {
-      shown.replaceChildren(summary(record), answers(record));
+      shown.show([[reference, [summary(record), answers(record)]]]);
       const offered = record.answers._erased ? [] : decisionsFor(record);
       decisions.replaceChildren(...offered.map(([text, to, question]) => button(text, () => change("POST", to), question)));
       if (may("DELETE /api/forms/{form}/registrations/{reference}")) decisions.append(eraseButton(record));
-      if (!isSame) editor.replaceChildren(correctionForm(record, fields), quiet("A correction runs the checks again. A new phone must be confirmed again."));
+      if (!isSame) editor.replaceChildren(correctionForm(record, fields), quiet("A correction runs the checks again. If the form sends codes, a new phone must be confirmed."));
       editor.hidden = hasLeft || Boolean(record.answers._erased);
       controls.hidden = !may("PATCH /api/forms/{form}/registrations/{reference}");
     });
