@@ -42,7 +42,7 @@ func Run(sealed Sealed, randomness string, now time.Time) (Drawn, Summary, error
 	if err != nil {
 		return Drawn{}, summary, err
 	}
-	entries, err := seal.readEntries(sealed.Entries)
+	entries, err := seal.ReadEntries(sealed.Entries)
 	if err != nil {
 		return Drawn{}, summary, err
 	}

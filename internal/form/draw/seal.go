@@ -1,4 +1,4 @@
-// Package draw runs a lottery that anyone can check from four published files.
+// Package draw runs a lottery that anyone can check from its published files.
 // docs/draws.md gives the method, which a format number fixes for good.
 package draw
 
@@ -125,7 +125,8 @@ func ReadSeal(text []byte) (seal Seal, err error) {
 	return seal, nil
 }
 
-func (s Seal) readEntries(text []byte) ([]Entry, error) {
+// ReadEntries reads the EntriesFile that was sealed, and refuses any other.
+func (s Seal) ReadEntries(text []byte) ([]Entry, error) {
 	if Hash(text) != s.EntriesSHA256 {
 		return nil, changed(EntriesFile, "the list that was sealed")
 	}

@@ -4,10 +4,12 @@ import (
 	"context"
 	"database/sql"
 	"errors"
+	"time"
 
 	"github.com/tidwall/gjson"
 
 	"github.com/weir/weir/internal/database"
+	"github.com/weir/weir/internal/form/draw"
 )
 
 // ErrClosed means that the list was closed for its draw.
@@ -18,16 +20,32 @@ type Draw struct {
 	Closed bool
 	// The published seal and summary, each empty until there is one.
 	Seal, Summary string
+	// Announced means that receipts show the results.
+	Announced bool
+	draw.Deadline
+
+	listed, telling bool
+	told            int64
 }
 
 // Draw reads the state of the draw.
 func (r *Register) Draw(ctx context.Context) (Draw, error) {
-	var d Draw
-	each := database.Query(ctx, r.store.db.Reader, `SELECT seal, draw FROM weir_draws WHERE form = $1`, r.id)
-	err := each(func() { d.Closed = true }, &d.Seal, &d.Summary)
+	d, err := r.readDraw(ctx, r.store.db.Reader)
 	if d.Closed {
 		r.closed.Store(true)
 	}
+	return d, err
+}
+
+func (r *Register) readDraw(ctx context.Context, on database.Querier) (d Draw, err error) {
+	var acceptBy, acceptWithin int64
+	var offset int
+	each := database.Query(ctx, on, `SELECT seal, draw, listed, announced, telling, told,
+		accept_by, accept_within, utc_offset FROM weir_draws WHERE form = $1`, r.id)
+	err = each(func() { d.Closed = true },
+		&d.Seal, &d.Summary, &d.listed, &d.Announced, &d.telling, &d.told, &acceptBy, &acceptWithin, &offset)
+	d.AcceptBy = deadlineAt(acceptBy, offset)
+	d.AcceptWithin = time.Duration(acceptWithin) * time.Millisecond
 	return d, err
 }
 
@@ -47,21 +65,11 @@ func (r *Register) Close(ctx context.Context) error {
 	})
 }
 
-// KeepSeal stores a closed list's seal unless it has one, and returns the one that stands.
-func (r *Register) KeepSeal(ctx context.Context, seal string) (string, error) {
-	return r.keepFirst(ctx, "seal", seal)
-}
-
-// KeepSummary is KeepSeal for the draw's summary.
-func (r *Register) KeepSummary(ctx context.Context, summary string) (string, error) {
-	return r.keepFirst(ctx, "draw", summary)
-}
-
-func (r *Register) keepFirst(ctx context.Context, column, text string) (kept string, err error) {
-	update := `UPDATE weir_draws SET ` + column + ` = coalesce(nullif(` + column + `, ''), $2)
-		WHERE form = $1 RETURNING ` + column
+// KeepSummary stores a sealed draw's summary unless it has one, and returns the one that stands.
+func (r *Register) KeepSummary(ctx context.Context, summary string) (kept string, err error) {
+	const update = `UPDATE weir_draws SET draw = coalesce(nullif(draw, ''), $2) WHERE form = $1 RETURNING draw`
 	err = r.store.db.Transact(ctx, func(tx *sql.Tx) error {
-		return tx.QueryRowContext(ctx, update, r.id, text).Scan(&kept)
+		return tx.QueryRowContext(ctx, update, r.id, summary).Scan(&kept)
 	})
 	return kept, err
 }
@@ -75,6 +83,12 @@ type Entrant struct {
 	Unproved bool
 }
 
+func (r *Register) entrant(reference string, status Status, answers []byte, groupBy string) Entrant {
+	answer := func(name string) string { return gjson.GetBytes(answers, name).Str }
+	unproved := r.Verifies && answer(VerifiedKey) == "" && answer(WaivedKey) == ""
+	return Entrant{reference, answer(groupBy), status, unproved}
+}
+
 // Entrants calls enter for each registration of one instant, unconfirmed ones too.
 // It returns how many rival claims are undecided.
 func (r *Register) Entrants(ctx context.Context, groupBy string, enter func(Entrant)) (openClaims int, err error) {
@@ -86,17 +100,15 @@ func (r *Register) Entrants(ctx context.Context, groupBy string, enter func(Entr
 		answersColumn = "''"
 	}
 	query := `SELECT reference, status, rival, ` + answersColumn + ` FROM weir_registrations
-		WHERE form = $1 AND status <> 'withdrawn'`
+		WHERE form = $1 AND status NOT IN ('dismissed', 'withdrawn') AND ` + notErased
 	each := database.Query(ctx, r.store.db.Reader, query, r.id)
 	var reference, status, rival string
 	var answers sql.RawBytes
-	answer := func(name string) string { return gjson.GetBytes(answers, name).Str }
 	err = each(func() {
-		if !isClaim(rival, Status(status)) {
-			unproved := r.Verifies && answer(VerifiedKey) == "" && answer(WaivedKey) == ""
-			enter(Entrant{reference, answer(groupBy), Status(status), unproved})
-		} else if Status(status) != Dismissed {
+		if isClaim(rival, Status(status)) {
 			openClaims++
+		} else {
+			enter(r.entrant(reference, Status(status), answers, groupBy))
 		}
 	}, &reference, &status, &rival, &answers)
 	return openClaims, err

@@ -1,14 +1,15 @@
 package lottery
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/weir/weir/internal/form/draw"
-	"github.com/weir/weir/internal/form/registry"
 )
 
 // SealOptions are the operator's answers to what would otherwise stop a seal.
@@ -34,17 +35,12 @@ func (l Lottery) Seal(ctx context.Context, rules draw.Rules, o SealOptions) erro
 	now := time.Now()
 	published := l.isPublished(draw.SealFile)
 	switch {
-	case state.Seal != "" && published:
+	case state.Seal != "" && published && l.isPublished(draw.EntriesFile):
 		return errSealed
 	case state.Seal != "":
-		// Files that were lost may be made again, if they come out the same.
-		first, err := draw.ReadSeal([]byte(state.Seal))
-		if err != nil {
-			return err
-		}
-		now = first.SealedAt
+		return l.sealAgain(ctx, []byte(state.Seal), rules, o)
 	case published:
-		return fmt.Errorf("%s holds another draw; name a new folder with --dir", l.Dir)
+		return l.holdsAnother()
 	case !state.Closed && !o.Early && l.Closes.After(now):
 		return fmt.Errorf("people were told that the form closes at %s; wait, or add --early",
 			l.Closes.Format(time.RFC3339))
@@ -56,71 +52,123 @@ func (l Lottery) Seal(ctx context.Context, rules draw.Rules, o SealOptions) erro
 		fmt.Fprintln(l.Out, "Whoever joined the line before the closing time may finish only until the seal.")
 	}
 	// Closing cannot be undone, so first see that the list could be sealed as it is.
-	sealed, err := l.list(ctx, rules, o, now)
-	if o.DryRun {
-		_, _ = l.Out.Write(sealed.Seal)
-		return err
+	if !state.Closed || o.DryRun {
+		sealed, err := l.list(ctx, rules, o, now)
+		if o.DryRun {
+			_, _ = l.Out.Write(sealed.Seal)
+			return err
+		}
+		if err != nil && !errors.Is(err, errUnchecked) {
+			return err
+		}
 	}
 	if err := os.MkdirAll(l.Dir, 0o755); err != nil {
 		return err
 	}
-	if !state.Closed && (err == nil || errors.Is(err, errUnchecked)) {
+	if !state.Closed {
 		if err := l.Register.Close(ctx); err != nil {
 			return err
 		}
 		fmt.Fprintln(l.Out, "The form is now closed.")
-		sealed, err = l.list(ctx, rules, o, time.Now())
+	}
+	return l.sealClosed(ctx, rules, o)
+}
+
+func (l Lottery) sealClosed(ctx context.Context, rules draw.Rules, o SealOptions) error {
+	unopposed, err := l.unopposedClaims(ctx, rules, o)
+	if err != nil {
+		return err
+	}
+	for _, claim := range unopposed {
+		if err := l.Register.UpholdUnopposed(ctx, claim.Reference, time.Now()); err != nil {
+			return err
+		}
+	}
+	if len(unopposed) > 0 {
+		fmt.Fprintf(l.Out, "Claims that passed, and take the place of a rejected registration: %d\n", len(unopposed))
+	}
+	mark, err := l.Register.HistoryMark(ctx)
+	if err != nil {
+		return err
+	}
+	entries, err := l.entries(ctx, rules, o)
+	if err != nil {
+		return err
+	}
+	sealed, err := draw.Close(rules, entries, time.Now())
+	if err != nil {
+		return err
+	}
+	return l.publishSeal(ctx, sealed, mark)
+}
+
+// sealAgain writes files that were lost, if the rules are the same.
+func (l Lottery) sealAgain(ctx context.Context, text []byte, rules draw.Rules, o SealOptions) error {
+	first, err := draw.ReadSeal(text)
+	if err != nil {
+		return err
+	}
+	list, err := l.Register.SealedList(ctx)
+	if err != nil {
+		return err
+	}
+	var entries []draw.Entry
+	if len(list) > 0 {
+		entries, err = first.ReadEntries(list)
+	} else {
+		entries, err = l.entries(ctx, rules, o) // an earlier release kept no copy
 	}
 	if err != nil {
 		return err
 	}
-	return l.keepSeal(ctx, sealed)
-}
-
-var errUnchecked = errors.New("seal again once the workers have finished, or add --without-unchecked")
-
-func (l Lottery) list(ctx context.Context, rules draw.Rules, o SealOptions, now time.Time) (draw.Sealed, error) {
-	var entries []draw.Entry
-	var unchecked, unconfirmed, unproved int
-	claims, err := l.Register.Entrants(ctx, rules.GroupBy, func(e registry.Entrant) {
-		switch {
-		case e.Status == registry.Unconfirmed:
-			unconfirmed++
-		case e.Status == registry.Rejected, e.Unproved && o.WithoutUnproved:
-		case e.Unproved && !o.WithUnproved:
-			unproved++
-		case e.Status == registry.Accepted, e.Status == registry.Received && !l.Register.HasSteps:
-			entries = append(entries, draw.Entry{Reference: e.Reference, Group: e.Group})
-		default:
-			unchecked++
-		}
-	})
+	sealed, err := draw.Close(rules, entries, first.SealedAt)
 	switch {
 	case err != nil:
-		return draw.Sealed{}, err
-	case claims > 0 && !o.WithoutClaims:
-		return draw.Sealed{}, fmt.Errorf("undecided rival claims: %d; one may be an ID's true owner, "+
-			"so decide them through the admin API, or add --without-claims", claims)
-	case unconfirmed > 0 && !o.WithoutUnconfirmed:
-		return draw.Sealed{}, fmt.Errorf("unconfirmed registrations: %d; their phones were never proved, "+
-			"so wait for their codes, let them in from the dashboard or with POST /api/forms/%s/unconfirmed/waive, "+
-			"or add --without-unconfirmed", unconfirmed, l.Register.Name)
-	case unproved > 0:
-		return draw.Sealed{}, fmt.Errorf("registrations that were let in though their phones were never proved: %d; "+
-			"add --with-unproved or --without-unproved", unproved)
-	case unchecked > 0 && !o.WithoutUnchecked:
-		return draw.Sealed{}, fmt.Errorf("registrations still being checked: %d; %w", unchecked, errUnchecked)
-	}
-	return draw.Close(rules, entries, now)
-}
-
-func (l Lottery) keepSeal(ctx context.Context, sealed draw.Sealed) error {
-	kept, err := l.Register.KeepSeal(ctx, string(sealed.Seal))
-	if err != nil {
+		return err
+	case !bytes.Equal(sealed.Seal, text):
+		return errSealed
+	case o.DryRun:
+		_, err = l.Out.Write(text)
 		return err
 	}
+	onDisk, err := os.ReadFile(filepath.Join(l.Dir, draw.SealFile))
+	if err == nil && !bytes.Equal(onDisk, text) {
+		return l.holdsAnother()
+	}
+	if err := os.MkdirAll(l.Dir, 0o755); err != nil {
+		return err
+	}
+	return l.publishSeal(ctx, sealed, 0)
+}
+
+func (l Lottery) holdsAnother() error {
+	return fmt.Errorf("%s holds another draw; name a new folder with --dir", l.Dir)
+}
+
+// keepSeal stores a seal with its entries, and marks whoever is not among them.
+func (l Lottery) keepSeal(ctx context.Context, sealed draw.Sealed, mark int64) (draw.Seal, error) {
+	seal, err := draw.ReadSeal(sealed.Seal)
+	if err != nil {
+		return seal, err
+	}
+	entries, err := seal.ReadEntries(sealed.Entries)
+	if err != nil {
+		return seal, err
+	}
+	kept, err := l.Register.KeepSeal(ctx, sealed, mark)
+	if err != nil {
+		return seal, err
+	}
 	if kept != string(sealed.Seal) {
-		return errSealed
+		return seal, errSealed
+	}
+	return seal, l.Register.MarkLeftOut(ctx, entries)
+}
+
+func (l Lottery) publishSeal(ctx context.Context, sealed draw.Sealed, mark int64) error {
+	seal, err := l.keepSeal(ctx, sealed, mark)
+	if err != nil {
+		return err
 	}
 	if err := l.publish(draw.EntriesFile, sealed.Entries); err != nil {
 		return err
@@ -128,11 +176,10 @@ func (l Lottery) keepSeal(ctx context.Context, sealed draw.Sealed) error {
 	if err := l.publish(draw.SealFile, sealed.Seal); err != nil {
 		return err
 	}
-	seal, err := draw.ReadSeal(sealed.Seal)
 	fmt.Fprintf(l.Out, "Entries sealed: %d\nPublish %s and %s from %s before %s, and announce the seal's SHA-256:\n  %s\n",
 		seal.Entries, draw.SealFile, draw.EntriesFile, l.Dir, seal.Source.At.Format(time.RFC3339), draw.Hash(sealed.Seal))
 	if seal.Source.DrandRound != 0 {
 		fmt.Fprintf(l.Out, "The draw will use round %d of drand's quicknet.\n", seal.Source.DrandRound)
 	}
-	return err
+	return nil
 }
