@@ -44,7 +44,8 @@ the last codes be answered first.`,
 	flags.BoolVar(&f.Early, "early", false, "close the list before the form's closing time")
 	flags.BoolVar(&f.WithoutUnchecked, "without-unchecked", false,
 		"leave out the registrations that are still being checked")
-	flags.BoolVar(&f.WithoutClaims, "without-claims", false, "leave out the rival claims that are still undecided")
+	flags.BoolVar(&f.WithoutClaims, "without-claims", false,
+		"leave out the undecided rival claims, but for one that passed against a rejected registration")
 	flags.BoolVar(&f.WithoutUnconfirmed, "without-unconfirmed", false,
 		"leave out the registrations that wait for their code")
 	flags.BoolVar(&f.WithUnproved, "with-unproved", false, "enter the registrations that were let in without a code")
@@ -55,7 +56,7 @@ the last codes be answered first.`,
 	cmd.MarkFlagsMutuallyExclusive("winners", "quotas")
 	cmd.MarkFlagsMutuallyExclusive("with-unproved", "without-unproved")
 	cmd.MarkFlagsRequiredTogether("by", "quotas")
-	withLottery(cmd, func(file *config.File, l lottery.Lottery) error {
+	withLottery(cmd, "seal/sealed the list of", func(file *config.File, l lottery.Lottery) error {
 		stored := &l.Register.Form
 		rules, err := f.rules(stored, file.FormNamed(stored.Name).TimeZone)
 		if err != nil {
@@ -69,9 +70,9 @@ the last codes be answered first.`,
 func (f sealFlags) rules(stored *registry.Form, zone *time.Location) (draw.Rules, error) {
 	everyone := draw.Quota{Winners: f.winners, Reserve: f.reserve}
 	rules := draw.Rules{Form: stored.Name, GroupBy: f.by, Quotas: map[string]draw.Quota{"": everyone}}
-	at, ok := config.ReadTime(f.at, zone)
-	if !ok {
-		return rules, fmt.Errorf("--at: %q is not a time with its offset; write it like 2027-08-01T12:00:00+01:00", f.at)
+	at, err := readTimeFlag("at", f.at, zone)
+	if err != nil {
+		return rules, err
 	}
 	rules.Source = draw.Drand(at)
 	if f.ceremony != "" {

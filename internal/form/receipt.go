@@ -98,7 +98,7 @@ func (x *exchange) refuseLookup(typed string, err error) {
 // describe puts a row's status into words, and that of its SMS if it waits for one.
 func (x *exchange) describe(row registry.Receipt) view.Receipt {
 	receipt := x.pages.Describe(x.speaker, row)
-	if row.Status != registry.Unconfirmed || x.Verify == nil {
+	if row.Status != registry.Unconfirmed || x.Verify == nil || row.Result.Outcome != "" {
 		return receipt
 	}
 	if progress, err := x.lateProgress(row.Reference); err == nil {
@@ -110,7 +110,12 @@ func (x *exchange) describe(row registry.Receipt) view.Receipt {
 }
 
 func (x *exchange) describeOutcome(outcome registry.Outcome) view.Receipt {
-	receipt := x.describe(registry.Receipt{Reference: outcome.Reference, Status: outcome.Status, Reason: outcome.Reason})
+	row := registry.Receipt{Reference: outcome.Reference, Status: outcome.Status, Reason: outcome.Reason}
+	if outcome.Resent && x.register.KnownClosed() {
+		stored, _ := x.register.Receipt(row.Reference) // the reference matters more than its result
+		row.Result = stored.Result
+	}
+	receipt := x.describe(row)
 	receipt.Resent = outcome.Resent
 	if outcome.Unapplied {
 		receipt.Applied = new(false)

@@ -21,6 +21,7 @@ const (
 	Opened      Result = "opened"
 	Corrected   Result = "corrected"
 	Withdrawn   Result = "withdrawn"
+	Answered    Result = "answered" // a place was accepted or declined
 	Rehearsed   Result = "rehearsed"
 	Invalid     Result = "invalid"
 	Unsolved    Result = "unsolved"
@@ -35,7 +36,7 @@ const (
 
 var results = []Result{
 	Registered, Resent, Rival, Unconfirmed, Confirmed, Rehearsed, Invalid, Unsolved, OutOfTime,
-	Unverified, CodeSent, CodeRefused, Limited, Unavailable, Failed, Opened, Corrected, Withdrawn,
+	Unverified, CodeSent, CodeRefused, Limited, Unavailable, Failed, Opened, Corrected, Withdrawn, Answered,
 }
 
 var unsolvedErrors = []error{

@@ -24,7 +24,7 @@ function forgetAccess() {
   access = "";
   if (!document.getElementById("own")) return;
   // An emptied field still has the value that it came with.
-  document.querySelectorAll("#own, #answers > .field").forEach((part) => part.remove());
+  document.querySelectorAll("#own, #place, #answers > .field").forEach((part) => part.remove());
 }
 
 addressHooks.translationRequest = () => (access ? withAccess() : {});
@@ -48,16 +48,16 @@ hooks.onReceipt = async (reply) => {
   element("title").focus();
 };
 
-on("submit", "#withdraw", async (form, event) => {
+on("submit", "#withdraw, #accept, #decline", async (form, event) => {
   event.preventDefault();
-  const button = /** @type {HTMLButtonElement} */ (element("withdraw-submit"));
+  const button = /** @type {HTMLButtonElement} */ (element(`${form.id}-submit`));
   button.disabled = true;
   const reply = await fetchWithin(TIMEOUT_SECONDS, String(form.getAttribute("action")), withAccess())
     .then(readReply)
     .catch(() => undefined);
   button.disabled = false;
   if (reply && reply.reference) void hooks.onReceipt(reply);
-  else if (button.isConnected) setText("withdraw-error", reply ? explain(reply) : troubleOf());
+  else if (button.isConnected) setText(`${form.id}-error`, reply ? explain(reply) : troubleOf());
 });
 
 // Leaving takes the page out of the tab's history, so that Back does not show it to the next person.

@@ -11,7 +11,9 @@ import { guardTaps } from "./taps.js";
  * @typedef {object} Wording What the server has to say about a status.
  * @property {string} status
  * @property {string} [reason]
+ * @property {string} [result] of the draw
  * @property {string} [advice]
+ * @property {string} [answer] the link by which a winner answers
  * @property {string} [sms] present while a code can confirm the registration
  * @property {boolean} [may_send] no SMS is waiting to be sent, so another can be asked for
  * @property {number} [resend_after]
@@ -59,6 +61,7 @@ function showFact(id, text = "") {
 export function drawReceipt() {
   const { page = { status: "" }, received_at: receivedAt } = shown;
   setText("reference", shownReference());
+  showFact("result", page.result);
   showFact("status", page.status);
   showFact("reason", page.reason);
   showFact("time", receivedAt && formatDate(new Date(receivedAt)));
@@ -68,7 +71,11 @@ export function drawReceipt() {
   element("unapplied").hidden = shown.applied !== false;
   element("provisional").hidden = !shown.provisional;
   element("follow").setAttribute("href", receiptAddress());
-  element("open-own").setAttribute("href", inPageLanguage(`${settings().receipts}${shownReference()}/answers`));
+  const ownAddress = inPageLanguage(`${settings().receipts}${shownReference()}/answers`);
+  setText("answer", page.answer || "");
+  element("answer").hidden = !page.answer;
+  element("answer").setAttribute("href", ownAddress);
+  element("open-own").setAttribute("href", ownAddress);
   element("open-own").hidden = shown.status === "withdrawn";
   element("print").hidden = false;
   if (!takesCodes()) return;
@@ -191,7 +198,7 @@ on("click", "#confirm-resend", (button, event) => {
   void confirm(button, "code");
 });
 on("input", "#confirm-code", () => showCodeError(""));
-on("click", "#open-own", (link, event) => {
+on("click", "#open-own, #answer", (link, event) => {
   event.preventDefault();
   location.replace(/** @type {HTMLAnchorElement} */ (link).href); // so that Back finds no receipt
 });

@@ -2,6 +2,7 @@ package draw
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"errors"
 	"fmt"
@@ -36,6 +37,15 @@ type Deadline struct {
 	AcceptBy time.Time
 	// AcceptWithin is the least time that someone has who is promoted from the reserve list.
 	AcceptWithin time.Duration
+}
+
+const defaultAcceptWithin = 7 * 24 * time.Hour
+
+// After returns the deadline as it is recorded in place of an old one: in whole
+// seconds, and with the old AcceptWithin, or a week, if it names none.
+func (d Deadline) After(old Deadline) Deadline {
+	within := cmp.Or(d.AcceptWithin, old.AcceptWithin, defaultAcceptWithin)
+	return Deadline{d.AcceptBy.Truncate(time.Second), within.Truncate(time.Second)}
 }
 
 // ForPromoted returns the deadline of whoever is promoted at a time.

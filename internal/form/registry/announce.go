@@ -56,7 +56,7 @@ func (a *allotment) announce(ctx context.Context, deadline draw.Deadline) error 
 		return err
 	}
 	if !deadline.AcceptBy.IsZero() {
-		if err := a.setDeadline(ctx, deadline); err != nil {
+		if err := a.setDeadline(ctx, deadline.After(a.Deadline)); err != nil {
 			return err
 		}
 	}
@@ -79,6 +79,7 @@ func (a *allotment) tellUnanswered(ctx context.Context) error {
 // SetDeadline gives the winners a date to accept by, or a later one, and tells those who have yet to.
 func (r *Register) SetDeadline(ctx context.Context, deadline draw.Deadline, now time.Time) error {
 	return r.allot(ctx, Act{At: now}, func(a *allotment) error {
+		deadline := deadline.After(a.Deadline)
 		isSameDate := deadline.AcceptBy.Equal(a.AcceptBy)
 		if isSameDate && deadline.AcceptWithin == a.AcceptWithin {
 			return nil
@@ -92,8 +93,6 @@ func (r *Register) SetDeadline(ctx context.Context, deadline draw.Deadline, now 
 }
 
 func (a *allotment) setDeadline(ctx context.Context, deadline draw.Deadline) error {
-	deadline.AcceptBy = deadline.AcceptBy.Truncate(time.Second)
-	deadline.AcceptWithin = deadline.AcceptWithin.Truncate(time.Second)
 	if err := deadline.MayReplace(a.Deadline, a.At); err != nil {
 		return Conflict(err.Error())
 	}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/weir/weir/internal/form/entry"
 	"github.com/weir/weir/internal/form/field"
+	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/web/page"
 )
 
@@ -13,6 +14,8 @@ const (
 	AnswersRoute  = "answers"
 	CorrectRoute  = "correct"
 	WithdrawRoute = "withdraw"
+	AcceptRoute   = "accept"
+	DeclineRoute  = "decline"
 )
 
 // WholeQuery says that a correction holds every answer, so that one that is missing is blank, as an unticked box is.
@@ -25,6 +28,7 @@ type Own struct {
 	Access                  string
 	Values                  []string
 	MayCorrect, MayWithdraw bool
+	Result                  registry.Result
 }
 
 // ownData is the part of a page that only an Own has.
@@ -33,6 +37,7 @@ type ownData struct {
 	// Facts are the answers, if they cannot be corrected.
 	Facts    []fact
 	Withdraw string
+	Place    *placeData
 }
 
 type fact struct {
@@ -78,6 +83,7 @@ func (p *Pages) OwnPage(s Speaker, own Own, e *entry.Entry, summary string) page
 			Endpoint: p.ownAddress(own.Reference, CorrectRoute) + s.Query() + "&" + WholeQuery,
 		},
 	}
+	data.Own.Place = p.placeData(s, own)
 	data.Script.Words["invalid"] = s.Say("own_invalid")
 	data.Script.Words["failed"] = s.Say("own_failed")
 	if own.MayCorrect {

@@ -26,6 +26,7 @@ type Receipt struct {
 	SMS         sms.State       `json:"sms,omitempty"`
 	SMSIn       int64           `json:"sms_in,omitempty"`
 	Page        Wording         `json:"page"`
+	registry.Result
 
 	arrival time.Time
 }
@@ -34,7 +35,9 @@ type Receipt struct {
 type Wording struct {
 	Status      string `json:"status"`
 	Reason      string `json:"reason,omitempty"`
+	Result      string `json:"result,omitempty"`
 	Advice      string `json:"advice,omitempty"`
+	Answer      string `json:"answer,omitempty"` // the link by which a winner answers
 	SMS         string `json:"sms,omitempty"`
 	MaySend     bool   `json:"may_send,omitempty"`
 	ResendAfter int64  `json:"resend_after,omitempty"`
@@ -54,6 +57,7 @@ func (p *Pages) Describe(s Speaker, row registry.Receipt) Receipt {
 			Pending: awaitsChecks || status == registry.Unconfirmed,
 		},
 	}
+	receipt.describeResult(s, row.Result)
 	if !row.ReceivedAt.IsZero() {
 		receipt.ReceivedAt = row.ReceivedAt.Format(registry.TimeLayout)
 		receipt.arrival = row.ReceivedAt.In(p.zone())

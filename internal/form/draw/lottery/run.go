@@ -33,11 +33,11 @@ func (l Lottery) Run(ctx context.Context, randomness string, deadline draw.Deadl
 			draw.SealFile, draw.Hash([]byte(state.Seal)))
 	}
 	// Only files that were lost, or never written, may be made again.
-	if l.isPublished(draw.DrawFile) && state.Announced {
+	if l.isPublished(draw.DrawFile) && l.isPublished(draw.ResultsFile) && state.Announced {
 		return errDrawn
 	}
 	if !state.Announced && !deadline.AcceptBy.IsZero() {
-		if err := deadline.MayReplace(draw.Deadline{}, time.Now()); err != nil {
+		if err := deadline.After(state.Deadline).MayReplace(state.Deadline, time.Now()); err != nil {
 			return err
 		}
 	}
