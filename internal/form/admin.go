@@ -54,6 +54,15 @@ func Route(api *admin.API, forms []*Form) {
 	add(admin.Operator, "GET", "/retention", "", onForm(forms, (*Form).serveRetention))
 	add(admin.Operator, "PUT", "/retention", "set/set when the answers to {form} are erased",
 		onForm(forms, (*Form).setRetention))
+
+	add(admin.Viewer, "GET", "/draw", "", onForm(forms, (*Form).serveDraw))
+	decide("/places/{reference}/accept", "accept/accepted the place of {reference} in {form}",
+		decision{(*registry.Register).AcceptPlace, true})
+	decide("/places/{reference}/decline", "decline/declined the place of {reference} in {form}",
+		decision{(*registry.Register).DeclinePlace, true})
+	add(admin.Operator, "PUT", "/draw/deadline", "set the date to accept a place in {form}",
+		onForm(forms, (*Form).setDrawDeadline))
+
 	api.Handle(admin.Call{Pattern: "POST /api/rehearsals", Action: "start/started a rehearsal"}, startRehearsal(forms))
 	add(admin.Operator, "GET", "/rehearsal", "", serveRehearsed(forms))
 	add(admin.Operator, "DELETE", "/rehearsal", "delete/deleted the rehearsed rows of {form}",

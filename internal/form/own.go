@@ -27,6 +27,7 @@ func (x *exchange) ownHandlersOf(typedReference, route string) (get, post func()
 	reference, isReference := registry.ParseReference(typedReference)
 	serve := map[string]func(string, *entry.Entry){
 		view.AnswersRoute: x.serveAnswers, view.CorrectRoute: x.serveCorrection, view.WithdrawRoute: x.serveWithdrawal,
+		view.AcceptRoute: x.serveAcceptance, view.DeclineRoute: x.serveDeclining,
 	}[route]
 	if !isReference || serve == nil {
 		refuse := func() { x.refuseLookup(typedReference, registry.ErrNotFound) }
@@ -150,7 +151,7 @@ func (x *exchange) findOwn(reference, access string) (registry.Record, error) {
 
 func (x *exchange) own(record registry.Record, access string) view.Own {
 	return view.Own{
-		Reference: record.Reference, Access: access, Values: x.Values(record.Answers),
+		Reference: record.Reference, Access: access, Values: x.Values(record.Answers), Result: record.Result,
 		MayCorrect: x.mayCorrect(record) == nil, MayWithdraw: record.Status != registry.Withdrawn,
 	}
 }

@@ -5,33 +5,39 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/weir/weir/internal/form/draw"
 	"github.com/weir/weir/internal/form/entry"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/web/page"
 )
 
-// answerDraw returns the handler by which a person accepts or declines their own place.
-func (x *exchange) answerDraw(answer draw.Event) func(string, *entry.Entry) {
-	return func(reference string, e *entry.Entry) {
-		record, err := x.findOwn(reference, e.Access)
-		if err != nil {
-			x.refuseAccess(reference, err)
-			return
-		}
-		ctx, cancel := context.WithTimeout(x.r.Context(), patience)
-		defer cancel()
-		act := registry.Act{By: registry.ThePerson, At: x.request.Now()}
-		answered, err := x.register.AnswerDraw(ctx, reference, answer, act)
-		if err != nil {
-			x.refuseAnswer(record, e.Access, err)
-			return
-		}
-		if answered.Result.Wording() != record.Result.Wording() {
-			x.count[Answered]()
-		}
-		x.sendReceipt(http.StatusOK, x.describe(answered.Receipt))
+func (x *exchange) serveAcceptance(reference string, e *entry.Entry) {
+	x.answerDraw(reference, e.Access, x.register.AcceptPlace)
+}
+
+func (x *exchange) serveDeclining(reference string, e *entry.Entry) {
+	x.answerDraw(reference, e.Access, x.register.DeclinePlace)
+}
+
+// answerDraw records a person's answer for their own place.
+func (x *exchange) answerDraw(
+	reference, access string, answer func(context.Context, string, registry.Act) (registry.Record, error),
+) {
+	record, err := x.findOwn(reference, access)
+	if err != nil {
+		x.refuseAccess(reference, err)
+		return
 	}
+	ctx, cancel := context.WithTimeout(x.r.Context(), patience)
+	defer cancel()
+	answered, err := answer(ctx, reference, x.personsAct())
+	if err != nil {
+		x.refuseAnswer(record, access, err)
+		return
+	}
+	if answered.Result.Wording() != record.Result.Wording() {
+		x.count[Answered]()
+	}
+	x.sendReceipt(http.StatusOK, x.describe(answered.Receipt))
 }
 
 func (x *exchange) refuseAnswer(record registry.Record, access string, err error) {

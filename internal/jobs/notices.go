@@ -54,6 +54,10 @@ func (s *Service) textOf(f *flow, notice registry.Notice, record registry.Record
 			return at.Text
 		}
 	}
-	words := s.SMS.Languages.Get(language.Code(record.Language)).Say("sms.notice." + string(notice))
+	in := s.SMS.Languages.Get(language.Code(record.Language))
+	words := in.Say("sms.notice." + string(notice))
+	if notice == registry.NoticeResult {
+		words = resultWords(in, record.Result)
+	}
 	return &Text{Words: language.Text{"": words}}
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"iter"
 	"strconv"
+	"time"
 
 	"github.com/tidwall/gjson"
 
@@ -71,6 +72,9 @@ func header(form *registry.Form) []string {
 	if form.HasSteps {
 		names = append(names, "_reason")
 	}
+	if form.ByDraw {
+		names = append(names, "_result", "_reserve_place", "_place_accepted", "_accept_by")
+	}
 	return names
 }
 
@@ -95,5 +99,22 @@ func appendCells(cells []string, form *registry.Form, record registry.Record) []
 	if form.HasSteps {
 		cells = append(cells, record.Reason)
 	}
+	if form.ByDraw {
+		cells = appendResult(cells, record.Result)
+	}
 	return cells
+}
+
+func appendResult(cells []string, result registry.Result) []string {
+	var place, accepted, acceptBy string
+	if result.ReservePlace > 0 {
+		place = strconv.Itoa(result.ReservePlace)
+	}
+	if result.Outcome == registry.Winner {
+		accepted = strconv.FormatBool(result.PlaceAccepted)
+	}
+	if !result.AcceptBy.IsZero() {
+		acceptBy = result.AcceptBy.Format(time.RFC3339)
+	}
+	return append(cells, string(result.Outcome), place, accepted, acceptBy)
 }

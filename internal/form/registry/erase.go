@@ -35,8 +35,10 @@ func (r *Register) erase(ctx context.Context, condition, value string) (referenc
 			return err
 		}
 		among, ids := r.store.db.Among("$1", rows)
-		_, err = e.tx.ExecContext(ctx, `DELETE FROM weir_registrations WHERE id`+among, ids)
-		return err
+		if _, err := e.tx.ExecContext(ctx, `DELETE FROM weir_registrations WHERE id`+among, ids); err != nil {
+			return err
+		}
+		return e.vacate(ctx, references...)
 	})
 	if err != nil {
 		return nil, err

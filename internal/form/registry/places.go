@@ -72,8 +72,17 @@ func (a *allotment) places(ctx context.Context, condition string, args ...any) (
 	return moves, err
 }
 
-// AnswerDraw accepts a place, or declines it or a turn on the reserve list. Declining is final.
-func (r *Register) AnswerDraw(ctx context.Context, reference string, answer draw.Event, act Act) (Record, error) {
+// AcceptPlace takes up a winner's place, so that it cannot lapse.
+func (r *Register) AcceptPlace(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.answerDraw(ctx, reference, draw.Accepted, act)
+}
+
+// DeclinePlace gives up a place, even an accepted one, or a turn on the reserve list. It is final.
+func (r *Register) DeclinePlace(ctx context.Context, reference string, act Act) (Record, error) {
+	return r.answerDraw(ctx, reference, draw.Declined, act)
+}
+
+func (r *Register) answerDraw(ctx context.Context, reference string, answer draw.Event, act Act) (Record, error) {
 	return r.change(ctx, reference, act, func(e *edit, record Record) error {
 		result := record.Result
 		accepts := answer == draw.Accepted

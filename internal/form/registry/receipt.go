@@ -15,18 +15,21 @@ type Receipt struct {
 	ReceivedAt time.Time
 	Status     Status
 	Reason     string // for a rejection
+	Result     Result // of the draw
 }
 
 type lookup struct {
 	form    int32
 	receipt Receipt
 	err     error
+
+	mayHaveResult bool
 }
 
 // Receipt finds a row by its canonical reference. Lookups share one connection,
 // so a crowd that checks its receipts takes none from those still registering.
 func (r *Register) Receipt(reference string) (Receipt, error) {
-	l := &lookup{form: r.id, receipt: Receipt{Reference: reference}, err: ErrNotFound}
+	l := &lookup{form: r.id, receipt: Receipt{Reference: reference}, err: ErrNotFound, mayHaveResult: r.hasDraw()}
 	if err := r.store.lookups.Do(l); err != nil {
 		return Receipt{}, err
 	}
@@ -43,12 +46,16 @@ func (s *Store) flushLookups(ctx context.Context, lookups []*lookup) {
 
 func (s *Store) lookUp(ctx context.Context, lookups []*lookup) error {
 	asking := make(map[string][]*lookup, len(lookups))
+	result := noResultColumn
 	for _, l := range lookups {
+		if l.mayHaveResult {
+			result = resultColumn
+		}
 		asking[l.receipt.Reference] = append(asking[l.receipt.Reference], l)
 	}
 	among, list := s.db.AmongTexts("$1", slices.Collect(maps.Keys(asking)))
-	each := database.Query(ctx, s.db.Reader,
-		`SELECT form, reference, received_at, status, reason FROM weir_registrations WHERE reference`+among, list)
+	each := database.Query(ctx, s.db.Reader, `SELECT form, reference, received_at, status, reason, `+result+`
+		FROM weir_registrations WHERE reference`+among, list)
 	var form int32
 	var receivedAt int64
 	var receipt Receipt
@@ -59,5 +66,5 @@ func (s *Store) lookUp(ctx context.Context, lookups []*lookup) error {
 				l.receipt, l.err = receipt, nil
 			}
 		}
-	}, &form, &receipt.Reference, &receivedAt, &receipt.Status, &receipt.Reason)
+	}, &form, &receipt.Reference, &receivedAt, &receipt.Status, &receipt.Reason, resultCell{&receipt.Result})
 }

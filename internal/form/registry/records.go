@@ -41,6 +41,7 @@ func (r Record) AppendJSON(text []byte) []byte {
 	if r.Decided {
 		text = append(text, `,"decided":true`...)
 	}
+	text = r.Result.appendJSON(text)
 	return append(append(append(text, `,"answers":`...), r.Answers...), '}')
 }
 
@@ -54,8 +55,8 @@ const TimeLayout = "2006-01-02T15:04:05.000Z07:00"
 func (r *Register) records(
 	ctx context.Context, db database.Querier, condition string, args ...any,
 ) iter.Seq2[Record, error] {
-	const query = `SELECT id, reference, received_at, status, rival, language, answers, subject, reason, run,
-		earlier, decided FROM weir_registrations WHERE form = $1 AND `
+	query := `SELECT id, reference, received_at, status, rival, language, answers, subject, reason, run,
+		earlier, decided, ` + r.resultColumn() + ` FROM weir_registrations WHERE form = $1 AND `
 	return func(yield func(Record, error) bool) {
 		rows, err := db.QueryContext(ctx, query+condition, append([]any{r.id}, args...)...)
 		if err != nil {
@@ -69,6 +70,7 @@ func (r *Register) records(
 		columns := []any{
 			&record.ID, &record.Reference, &receivedAt, &status, &record.rival,
 			&record.Language, &record.Answers, &record.subject, &record.Reason, &record.run, &earlier, &record.Decided,
+			resultCell{&record.Result},
 		}
 		for rows.Next() {
 			err := rows.Scan(columns...)

@@ -60,12 +60,16 @@ const resultColumn = `coalesce((SELECT CASE
 	FROM weir_draws d LEFT JOIN weir_places p ON p.form = d.form AND p.reference = weir_registrations.reference
 	WHERE d.form = weir_registrations.form), '')`
 
-// resultColumn spares a form that has no draw the cost of asking.
+// noResultColumn spares a form that has no draw the cost of asking.
+const noResultColumn = `''`
+
+func (r *Register) hasDraw() bool { return r.ByDraw || r.KnownClosed() }
+
 func (r *Register) resultColumn() string {
-	if r.ByDraw || r.KnownClosed() {
+	if r.hasDraw() {
 		return resultColumn
 	}
-	return `''`
+	return noResultColumn
 }
 
 type resultCell struct{ into *Result }

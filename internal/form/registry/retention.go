@@ -26,7 +26,7 @@ func (e *edit) losers() string {
 	if !e.draw.sealed {
 		return refused
 	}
-	return refused + ` OR rival <> '' OR ` + unconfirmed
+	return refused + ` OR rival <> '' OR ` + unconfirmed + ` OR (` + lostTheDraw + `)`
 }
 
 // Retention says when answers are erased. A zero time is never.

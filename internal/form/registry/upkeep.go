@@ -34,6 +34,11 @@ func (u Upkeep) Run(ctx context.Context) {
 		chores.Go(func() {
 			u.every(ctx, "erase expired answers", func(ctx context.Context) error { return u.expire(ctx, r) })
 		})
+		if r.hasDraw() {
+			lapse := func(ctx context.Context) error { return r.LapsePlaces(ctx, time.Now()) }
+			chores.Go(func() { u.every(ctx, "pass on the places that lapsed", bounded(lapse)) })
+			chores.Go(func() { u.every(ctx, "queue the draw's results", r.TellResults) })
+		}
 		if u.ForStaff {
 			chores.Go(func() { u.every(ctx, "count the registrations", bounded(censusTaker(r))) })
 		}

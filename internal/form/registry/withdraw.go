@@ -50,6 +50,9 @@ func (e *edit) withdraw(ctx context.Context, record Record) error {
 	if err := e.save(ctx, record, withdrawn, ActionWithdrawn); err != nil {
 		return err
 	}
+	if err := e.vacate(ctx, record.Reference); err != nil {
+		return err
+	}
 	// The same browser may register again.
 	_, err := e.tx.ExecContext(ctx, `UPDATE weir_registrations SET request_key = NULL WHERE id = $1`, record.ID)
 	if err != nil {
