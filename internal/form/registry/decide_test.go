@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/database/databasetest"
+	"github.com/weir/weir/internal/form/draw"
 	"github.com/weir/weir/internal/form/field"
 )
 
@@ -92,7 +93,7 @@ func rivalClaims(t *testing.T, at location) {
 
 	must(r.Reopen(ctx, third, byStaff))
 	equal(t, r.Close(ctx), nil)
-	must(r.KeepSeal(ctx, "a seal"))
+	must(r.KeepSeal(ctx, draw.Sealed{Seal: []byte("a seal")}, must(r.HistoryMark(ctx))))
 	equal(t, failure(r.Uphold(ctx, third, byStaff)), error(ErrSealed))
 	equal(t, failure(r.Reject(ctx, squat, byStaff)), error(ErrSealed))
 	equal(t, failure(r.Correct(ctx, squat, to(byStaff, "1", "+1", "B"))), error(ErrSealed))

@@ -100,7 +100,7 @@ func resends(t *testing.T, at location) {
 	renamed := accept(t, r, answers("1", "+1", "Other"))
 	equal(t, renamed, Outcome{Reference: reference, Status: Received, Resent: true, Unapplied: true})
 	equal(t, r.Values(must(r.Find(t.Context(), reference)).Answers)[2], name)
-	equal(t, must(r.Receipt(reference)), Receipt{reference, noon, Received, ""})
+	equal(t, must(r.Receipt(reference)), Receipt{reference, noon, Received, "", Result{}})
 
 	equal(t, accept(t, r, Submission{Values: []string{"1", "+1", name}, ResendOnly: true}).Reference, reference)
 	refuse(t, r, Submission{Values: []string{"1", "+1", "Other"}, ResendOnly: true}, ErrNotFound)
