@@ -156,16 +156,22 @@ func TestEachPersonSignsInToWhatTheirRoleAllowsInABrowser(t *testing.T) {
 	}
 
 	signIn(viewer)
-	wantTabs("Live,Simulator")
+	wantTabs("Live,Registrations,Simulator")
 	tab.AwaitText("Claims to decide")
 	const offered = `[...document.querySelectorAll("button")].filter((b) => b.offsetParent).map((b) => b.textContent)`
 	if got := tab.Eval(offered) + tab.Text("#trouble"); got != "Sign out" {
 		t.Errorf("a viewer is offered %s", got)
 	}
 	tab.Screenshot("dashboard-viewer")
+	const shownInputs = `[...document.querySelectorAll("input")].filter((input) => input.offsetParent).length`
+	show(tab, "registrations", "apply")
+	if tab.Eval(shownInputs) != "0" {
+		t.Error("a viewer is offered a search")
+	}
 	command(t, w, "staff", "revoke", "مكتب 1")
 	tab.AwaitText("Your token has been revoked")
 	signIn(addStaff(t, w, "desk", "helpdesk"))
-	wantTabs("Live,Registrations,Simulator")
+	show(tab, "registrations", "apply")
+	tab.Await(shownInputs)
 	e2e.Contains(t, operate(t, w, "GET /api/audit", "", 200).Text, "admin signed out.", "desk signed in.")
 }
