@@ -70,18 +70,19 @@ func TestBehindEachProxy(t *testing.T) {
 	for _, front := range []string{"nginx", "traefik", "caddy"} {
 		t.Run(front, func(t *testing.T) {
 			t.Parallel()
-			site := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {}))
+			site := httptest.NewServer(http.HandlerFunc(answerWithAccount))
 			defer site.Close()
 			dir := t.TempDir()
-			public, decider := testenv.FreeAddr(t), testenv.FreeAddr(t)
-			adapt := strings.NewReplacer("127.0.0.1:8080", public, "127.0.0.1:8081", decider,
+			public, decider, admin := testenv.FreeAddr(t), testenv.FreeAddr(t), testenv.FreeAddr(t)
+			adapt := strings.NewReplacer("127.0.0.1:8080", public, "127.0.0.1:8081", decider, "127.0.0.1:9090", admin,
 				"127.0.0.1:3000", site.Listener.Addr().String(), "forward_auth: nginx", "forward_auth: "+front)
 			read := func(name string) string {
 				return adapt.Replace(string(weir.Must(os.ReadFile("../../examples/forward-auth/" + name))))
 			}
 			copied := func(name string) string { return testenv.WriteFile(t, dir, name, read(name)) }
 
-			testenv.Start(t, e2e.WeirBinary(t), "serve", "-c", copied("weir.yaml")).AwaitPort(t, decider)
+			configPath := copied("weir.yaml")
+			testenv.Start(t, e2e.WeirBinary(t), "serve", "-c", configPath).AwaitPort(t, admin)
 			switch front {
 			case "nginx":
 				testenv.StartNginx(t, read("nginx.conf")+"server { listen LISTEN; }")
@@ -110,6 +111,36 @@ func TestBehindEachProxy(t *testing.T) {
 			if got != "10 0 12 true [10;w=60]" {
 				t.Errorf("got %s", got)
 			}
+			checkAccounts(t, "http://"+public, configPath)
 		})
 	}
+}
+
+// answerWithAccount reads an underscore in a header's name as a hyphen, as many frameworks do.
+func answerWithAccount(w http.ResponseWriter, r *http.Request) {
+	read := func(name string) string {
+		return strings.Join(append(r.Header.Values("Weir-"+name), r.Header.Values("Weir_"+name)...), "")
+	}
+	fmt.Fprint(w, read("Account"), " ", read("Plan"))
+}
+
+func checkAccounts(t *testing.T, site, configPath string) {
+	issue := exec.Command(e2e.WeirBinary(t), "keys", "issue", "acme", "--plan", "free", "-c", configPath)
+	key := strings.TrimSpace(string(weir.Must(issue.Output())))
+	told := func(path string, headers ...string) string {
+		return e2e.Get(site+path, headers...).Want(t, http.StatusOK).Text
+	}
+
+	forged := []string{"Weir-Account", "forged", "Weir-Plan", "forged"}
+	e2e.Equal(t, "with a key", told("/partners/a", append(forged, "X-API-Key", key)...), "acme free")
+	e2e.Equal(t, "without a key", told("/open", forged...), " ")
+	e2e.Equal(t, "named as hop-by-hop", told("/partners/a", "X-API-Key", key, "Connection", "Weir-Account"), "acme free")
+	if reply := e2e.Get(site+"/open", "Weir_Account", "forged"); reply.StatusCode != http.StatusBadRequest {
+		e2e.Equal(t, "with an underscore", reply.Text, " ")
+	}
+	for _, wrong := range []string{"", "unknown"} {
+		refusal := e2e.Get(site+"/partners/a", "X-API-Key", wrong).Want(t, http.StatusUnauthorized)
+		e2e.Equal(t, "a 401 has its challenge", refusal.Header.Get("WWW-Authenticate") != "", true)
+	}
+	e2e.Contains(t, told("/_weir/usage", "X-API-Key", key), `"account":"acme"`, `"name":"partners"`)
 }

@@ -70,7 +70,6 @@ func (s *service) testKeys(t *testing.T) {
 	statuses := e2e.Statuses(8, func() e2e.Reply { return s.get("/v1/notes", first) })
 	e2e.Equal(t, "one allowance for two keys and nodes", statuses, "200 200 200 200 200 200 200 429")
 	explained := s.run(t, "explain", "GET", s.api+"/v1/notes", "-H", "X-API-Key: "+first)
-	t.Log(explained, s.run(t, "check"), s.run(t, "keys", "list"), s.get("/_weir/usage", first).Text) //DEBUG
 	e2e.Contains(t, explained, "acme", "10/1h", "notes.sock")
 
 	s.run(t, "keys", "account", "acme", "--unlimited")
@@ -261,5 +260,4 @@ func (s *service) testRestartUnderACrowd(t *testing.T) {
 	served := strings.Count(s.backEnds.Output(), "listed the notes of crowd\n")
 	t.Logf("the back end served %d requests", served)
 	s.awaitExported(t, "crowd", "requests", served)
-	t.Log(s.nodes[0].Output(), s.haproxy.Output(), s.run(t, "keys", "usage")) //DEBUG
 }

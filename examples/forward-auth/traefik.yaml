@@ -6,13 +6,24 @@ http:
       rule: PathPrefix(`/`)
       service: site
       middlewares: [weir]
+    usage: # Weir answers this one itself
+      rule: Path(`/_weir/usage`)
+      service: weir
+      middlewares: [usage]
   middlewares:
+    usage:
+      headers:
+        customRequestHeaders: {X-Forwarded-Method: GET, X-Forwarded-Uri: /_weir/usage}
     weir:
       forwardAuth:
         address: http://127.0.0.1:8081
         trustForwardHeader: false
         authResponseHeaders: [Weir-Account, Weir-Plan]
   services:
+    weir:
+      loadBalancer:
+        servers:
+          - url: http://127.0.0.1:8081
     site:
       loadBalancer:
         servers:
