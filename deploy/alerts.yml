@@ -22,6 +22,26 @@ groups:
         for: 30s
         labels: {severity: page}
         annotations: {summary: "{{ $labels.instance }} has lost Redis; limits follow their failure mode"}
+      - alert: WeirKeysCutOff
+        expr: weir_key_store_up == 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} cannot reach the stored keys, so it may still believe a revoked one"}
+      - alert: WeirJWKSDown
+        expr: weir_jwks_up == 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} cannot read the JWKS, and would miss a rotation"}
+      - alert: WeirCertificateExpiring
+        expr: weir_tls_certificate_expiry_timestamp_seconds - time() < 7 * 86400
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "{{ $labels.instance }} has no certificate, or one that ends within a week"}
+      - alert: WeirHandshakesDropped
+        expr: rate(weir_tls_handshakes_dropped_total[1m]) > 0
+        for: 1m
+        labels: {severity: page}
+        annotations: {summary: "{{ $labels.instance }} is turning away new TLS connections; add cores or nodes"}
       - alert: WeirLineOnHold
         expr: weir_room_up == 0
         for: 30s

@@ -66,6 +66,7 @@ func (s *service) testKeys(t *testing.T) {
 		Want(t, http.StatusOK, `{"account":"acme","plan":"free"}`)
 	// The back end redirects to /notes, which only the restored prefix makes right.
 	s.get("/v1/latest", second).Want(t, http.StatusOK, "acme")
+	s.get("/v1/../notes", first).Want(t, http.StatusBadRequest) // and costs nothing
 	e2e.Equal(t, "left", s.get("/_weir/usage", first).Field(`limits.#(name=="api").remaining`), "7")
 	statuses := e2e.Statuses(8, func() e2e.Reply { return s.get("/v1/notes", first) })
 	e2e.Equal(t, "one allowance for two keys and nodes", statuses, "200 200 200 200 200 200 200 429")
