@@ -112,7 +112,8 @@ func TestRegistrationsAndADraw(t *testing.T) {
 			t.Parallel()
 			config := form
 			if database == "postgres" {
-				config += "secret: a-secret-for-tests-only\ndatabase: " + testenv.StartPostgres(t, "fsync=off").NewDatabase(t)
+				postgres := testenv.StartPostgres(t, "fsync=off")
+				config += "secret: a-secret-for-tests-only\ndatabase: " + postgres.NewDatabase(t)
 			}
 			w := serveEarlier(t, config)
 			run := func(binary string, args ...string) string {
