@@ -171,7 +171,9 @@ func (s *service) testWebSocket(t *testing.T) {
 }
 
 func (s *service) testTokens(t *testing.T) {
-	signIn := func() string { return e2e.Send(http.MethodPost, s.identity+"/token?user=a&plan=free&plan=pro", "").Text }
+	signIn := func() string {
+		return e2e.Send(http.MethodPost, s.identity+"/token?user=a&plan=free&plan=pro", "").Text
+	}
 	allowance := func(token string) string {
 		reply := e2e.SendBy(s.client, http.MethodGet, s.site+"/account/address", "", "Authorization", "Bearer "+token)
 		return reply.Want(t, http.StatusOK).Header.Get("RateLimit-Limit")
