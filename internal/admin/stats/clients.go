@@ -17,9 +17,10 @@ import (
 
 const (
 	heavySlots  = 4096
-	heavyShown  = 24
 	heavyWindow = 5 * time.Second
 	maxKeyBytes = 1024
+	// Of the heavy clients that are shown, no rule has so many that it hides the other rules'.
+	heavyShown, heavyPerRule = 24, 8
 	// Clients are counted over this window and the one before it.
 	distinctWindow = 30 * time.Second
 )
@@ -171,5 +172,13 @@ func heaviest(heavy []Heavy) []Heavy {
 	slices.SortFunc(heavy, func(a, b Heavy) int {
 		return cmp.Or(cmp.Compare(b.PerSecond, a.PerSecond), slices.Compare(a.Key, b.Key))
 	})
-	return slices.Clone(heavy[:min(len(heavy), heavyShown)])
+	var shown []Heavy
+	perRule := map[string]int{}
+	for _, client := range heavy {
+		perRule[client.Rule]++
+		if perRule[client.Rule] <= heavyPerRule && len(shown) < heavyShown {
+			shown = append(shown, client)
+		}
+	}
+	return shown
 }

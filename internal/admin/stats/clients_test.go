@@ -47,6 +47,16 @@ func TestHeavyClientsShowThroughAFloodOfOneOffs(t *testing.T) {
 	}
 }
 
+func TestOneRulesClientsDoNotHideAnothers(t *testing.T) {
+	heavy := []Heavy{{Rule: "quiet", PerSecond: 1}}
+	for range 2 * heavyShown {
+		heavy = append(heavy, Heavy{Rule: "busy", PerSecond: 100})
+	}
+	if shown := heaviest(heavy); shown[len(shown)-1].Rule != "quiet" {
+		t.Errorf("%+v", shown)
+	}
+}
+
 func TestFleetCountsEachThingOnce(t *testing.T) {
 	now := time.Now()
 	reports := map[string]receivedReport{}
