@@ -44,7 +44,7 @@ func TestACaseworkerSettlesAClaimInABrowser(t *testing.T) {
 	awaitStatus(t, w, claim, "rejected")
 	token := admin(w, "POST", "/api/staff", `{"name": "desk-2", "role": "caseworker"}`).Want(t, 201).Field("token")
 
-	tab := browser.Start(t).Tab(t, browser.Options{Width: 1280})
+	tab := browser.Start(t).Tab(t, browser.Options{})
 	tab.Prepare(`window.confirm = () => true`)
 	tab.Open(w.AdminURL + "/#token=" + token)
 	tab.Click(`nav a[href="#registrations"]`)

@@ -69,7 +69,7 @@ export function registrationCard(path, readFields, onChange) {
   const shown = new Table(["Reference", "Answers"], "");
   const decisions = row();
   const editor = h("div", { className: "page" });
-  const reason = h("input", { dir: "auto", maxLength: 500, size: 60, autocomplete: "off" });
+  const reason = h("input", { dir: "auto", maxLength: 500, autocomplete: "off" });
   const history = new Table(["When", "Who", "What", "Reason"], "");
   const controls = h("div", { className: "page" }, labelled("Reason, for the history. The person reads that of a rejection.", reason), decisions, editor);
   const element = card("Registration", [button("Close", async () => close())], shown.element, controls, h("h3", {}, "History"), history.element);

@@ -27,7 +27,7 @@ function decision(desk, text, to, question) {
 /** @param {Desk} desk @param {string | undefined} unique */
 function searchCard(desk, unique) {
   const found = new Table(["Reference", "Answers", ""], "");
-  const input = h("input", { required: true, autocomplete: "off", spellcheck: false, size: 30 });
+  const input = h("input", { required: true, autocomplete: "off", spellcheck: false });
   let text = "";
   /** @type {Registration[]} */
   let records = [];
