@@ -77,9 +77,9 @@ function deadlineForm(path, refresh) {
 
 /** @param {string} path @param {() => Promise<void>} refresh */
 function answerForm(path, refresh) {
-  const reference = h("input", { required: true, autocomplete: "off" });
+  const reference = h("input", { name: "place-reference", required: true, autocomplete: "off" });
   const answer = h("select", {}, h("option", { value: "accept" }, "Accepts the place"), h("option", { value: "decline" }, "Declines"));
-  const reason = h("input", { required: true, autocomplete: "off" });
+  const reason = h("input", { name: "place-reason", dir: "auto", required: true, autocomplete: "off" });
   const save = async () => {
     if (answer.value === "decline" && !confirm(`Decline for ${reference.value}? This cannot be undone.`)) return;
     await call("POST", `${path}/places/${encodeURIComponent(reference.value.trim())}/${answer.value}`, { reason: reason.value });
