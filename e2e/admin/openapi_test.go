@@ -22,6 +22,14 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
+// refusedInTheDemo has the statuses of the calls that need a message under way, or a draw that has been run.
+var refusedInTheDemo = map[string]string{
+	"POST /api/outcomes/{id}":                           "400",
+	"POST /api/forms/{form}/places/{reference}/accept":  "409",
+	"POST /api/forms/{form}/places/{reference}/decline": "409",
+	"PUT /api/forms/{form}/draw/deadline":               "409",
+}
+
 // The demo turns every feature on. Each call is made in the file's order, with its example: first
 // by each role that is too low for it, and then by the least that the file names.
 func TestOpenAPIAgreesWithTheHandlersAndTheirRoles(t *testing.T) {
@@ -86,7 +94,7 @@ func TestOpenAPIAgreesWithTheHandlersAndTheirRoles(t *testing.T) {
 			success := operation.Get("responses.@keys.0").Str
 			escaped := url.PathEscape(strings.ReplaceAll(path.Str, "/", "~1"))
 			schema := "spec#/paths/" + escaped + "/" + method + "/responses/" + success + "/content/application~1json/schema"
-			want := cmp.Or(map[string]string{"POST /api/outcomes/{id}": "400"}[call], success)
+			want := cmp.Or(refusedInTheDemo[call], success)
 			if want != success {
 				schema = "spec#/components/responses/Problem/content/application~1problem+json/schema"
 			}

@@ -149,7 +149,8 @@ func (s *server) features() dashboard.Features {
 		features.Rooms = append(features.Rooms, room.Name)
 	}
 	for _, form := range s.config.Forms {
-		features.Forms = append(features.Forms, dashboard.Form{Name: form.Name, Unique: form.Unique})
+		shown := dashboard.Form{Name: form.Name, Unique: form.Unique, Draw: form.ByDraw()}
+		features.Forms = append(features.Forms, shown)
 	}
 	return features
 }

@@ -56,6 +56,7 @@ type Features struct {
 type Form struct {
 	Name   string `json:"name"`
 	Unique string `json:"unique,omitempty"`
+	Draw   bool   `json:"draw,omitempty"`
 }
 
 // Route adds the calls.

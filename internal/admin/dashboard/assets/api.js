@@ -4,7 +4,7 @@
  * @typedef {{name: string, allows: string, key: string, shadow: boolean, overridden: boolean, clients: number, near: number, over: number}} Rule
  * @typedef {{id: string, rule: string, client: string, handle: string, per_second: number, refused_per_second: number}} Heavy
  * @typedef {{id: string, rule?: string, client: string, until: string}} Ban
- * @typedef {{name: string, unique?: string}} Form
+ * @typedef {{name: string, unique?: string, draw?: boolean}} Form
  * @typedef {{upstream: boolean, rooms: string[], forms: Form[], demo: boolean}} Features
  * @typedef {{features: Features, nodes: FleetNode[], points: Point[], rules: Rule[], heavy: Heavy[], bans: Ban[], cut_off: boolean}} Overview
  * @typedef {{name: string, role: string}} Person

@@ -30,7 +30,6 @@ const mostNotices = 100_000;
 
 /** @type {Record<string, string>} */
 const nextSteps = {
-  none: "This form has no draw.",
   open: "The list is not sealed yet. Seal it with weir draw seal.",
   closed: "The form is closed, and its list is not sealed. Run weir draw seal again.",
   sealed: "The list is sealed. Once its randomness is out, run weir draw run.",
@@ -115,4 +114,4 @@ function drawCard(name) {
 }
 
 /** @param {Features} features */
-export const drawsPage = ({ forms }) => stack(forms.map(({ name }) => drawCard(name)));
+export const drawsPage = ({ forms }) => stack(forms.filter(({ draw }) => draw).map(({ name }) => drawCard(name)));

@@ -371,6 +371,44 @@ paths:
       x-role: operator
       summary: Erase it and its history; no claim takes its place
       responses: &erased {"200": {description: The rows erased, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {erased: *count}}}}}, default: *problem}
+  /api/forms/{form}/places/{reference}/accept:
+    parameters: *reference
+    post: {x-role: caseworker, summary: Accept a winner's place for them, requestBody: *reason, responses: *oneRecord}
+  /api/forms/{form}/places/{reference}/decline:
+    parameters: *reference
+    post: {x-role: caseworker, summary: "Give up a place, or a turn on the reserve list, for good", requestBody: *reason, responses: *oneRecord}
+  /api/forms/{form}/draw:
+    parameters: *onlyForm
+    get:
+      x-role: viewer
+      summary: Where the draw stands, and the places of each group
+      responses: &draw
+        "200":
+          description: notices_waiting stops at 100,000, and accept_within is in seconds
+          content:
+            application/json:
+              schema:
+                type: object
+                additionalProperties: false
+                properties:
+                  state: {enum: [none, open, closed, sealed, drawn, announced]}
+                  entries: *count
+                  left_out: *count
+                  not_drawn: *count
+                  notices_waiting: *count
+                  accept_by: *time
+                  accept_within: *count
+                  groups:
+                    type: array
+                    items: {type: object, additionalProperties: false, properties: {group: *text, places: *count, vacant: *count, accepted: *count, unanswered: *count, reserve: *count, promoted: *count, declined: *count, lapsed: *count, left: *count}}
+        default: *problem
+  /api/forms/{form}/draw/deadline:
+    parameters: *onlyForm
+    put:
+      x-role: operator
+      summary: Give the winners a date to accept by, or a later one
+      requestBody: {required: true, content: {application/json: {schema: {type: object, required: [accept_by], properties: {accept_by: *time, accept_within: *text}}, example: {accept_by: "2090-08-15T12:00:00+01:00", accept_within: 10 days}}}}
+      responses: *draw
   /api/forms/{form}/search:
     parameters: *onlyForm
     post:
@@ -512,7 +550,7 @@ components:
         features:
           type: object
           additionalProperties: false
-          properties: {upstream: *flag, demo: *flag, rooms: &texts {type: array, items: *text}, forms: {type: array, items: {type: object, properties: {name: *text, unique: *text}}}}
+          properties: {upstream: *flag, demo: *flag, rooms: &texts {type: array, items: *text}, forms: {type: array, items: {type: object, properties: {name: *text, unique: *text, draw: *flag}}}}
         nodes:
           type: array
           items:
@@ -589,7 +627,7 @@ components:
       type: object
       additionalProperties: false
       required: [reference, received_at, status, answers]
-      properties: {reference: *text, received_at: *time, status: *text, reason: *text, language: *text, rival: *flag, decided: *flag, answers: {type: object, additionalProperties: *text}}
+      properties: {reference: *text, received_at: *time, status: *text, reason: *text, language: *text, rival: *flag, decided: *flag, result: *text, reserve_place: *count, place_accepted: *flag, accept_by: *time, answers: {type: object, additionalProperties: *text}}
     Tally:
       type: object
       additionalProperties: false

@@ -4,7 +4,8 @@ import { call, may } from "./api.js";
 import { badge, button, card, dateAndTime, form, h, keepFocus, labelled, quiet, row, Table } from "./dom.js";
 
 /**
- * @typedef {{reference: string, received_at: string, status: string, reason?: string, rival?: boolean, decided?: boolean, answers: Record<string, string>}} Registration
+ * @typedef {{reference: string, received_at: string, status: string, reason?: string, rival?: boolean, decided?: boolean,
+ *   result?: string, reserve_place?: number, place_accepted?: boolean, accept_by?: string, answers: Record<string, string>}} Registration
  * @typedef {{name: string, type: string, options?: {value: string, label: string}[]}} Field
  * @typedef {{at: string, by: string, action: string, was?: string, status?: string, reason?: string, changes?: {field: string, from: string, to: string}[]}} Change
  */
@@ -26,16 +27,23 @@ export function answers(record) {
 export const statusText = (record) => (record.rival ? "claim, " : "") + record.status + (record.decided ? " by staff" : "");
 
 /** @param {Registration} record */
+function resultText({ result, reserve_place: place, place_accepted: accepted, accept_by: due }) {
+  if (!result) return "";
+  const details = [place && `reserve place ${place}`, accepted && "place accepted", due && `to accept by ${dateAndTime(due)}`];
+  return ["Draw: " + result.replace("_", " "), ...details].filter(Boolean).join(", ");
+}
+
+/** @param {Registration} record */
 export function summary(record) {
   const status = h("div", {}, badge(statusText(record), tones[record.status] ?? "info"));
-  return h("span", {}, record.reference, h("small", {}, dateAndTime(record.received_at)), status, h("small", {}, h("bdi", {}, record.reason ?? "")));
+  return h("span", {}, record.reference, h("small", {}, dateAndTime(record.received_at)), status, h("small", {}, resultText(record)), h("small", {}, h("bdi", {}, record.reason ?? "")));
 }
 
 /** @param {Change} change */
 function describe(change) {
   const answers = (change.changes ?? []).map(({ field, from, to }) =>
     h("div", {}, h("span", { className: "quiet" }, field + ": from "), h("bdi", {}, from || "nothing"), h("span", { className: "quiet" }, " to "), h("bdi", {}, to || "nothing")));
-  return h("span", {}, change.action, h("small", {}, change.was === change.status ? "" : `from ${change.was} to ${change.status}`), ...answers);
+  return h("span", {}, change.action.replace("_", " "), h("small", {}, change.was === change.status ? "" : `from ${change.was} to ${change.status}`), ...answers);
 }
 
 /** @param {Field} field @param {string} value */
