@@ -113,7 +113,8 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	visitor := chromium.Tab(t, browser.Options{})
 	visitor.Open(d.url + "/apply")
 	visitor.Await(`!document.querySelector("[name=national_id]")`)
-	press(laptop, "Resume", "")
+	// A press this soon after Pause may count as part of a double click, so it is repeated.
+	laptop.Await(`![...document.querySelectorAll("button")].some((b) => b.textContent === "Resume" && !b.click())`)
 	show(laptop, "demo", "impatient people")
 	press(laptop, "Send a crowd", "")
 
