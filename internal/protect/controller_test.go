@@ -381,3 +381,20 @@ func TestNoSamplesPutTheControllerOutOfOrder(t *testing.T) {
 		}
 	})
 }
+
+func TestASingleCore(t *testing.T) {
+	eachSeed(t, func(t *testing.T, seed uint64) {
+		usual := noisy(15*ms, 0.05)
+		w := newWorld(seed, 1, &processor{cores: 1}, usual)
+		w.patience = 2 * second
+		w.open(stream{perSecond: 667})
+		w.measure(8 * second)
+		wantHeld(t, w, 12*second, 0.9, 66.7)
+		w.workload = slowed(usual, 2)
+		w.measure(5 * second)
+		wantServed(t, w, 10*second, 0.85, 33.3)
+		w.workload = usual
+		w.measure(10 * second)
+		wantHeld(t, w, 10*second, 0.9, 66.7)
+	})
+}

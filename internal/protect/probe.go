@@ -75,6 +75,7 @@ func (c *controller) judgeProbe(r reading) {
 	if r.inflation != 1 { // under the noise floor, the baseline makes no difference
 		p.before.ratio /= factor
 		p.before.inflation /= factor
+		p.previous.inflation /= factor
 		r.inflation /= factor
 	}
 	if wasTooHigh && share < 0.35+r.noise && c.limit > c.least {
