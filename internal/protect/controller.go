@@ -125,6 +125,7 @@ func (c *controller) beginRound(now time.Duration, rest *flight) {
 
 // judge sets the limit after an ordinary round.
 func (c *controller) judge(r reading) {
+	r = c.retract(r)
 	// A limit that is far above the load does not need cutting for every slow moment.
 	isSevere := r.concurrency >= 4 && (r.inflation > 2*ceiling || r.isCollapsed())
 	isInUse := r.waited > 0 || r.concurrency > float64(c.limit)/2 || isSevere

@@ -398,3 +398,16 @@ func TestASingleCore(t *testing.T) {
 		wantHeld(t, w, 10*second, 0.9, 66.7)
 	})
 }
+
+func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
+	eachModel(t, 3, func(t *testing.T, m model, w *world, size *int) {
+		if *size < 6 {
+			return
+		}
+		s := w.open(stream{perSecond: m.best / 2})
+		w.measure(10 * second)
+		s.perSecond = 3 * m.best
+		w.measure(10 * second)
+		wantHeld(t, w, 15*second, 0.8, m.best)
+	})
+}

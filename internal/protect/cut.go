@@ -32,7 +32,7 @@ func (c *controller) endCuts(r reading) {
 // cutsAreFutile reports whether the upstream is slow for another reason than its load.
 func (c *controller) cutsAreFutile(r reading) bool {
 	switch {
-	case c.cuts == 0 || r.isCollapsed() || r.inflation < tolerated:
+	case c.cuts == 0 || r.isCollapsed() || r.abandoned > 0.3 || r.inflation < tolerated:
 		return false
 	case c.excused > ceiling && r.inflation < 2*ceiling:
 		return false // nodes that kept excusing each other's load would raise their baselines without end
@@ -40,7 +40,9 @@ func (c *controller) cutsAreFutile(r reading) bool {
 		// The first slow round may have caught only the start of the trouble, so it cannot excuse much.
 		return !r.isOver() && stayedSlow(c.last, r)
 	}
-	return stayedSlow(c.last, r) || stayedSlow(c.firstCut, r) || c.limit == c.least && r.isOver()
+	// Noise can hide the effect of one cut, but less so that of several.
+	isNoisy := r.noise > probeError
+	return stayedSlow(c.last, r) || isNoisy && stayedSlow(c.firstCut, r) || c.limit == c.least && r.isOver()
 }
 
 // acceptSlowness raises the baseline and undoes the cuts. It returns the reading by the new baseline.
@@ -60,7 +62,26 @@ func (c *controller) acceptSlowness(r reading) reading {
 	return r
 }
 
+// stayedSlow reports whether latency stayed level. If it rose, the trouble is still building, as when
+// other nodes have yet to cut.
 func stayedSlow(before, after reading) bool {
 	share, _ := gain(before, after)
-	return share > 0.6 && after.concurrency < before.concurrency
+	isRising := after.inflation > before.inflation*(1.1+2*after.noise)
+	return share > 0.6 && !isRising && after.concurrency < before.concurrency
+}
+
+// retract takes back slowness that was accepted, as soon as it has passed. It returns the reading by the new baseline.
+func (c *controller) retract(r reading) reading {
+	if c.excused <= 1 || r.inflation > 0.9-2*r.noise || r.isCollapsed() {
+		return r
+	}
+	factor := max(r.ratio*(1+r.noise), 1/c.excused)
+	c.rescale(factor)
+	c.excused *= factor
+	c.doubtful = true
+	c.step = smallStep
+	c.last.inflation /= factor
+	r.ratio /= factor
+	r.inflation /= factor
+	return r
 }
