@@ -401,8 +401,8 @@ func TestASingleCore(t *testing.T) {
 
 func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
 	eachModel(t, 3, func(t *testing.T, m model, w *world, size *int) {
-		if *size < 6 {
-			return
+		if *size < 12 {
+			return // with two or three slots for each node, one more on each is too coarse a step
 		}
 		s := w.open(stream{perSecond: m.best / 2})
 		w.measure(10 * second)

@@ -43,10 +43,10 @@ type pacer struct {
 	// known is the pace that it last saw, and changedAt when that changed, here or on another node.
 	known     float64
 	changedAt time.Duration
-	// atCut is the reading at the last cut, and firstCut at the first since latency was last moving.
-	atCut, firstCut reading
-	cutAt           time.Duration
-	wasCut          bool
+	// atCut is the reading at the last cut, and level the first slow one since latency last moved.
+	atCut, level      reading
+	cutAt, levelSince time.Duration
+	wasCut            bool
 	// lagging is the pace averaged over admissionLag, and troubling its value when trouble last began.
 	// belowAt is when the pace was last under that.
 	lagging, troubling float64
@@ -90,14 +90,10 @@ func (p *pacer) next(now time.Duration, current float64, holding, isStuck bool) 
 	isDelayed := r.latency-r.baseline() > harmlessDelay || r.failed > harmlessFailures
 	next := current
 	switch {
-	case r.isCollapsed():
+	case p.acceptSlowness(now, r, current):
+	case r.isCollapsed() || r.isOver() && isDelayed:
 		next = p.cut(now, r, current)
-	case r.isOver() && isDelayed:
-		if !p.acceptSlowness(r) {
-			next = p.cut(now, r, current)
-		}
 	case holding && now-p.changedAt > time.Second*9/10:
-		p.firstCut = reading{}
 		next *= 1 + p.rise(now, r, current)
 	}
 	next = min(max(next, MinPace), MaxPace)
@@ -136,16 +132,23 @@ func (p *pacer) rise(now time.Duration, r reading, current float64) float64 {
 	return share
 }
 
-// acceptSlowness raises the baseline if fewer requests have left latency as it was.
-func (p *pacer) acceptSlowness(r reading) (accepted bool) {
-	if math.Abs(math.Log(r.inflation/p.firstCut.inflation)) > sameLatency {
-		p.firstCut = r
+// acceptSlowness raises the baseline if latency has stayed level while the load fell, or for a long
+// time at a pace far below the one that led to trouble.
+func (p *pacer) acceptSlowness(now time.Duration, r reading, current float64) (accepted bool) {
+	if r.inflation <= relieved+2*r.noise || r.failed > harmlessFailures || r.isCollapsed() {
+		p.level = reading{}
+		return false
 	}
-	if r.concurrency >= deepCut*p.firstCut.concurrency || r.failed > harmlessFailures {
+	if math.Abs(math.Log(r.inflation/p.level.inflation)) > sameLatency {
+		p.level, p.levelSince = r, now
+	}
+	loadFell := r.concurrency < deepCut*p.level.concurrency
+	isLowAlready := current < p.troubling/2 && now-p.levelSince > 2*cutGap && r.inflation < 3*ceiling
+	if !loadFell && !isLowAlready {
 		return false
 	}
 	p.rescale(r.ratio)
-	p.last, p.firstCut = reading{}, reading{}
+	p.last, p.level = reading{}, reading{}
 	return true
 }
 
