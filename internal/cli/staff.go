@@ -71,8 +71,8 @@ func staffAddCommand() *cobra.Command {
 			return err
 		}
 		audit(cmd, file, fmt.Sprintf("add/added the account %s, as %s", account.Name, account.Role), nil)
-		fmt.Fprintf(cmd.OutOrStdout(), "Added %s as %s. Their token, which is shown only now:\n%s\n",
-			account.Name, account.Role, token)
+		fmt.Fprintf(cmd.ErrOrStderr(), "Added %s as %s. Their token, shown only now:\n", account.Name, account.Role)
+		fmt.Fprintln(cmd.OutOrStdout(), token)
 		return nil
 	})
 	return cmd

@@ -356,6 +356,12 @@ paths:
   /api/forms/{form}/registrations/{reference}/recheck:
     parameters: *reference
     post: {x-role: caseworker, summary: Run its checks again, requestBody: *anyReason, responses: *oneRecord}
+  /api/forms/{form}/places/{reference}/accept:
+    parameters: *reference
+    post: {x-role: caseworker, summary: Accept a winner's place for them, requestBody: *reason, responses: *oneRecord}
+  /api/forms/{form}/places/{reference}/decline:
+    parameters: *reference
+    post: {x-role: caseworker, summary: "Give up a place, or a turn on the reserve list, for good", requestBody: *reason, responses: *oneRecord}
   /api/forms/{form}/registrations/{reference}/withdraw:
     parameters: *reference
     post: {x-role: caseworker, summary: Withdraw it; a registration's claims end with it, requestBody: *reason, responses: *oneRecord}
@@ -371,12 +377,6 @@ paths:
       x-role: operator
       summary: Erase it and its history; no claim takes its place
       responses: &erased {"200": {description: The rows erased, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {erased: *count}}}}}, default: *problem}
-  /api/forms/{form}/places/{reference}/accept:
-    parameters: *reference
-    post: {x-role: caseworker, summary: Accept a winner's place for them, requestBody: *reason, responses: *oneRecord}
-  /api/forms/{form}/places/{reference}/decline:
-    parameters: *reference
-    post: {x-role: caseworker, summary: "Give up a place, or a turn on the reserve list, for good", requestBody: *reason, responses: *oneRecord}
   /api/forms/{form}/draw:
     parameters: *onlyForm
     get:
