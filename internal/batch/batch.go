@@ -2,13 +2,14 @@
 //
 // A caller that finds a lane idle does its own round trip at once, on its own
 // goroutine. Callers that arrive while every lane is busy are gathered and sent
-// together when one frees. No timer delays anyone.
+// together when one frees. No timer delays anyone, unless the lanes are told to rest.
 package batch
 
 import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 )
 
 // ErrFull means that the item was turned away because too many are waiting.
@@ -22,6 +23,10 @@ type Options struct {
 	// MinOverlap is how many items it takes to start a round trip while another is
 	// in flight, for round trips that cost much more than an item. Fewer wait their turn.
 	MinOverlap int
+	// Rest is a lane's pause after a batch of several items, but fewer than RestBelow. A steady
+	// stream then makes few round trips, and leaves the time between them to other work.
+	Rest      time.Duration
+	RestBelow int
 }
 
 // A Batcher gathers items for a flush function.
@@ -108,6 +113,9 @@ func (b *Batcher[T]) drain(next *group[T]) {
 	for ; next != nil; next = b.nextOrIdle() {
 		b.flush(next.items)
 		close(next.done)
+		if size := len(next.items); size > 1 && size < b.options.RestBelow {
+			time.Sleep(b.options.Rest)
+		}
 	}
 }
 

@@ -19,6 +19,8 @@ const (
 	maxConcurrency = 1000
 	maxAttempts    = 1000
 	maxStepTimeout = 10 * time.Minute
+
+	maxDefaultConcurrency = 200
 )
 
 var (
@@ -43,9 +45,17 @@ func (p *Pace) check(at Source, defaults Pace) error {
 		return at.Errorf("timeout", "it must be above 0 and at most %v", maxStepTimeout)
 	}
 	p.Rate = cmp.Or(p.Rate, defaults.Rate)
-	p.Concurrency = cmp.Or(p.Concurrency, defaults.Concurrency)
+	p.Concurrency = cmp.Or(p.Concurrency, max(defaults.Concurrency, concurrencyFor(p.Rate)))
 	p.Timeout = cmp.Or(p.Timeout, 15*time.Second)
 	return nil
+}
+
+// concurrencyFor returns the calls at once that reach a rate if each takes a fifth of a second.
+func concurrencyFor(rate weir.Rate) int {
+	if rate.Count == 0 {
+		return 0
+	}
+	return int(min(float64(rate.Count)/rate.Period.Seconds()/5, maxDefaultConcurrency))
 }
 
 // A Step is one thing that workers do with a registration. It has one of five kinds.

@@ -87,7 +87,8 @@ func openSQLite(ctx context.Context, path string) (*DB, error) {
 func sqlitePool(path string, size int, options url.Values) *sql.DB {
 	file := url.URL{Path: filepath.ToSlash(path)}
 	address := url.URL{Scheme: "file", Opaque: file.EscapedPath(), RawQuery: options.Encode()}
-	pool, _ := sql.Open("sqlite", address.String()) // fails only for an unknown driver
+	connector, _ := sqlite.NewConnector(address.String()) // fails only for options that are not encoded
+	pool := sql.OpenDB(keepingConnector{connector})
 	pool.SetMaxOpenConns(size)
 	pool.SetMaxIdleConns(size)
 	return pool

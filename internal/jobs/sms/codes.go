@@ -127,7 +127,7 @@ func (h *history) excuse(now time.Time) {
 const (
 	// gatewayPatience is how long a reply waits to learn whether its code was sent.
 	gatewayPatience = 2 * time.Second
-	gatewayPoll     = 50 * time.Millisecond
+	gatewayPoll     = 100 * time.Millisecond
 )
 
 // AwaitGateway waits a moment for the result of Ask, unless the code is too far back

@@ -18,7 +18,8 @@ import (
 const defaultPatience = 3 * time.Second
 
 // With one lane, codes take one connection for writing and one for reading, however many people ask.
-var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 8192}
+// Its rests are too short for a person to notice, and leave the database to those who wait for a reference.
+var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 8192, Rest: 25 * time.Millisecond, RestBelow: 128}
 
 // Options describe an Outbox. Every node and worker must be given the same.
 type Options struct {

@@ -14,6 +14,8 @@ const (
 	pollInterval = 100 * time.Millisecond
 	// leeway covers a visit to the database on either side of a send.
 	leeway = 5 * time.Second
+	// keepInterval is how often a result is offered to a database that has not taken it.
+	keepInterval = time.Second
 )
 
 // A Gate holds a process to its share of the gateway's rate.
@@ -39,6 +41,8 @@ type Sender struct {
 	inHand atomic.Int64 // claims that wait at the gate
 	// failedAt is when the gateway last queued a message or failed to answer, in Unix nanoseconds.
 	failedAt atomic.Int64
+	// unkept counts the results that the database has yet to take, after a first try.
+	unkept atomic.Int64
 }
 
 // Run sends codes until ctx ends, and then waits for those in hand. Calls under way last until draining ends.
@@ -49,7 +53,11 @@ func (s *Sender) Run(ctx, draining context.Context) {
 	defer ticker.Stop()
 	for ctx.Err() == nil {
 		got, err := s.claimNext()
-		s.Warn("could not take codes from their queue", errors.Join(err, got.fault))
+		if err != nil {
+			s.awaitDatabase(ctx, err)
+			continue
+		}
+		s.Warn("could not take codes from their queue", got.fault)
 		for range got.expired {
 			s.Count("code", "expired")
 		}
@@ -68,8 +76,25 @@ func (s *Sender) Run(ctx, draining context.Context) {
 	}
 }
 
+// awaitDatabase returns once it takes writes again. After a long outage, claims have run out whose
+// messages were sent, so it first leaves every process the time to say which.
+func (s *Sender) awaitDatabase(ctx context.Context, err error) {
+	since := time.Now()
+	for err != nil {
+		s.Warn("could not take codes from their queue", err)
+		if sleep.For(ctx, pollInterval) != nil {
+			return
+		}
+		err = s.Outbox.change(request{now: time.Now()}, func(*ledger) error { return nil })
+	}
+	if time.Since(since) > leeway {
+		_ = sleep.For(ctx, 3*keepInterval) // the caller sees that ctx has ended
+	}
+}
+
+// claimNext takes nothing while a result is not stored, as it could be that very message.
 func (s *Sender) claimNext() (claimResult, error) {
-	if !s.Gate.IsOpen() {
+	if !s.Gate.IsOpen() || s.unkept.Load() > 0 {
 		return claimResult{}, nil
 	}
 	found, err := s.Outbox.hasWork(int(s.inHand.Load()), time.Now())
@@ -127,12 +152,19 @@ func (s *Sender) send(ctx context.Context, kind string, message Message) attempt
 
 // keep holds a result until the database takes it, as letting go would send the message again.
 func (s *Sender) keep(ctx context.Context, store func() error) {
-	for {
-		err := store()
-		s.Warn("could not note what became of an SMS", err)
-		if err == nil || sleep.For(ctx, time.Second) != nil {
+	err := store()
+	if err == nil {
+		return
+	}
+	s.unkept.Add(1)
+	defer s.unkept.Add(-1)
+	for err != nil {
+		s.Warn("what became of an SMS is not stored yet, and no code is sent until it is", err)
+		if sleep.For(ctx, keepInterval) != nil {
+			s.Warn("stopped before storing what became of an SMS, so it may be sent again", err)
 			return
 		}
+		err = store()
 	}
 }
 
