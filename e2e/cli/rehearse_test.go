@@ -44,6 +44,7 @@ forms:
 // patient people are all served in the end, however slow the machine is.
 func patient(people int, address string) rehearse.Options {
 	o := rehearse.Options{Scenario: rehearse.Usual(100 * time.Millisecond), URL: address}
+	o.Mode = rehearse.Light
 	o.People = people
 	o.Bots = 0
 	o.Patience = time.Minute

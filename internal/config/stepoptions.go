@@ -54,6 +54,7 @@ func (s *Step) build(form *registry.Form, keep func(io.Closer)) (built jobs.Step
 		err = s.RedisStream.Wrap("url", err)
 	default:
 		built.Check, err = readEligibility(s.Rules, form)
+		built.IsLocal = true
 	}
 	if err != nil || publisher == nil {
 		return built, err

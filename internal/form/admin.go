@@ -65,6 +65,8 @@ func Route(api *admin.API, forms []*Form) {
 
 	api.Handle(admin.Call{Pattern: "POST /api/rehearsals", Action: "start/started a rehearsal"}, startRehearsal(forms))
 	add(admin.Operator, "GET", "/rehearsal", "", serveRehearsed(forms))
+	add(admin.Operator, "GET", "/rehearsal/inbox", "", onForm(forms, (*Form).serveRehearsalInbox))
+	add(admin.Operator, "GET", "/rehearsal/progress", "", onForm(forms, (*Form).serveRehearsalProgress))
 	add(admin.Operator, "DELETE", "/rehearsal", "delete/deleted the rehearsed rows of {form}",
 		onForm(forms, (*Form).purgeRehearsed))
 }

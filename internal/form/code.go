@@ -39,8 +39,9 @@ func (f *Form) holder(values []string) sms.Holder {
 // serveCode takes the same body as a submission, so no code is paid for whose
 // answers would then be refused.
 func (x *exchange) serveCode() Result {
-	if x.Verify == nil || x.request.Header.Has(RehearsalHeader) {
-		reply.Write(x.w, x.r, http.StatusNotFound, "This form sends no codes, and none is sent in a rehearsal.")
+	if x.Verify == nil || x.isStray() {
+		reply.Write(x.w, x.r, http.StatusNotFound,
+			"This form sends no codes, or the rehearsal's mark is a light one or has expired.")
 		return CodeRefused
 	}
 	e := x.readEntry()

@@ -50,8 +50,8 @@ func (b *codeBill) chargeReference(reference string) error {
 func (b *codeBill) chargeHolder(holder sms.Holder) error {
 	x := b.x
 	charges := []weir.Check{
-		{Limiter: x.limits.codeNumber, Key: x.services.Codes.Name(holder.Number)},
-		{Limiter: x.limits.codeID, Key: x.services.Codes.Name(x.sender(), holder.Subject)},
+		{Limiter: x.limits.codeNumber, Key: x.limitKey(holder.Number)},
+		{Limiter: x.limits.codeID, Key: x.limitKey(x.sender(), holder.Subject)},
 	}
 	// A stored row's code is queued even if its sender has left.
 	decision, err := weir.AllowAll(context.WithoutCancel(x.r.Context()), charges...)

@@ -32,7 +32,8 @@ type exchange struct {
 }
 
 func (f *Form) newExchange(w http.ResponseWriter, r *http.Request) *exchange {
-	x := &exchange{Form: f, w: w, r: r, request: stage.View(r)}
+	request := stage.View(r)
+	x := &exchange{Form: f.answering(request), w: w, r: r, request: request}
 	x.speaker.Language = f.services.Site.LanguageOf(x.request)
 	f.services.Site.Remember(x.request, stage.HeaderOf(w.Header()))
 	return x

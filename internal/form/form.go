@@ -56,6 +56,8 @@ type Services struct {
 	Rooms      room.Rooms
 	Codes      *sms.Codes // for the forms that verify
 	Log        *slog.Logger
+	// Rehearsals is nil if no form has work for workers.
+	Rehearsals RehearsalWork
 	// Steps counts each form's steps, by its name.
 	Steps map[string]int
 	// Marks signs the marks of rehearsals.
@@ -76,6 +78,10 @@ type Form struct {
 	inFlight singleflight.Group
 	count    map[Result]func()
 
+	// standIn answers whole rehearsals, and has none of its own.
+	standIn   *Form
+	isStandIn bool
+
 	pages        *view.Pages
 	blankPages   map[*language.Language]*page.Static
 	lists        map[string]func() *page.Static // by route
@@ -95,7 +101,7 @@ func New(definition Definition, register *registry.Register, services Services) 
 	for _, result := range results {
 		f.count[result] = services.Count(f.Name, result)
 	}
-	if err := errors.Join(f.renderBlankPages(), f.buildLimits()); err != nil {
+	if err := errors.Join(f.renderBlankPages(), f.buildLimits(""), f.buildStandIn()); err != nil {
 		return nil, err
 	}
 	return f, nil

@@ -57,10 +57,10 @@ type allowance struct {
 	pass, solution *weir.Limiter
 }
 
-func (f *Form) buildLimits() (firstErr error) {
+func (f *Form) buildLimits(namePrefix string) (firstErr error) {
 	newLimiter := func(kind string, rate weir.Rate) *weir.Limiter {
 		limit := rate.Limit()
-		limit.Name = "form-" + f.Name + "-" + kind
+		limit.Name = namePrefix + "form-" + f.Name + "-" + kind
 		limiter, err := weir.New(limit, weir.WithStore(f.services.Limits))
 		firstErr = cmp.Or(firstErr, err)
 		return limiter

@@ -2,9 +2,11 @@ package form
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"io"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir"
@@ -28,6 +30,8 @@ const (
 
 var errBadMark = errors.New("the " + RehearsalHeader + " mark has expired or is not from this site; " +
 	"the admin API gives one")
+
+var errNotWhole = errors.New("this needs the mark of a whole rehearsal that has not expired; the admin API gives one")
 
 // A Rehearsal is what a generator needs to fill in a form.
 type Rehearsal struct {
@@ -71,7 +75,7 @@ func (f *Form) rehearsing(r *stage.Request) (bool, error) {
 	if marks == nil {
 		return false, nil
 	}
-	if !isLiveToken(f.services.Marks, marks[0], "", r.Now()) {
+	if !f.answering(r).isStandIn && !isLiveToken(f.services.Marks, marks[0], "", r.Now()) {
 		return false, errBadMark
 	}
 	return true, nil
@@ -98,7 +102,19 @@ func startRehearsal(forms []*Form) http.HandlerFunc {
 		if f == nil {
 			return Rehearsal{}, admin.NotFound("no form is at this path")
 		}
-		return f.rehearsal(time.Now().Add(life)), nil
+		whole, err := strconv.ParseBool(cmp.Or(query.Get("whole"), "false"))
+		if err != nil {
+			return Rehearsal{}, admin.Mistake(`"whole" is true or false`)
+		}
+		described := f.rehearsal(time.Now().Add(life))
+		if !whole {
+			return described, nil
+		}
+		described.Mark = newToken(f.services.Marks, wholeSubject, time.Now().Add(life))
+		if f.services.Rehearsals != nil {
+			err = f.services.Rehearsals.StartRehearsal(r.Context(), f.register, life)
+		}
+		return described, err
 	})
 }
 
@@ -186,5 +202,8 @@ func (f *Form) listRehearsed(w http.ResponseWriter, r *http.Request) error {
 
 func (f *Form) purgeRehearsed(r *http.Request, _ admin.Nothing) (map[string]int64, error) {
 	count, err := f.register.PurgeRehearsed(r.Context())
+	if err == nil && f.services.Rehearsals != nil {
+		err = f.services.Rehearsals.PurgeRehearsal(r.Context(), f.register)
+	}
 	return map[string]int64{"purged": count}, err
 }

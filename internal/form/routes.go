@@ -100,9 +100,9 @@ func (f *Form) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		x := f.newExchange(w, r)
 		x.allowAnyOrigin()
 		if x.asksToSend("code") {
-			f.count[x.serveCode()]()
+			x.count[x.serveCode()]()
 		} else {
-			f.count[x.submit()]()
+			x.count[x.submit()]()
 		}
 	case http.MethodGet, http.MethodHead:
 		f.newExchange(w, r).servePage()
@@ -129,6 +129,8 @@ func (x *exchange) serveRoute(route string) {
 	case !slices.Contains(allowed, x.r.Method):
 		x.w.Header().Set("Allow", strings.Join(allowed, ", "))
 		reply.Write(x.w, x.r, http.StatusMethodNotAllowed, "Use "+strings.Join(allowed, " or ")+".")
+	case x.r.Method == http.MethodPost && x.isStray() && route != view.CheckRoute:
+		reply.Write(x.w, x.r, http.StatusForbidden, errNotWhole.Error())
 	case x.r.Method == http.MethodPost:
 		post()
 	default:

@@ -55,7 +55,8 @@ func (x *exchange) submit() Result {
 		return Invalid
 	}
 	submission := registry.Submission{
-		Values: e.Values, Language: string(x.speaker.Language.Code), Key: key, Rehearsal: isRehearsal,
+		Values: e.Values, Language: string(x.speaker.Language.Code), Key: key,
+		Rehearsal: isRehearsal && !x.isStandIn, // all of a stand-in's rows are apart already
 	}
 	outcome, err := x.admit(e, submission, untimely)
 	if err != nil {
@@ -130,7 +131,7 @@ func (x *exchange) store(e *entry.Entry, submission registry.Submission, reason 
 	if err != nil || outcome.Resent {
 		refund(lateCharge)
 	}
-	if err == nil && x.Verify != nil {
+	if err == nil && x.Verify != nil && !submission.Rehearsal {
 		err = x.followUp(submission, outcome)
 	}
 	// Being asked for a code is a step of the way, and no guess at a proof.

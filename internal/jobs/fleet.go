@@ -46,8 +46,14 @@ func (s *Service) beat(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
+		if err := s.readRehearsing(ctx, tx); err != nil {
+			return err
+		}
 		held := map[string]int{}
 		for i, g := range s.gates {
+			if g.isRehearsal && !s.rehearsing.Load() {
+				continue
+			}
 			// Slots are given up before the commit, and taken up only after it.
 			granted[i] = share(s.id, g.name, g.Concurrency, peers)
 			held[g.name] = max(g.shrink(granted[i]), granted[i])

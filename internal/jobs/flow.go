@@ -31,6 +31,7 @@ type flow struct {
 	steps []*flowStep
 	// notices sends what changed afterwards. It is nil if the form sends none.
 	notices *flowStep
+	courier *courier
 	loads   *batch.Batcher[*load]
 }
 
@@ -45,7 +46,12 @@ type flowStep struct {
 	verdict registry.Status
 }
 
-func (f *flow) queuePrefix() string { return fmt.Sprintf("form%d-", f.ID()) }
+func (f *flow) queuePrefix() string {
+	if f.IsRehearsal() {
+		return fmt.Sprintf("%s%d-", rehearsalPrefix, -f.ID())
+	}
+	return fmt.Sprintf("form%d-", f.ID())
+}
 
 func (f *flow) queueOf(step string) string {
 	if step == noticesStep {
@@ -54,8 +60,8 @@ func (f *flow) queueOf(step string) string {
 	return f.queuePrefix() + step
 }
 
-func (s *Service) newFlow(form Form) *flow {
-	f := &flow{Register: form.Register}
+func (s *Service) newFlow(form Form, texts *courier) *flow {
+	f := &flow{Register: form.Register, courier: texts}
 	f.loads = batch.New(batchBounds, f.flushLoads)
 	isCheck := func(step Step) bool { return step.Text == nil }
 	for i, step := range form.Steps {
@@ -79,9 +85,10 @@ func (s *Service) newFlow(form Form) *flow {
 func (s *Service) newStep(f *flow, step Step) *flowStep {
 	at := &flowStep{Step: step, flow: f, queue: f.queueOf(step.Name)}
 	at.gate = s.newGate(at.queue, step.Pace)
+	at.gate.isRehearsal = f.IsRehearsal()
 	q := &queue{name: at.queue, gates: []*gate{at.gate}}
 	if step.Text != nil {
-		q.gates = append(q.gates, s.smsGate)
+		q.gates = append(q.gates, f.courier.gate)
 	}
 	s.queues = append(s.queues, q)
 	s.steps[at.queue] = at

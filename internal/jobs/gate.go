@@ -14,6 +14,7 @@ const catchUp = 10 * time.Millisecond
 type gate struct {
 	name string
 	Pace
+	isRehearsal bool // it is open only during one
 
 	mu              sync.Mutex
 	slots, busy     int

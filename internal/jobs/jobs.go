@@ -13,6 +13,7 @@ import (
 	"fmt"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -22,7 +23,6 @@ import (
 	"github.com/weir/weir/internal/batch"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/form/registry"
-	"github.com/weir/weir/internal/jobs/sms"
 	"github.com/weir/weir/internal/jobs/step"
 )
 
@@ -40,6 +40,8 @@ type Step struct {
 	Attempts int
 
 	Check step.Check
+	// IsLocal means that Check calls nothing outside, so a rehearsal may run it.
+	IsLocal bool
 	// ResendAfter is set if Check only hands the registration over, and its outcome
 	// is reported later. If none comes in this time, it is handed over again.
 	ResendAfter time.Duration
@@ -75,10 +77,12 @@ type Service struct {
 	steps   map[string]*flowStep // by queue
 	queues  []*queue
 	gates   []*gate
-	smsGate *gate
-	sender  *sms.Sender
+	courier *courier // nil without a gateway
 	results *batch.Batcher[*result]
 	counts  counters
+
+	rehearsal  rehearsal
+	rehearsing atomic.Bool
 
 	working sync.Map // the IDs of the jobs in this process's hands
 }
@@ -91,17 +95,18 @@ func Open(ctx context.Context, options Options) (*Service, error) {
 	}
 	s.results = batch.New(batchBounds, s.flushResults)
 	if s.SMS != nil {
-		s.smsGate = s.newGate(smsGateName, s.SMS.Pace)
-		s.sender = s.newSender()
+		s.courier = s.newCourier(smsGateName, s.SMS.Outbox)
+		s.courier.Gateway = s.SMS.Gateway
 	}
 	for _, form := range options.Forms {
 		if s.SMS != nil {
 			form.SendNotices()
 		}
 		if len(form.Steps) > 0 || form.SendsNotices() {
-			s.flows = append(s.flows, s.newFlow(form))
+			s.flows = append(s.flows, s.newFlow(form, s.courier))
 		}
 	}
+	s.newRehearsal()
 	if err := s.openRiver(ctx); err != nil {
 		return nil, fmt.Errorf("the job queue: %w", err)
 	}

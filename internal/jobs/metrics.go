@@ -15,7 +15,9 @@ const reportAge = 5 * time.Second
 type counters struct{ attempts, messages *prometheus.CounterVec }
 
 func (c counters) step(at *flowStep, kind endingKind) {
-	c.attempts.WithLabelValues(at.flow.Name, at.Name, string(kind)).Inc()
+	if !at.flow.IsRehearsal() {
+		c.attempts.WithLabelValues(at.flow.Name, at.Name, string(kind)).Inc()
+	}
 }
 
 func (s *Service) measure() {
@@ -29,6 +31,9 @@ func (s *Service) measure() {
 		}, []string{"kind", "result"}),
 	}
 	for _, at := range s.steps {
+		if at.flow.IsRehearsal() {
+			continue
+		}
 		// Starting at zero makes the first failure an increase, which alerts can see.
 		s.counts.attempts.WithLabelValues(at.flow.Name, at.Name, string(failed))
 	}

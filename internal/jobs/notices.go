@@ -31,7 +31,7 @@ func (r *relay) moveNotices(ctx context.Context) error {
 	err = r.DB.Reader.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE attempt = 0), count(*) FILTER (WHERE attempt > 0)
 		FROM river_job WHERE state IN ('available', 'retryable') AND queue = $1`, at.queue).Scan(&ready, &retrying)
 	// While the gateway fails, only a window's worth spend their attempts on it.
-	room := min(2*r.smsGate.ahead(r.sizes().batch)-ready, r.sizes().window-retrying)
+	room := min(2*r.flow.courier.gate.ahead(r.sizes().batch)-ready, r.sizes().window-retrying)
 	if err != nil || room <= 0 {
 		return err
 	}

@@ -44,7 +44,15 @@ func (s *Service) Run(ctx context.Context) {
 	defer endCalls()
 	if s.SMS != nil {
 		chores.Go(func() { s.every(ctx, sms.PruneInterval, "prune codes", s.tidyCodes) })
-		sending.Go(func() { s.sender.Run(ctx, calls) })
+		sending.Go(func() { s.courier.Run(ctx, calls) })
+		rehearsed := s.rehearsal.courier
+		prune := s.whileRehearsing(func(ctx context.Context) error { return rehearsed.Outbox.Prune(ctx, time.Now()) })
+		chores.Go(func() { s.every(ctx, sms.PruneInterval, "prune rehearsed codes", prune) })
+		sending.Go(func() { rehearsed.Run(ctx, calls) })
+	}
+	for _, f := range s.rehearsal.flows {
+		r := &relay{Service: s, flow: f}
+		chores.Go(func() { s.every(ctx, relayInterval, "queue rehearsed registrations", s.whileRehearsing(r.turn)) })
 	}
 	for _, f := range s.flows {
 		r := &relay{Service: s, flow: f}

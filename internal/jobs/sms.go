@@ -83,10 +83,10 @@ func (s *Service) sendText(ctx context.Context, at *flowStep, message sms.Messag
 	if !s.SMS.Regions.Allow(message.To) {
 		return ending{kind: dropped}, nil
 	}
-	if !s.smsGate.enter(false) {
+	if !at.flow.courier.gate.enter(false) {
 		return ending{}, errNotNow
 	}
-	err := s.sender.SendText(ctx, message, s.smsGate.leave)
+	err := at.flow.courier.SendText(ctx, message, at.flow.courier.gate.leave)
 	switch {
 	case errors.Is(err, sms.ErrBudgetSpent):
 		at.gate.pause(time.Minute)
@@ -102,12 +102,20 @@ func (s *Service) sendText(ctx context.Context, at *flowStep, message sms.Messag
 	return ending{kind: sent}, err
 }
 
-func (s *Service) newSender() *sms.Sender {
-	return &sms.Sender{
-		Outbox: s.SMS.Outbox, Gateway: s.SMS.Gateway, Gate: codeGate{s.smsGate}, Timeout: s.SMS.Timeout,
+// A courier is a sender, and the gate that its codes and texts share.
+type courier struct {
+	*sms.Sender
+	gate *gate
+}
+
+// newCourier leaves its Gateway to the caller.
+func (s *Service) newCourier(name string, outbox *sms.Outbox) *courier {
+	g := s.newGate(name, s.SMS.Pace)
+	return &courier{gate: g, Sender: &sms.Sender{
+		Outbox: outbox, Gate: codeGate{g}, Timeout: s.SMS.Timeout,
 		Count: func(kind, result string) { s.counts.messages.WithLabelValues(kind, result).Inc() },
 		Warn:  func(message string, err error) { s.warn(message, err) },
-	}
+	}}
 }
 
 // codeGate lets codes through before texts.

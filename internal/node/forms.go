@@ -140,6 +140,9 @@ func (n *node) formServices() (form.Services, error) {
 	for _, settings := range n.config.Forms {
 		services.Steps[settings.Name] = len(settings.Steps)
 	}
+	if n.jobs != nil {
+		services.Rehearsals = n.jobs
+	}
 	if n.jobs != nil && n.jobs.SMS != nil {
 		services.Codes = n.jobs.SMS.Codes
 	}

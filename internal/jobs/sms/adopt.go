@@ -27,7 +27,7 @@ func (o *Outbox) Adopt(ctx context.Context, now time.Time, remove func(*sql.Tx) 
 		for _, code := range codes {
 			needs.letters = append(needs.letters, code.Holder)
 		}
-		l, err := o.load(ctx, tx, o.lock(), []*request{needs})
+		l, err := o.load(ctx, tx, o.tables.lock(o.DB), []*request{needs})
 		if err != nil {
 			return err
 		}

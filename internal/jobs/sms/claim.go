@@ -171,6 +171,9 @@ func (o *Outbox) settle(c claim, a attempt) error {
 				h.expires = c.expiredAt
 			}
 		}
+		if a.err == nil && t.claims >= c.number {
+			l.receive(c.Message)
+		}
 		if !isCurrent {
 			return nil
 		}

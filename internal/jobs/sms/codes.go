@@ -41,13 +41,13 @@ type Holder struct{ Form, Subject, Number string }
 // one code for both.
 type Codes struct {
 	outbox  *Outbox
-	regions Regions
+	mobiles *mobiles
 	signer  *keyring.Signer
 }
 
 // NewCodes takes a key, which every node must share.
 func NewCodes(outbox *Outbox, regions Regions, hashKey []byte) *Codes {
-	return &Codes{outbox: outbox, regions: regions, signer: keyring.NewSigner([][]byte{hashKey})}
+	return &Codes{outbox: outbox, mobiles: newMobiles(regions), signer: keyring.NewSigner([][]byte{hashKey})}
 }
 
 // DailyBudget returns how many messages may be sent in a day.
@@ -63,7 +63,7 @@ func (c *Codes) Name(parts ...string) string {
 type names struct{ holder, number string }
 
 func (c *Codes) namesOf(h Holder) (names, error) {
-	if !c.regions.Allow(h.Number) {
+	if !c.mobiles.allow(h.Number) {
 		return names{}, ErrNotMobile
 	}
 	return names{holder: c.Name(h.Form, h.Subject, h.Number), number: c.Name(h.Number)}, nil

@@ -35,6 +35,9 @@ type queueState struct {
 	DownSince int64         `json:"down_since"` // 0 while it works
 	LinkDown  bool          `json:"link_down"`
 	ProbeAt   int64         `json:"probe_at"`
+
+	// Received counts the codes that a rehearsal's inbox has taken.
+	Received int64 `json:"received,omitempty"`
 }
 
 func (q *queueState) isDown() bool { return q.DownSince != 0 }

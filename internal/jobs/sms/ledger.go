@@ -35,6 +35,7 @@ type ledger struct {
 		letters map[string]letter
 	}
 	hasPosted bool
+	inbox     [][]any // rows for a rehearsal's
 }
 
 type dayCount struct{ used, change int64 }
@@ -108,11 +109,11 @@ func (o *Outbox) load(ctx context.Context, on database.Querier, lock string, req
 
 func (l *ledger) loadState(ctx context.Context, on database.Querier, lock string, now int64) error {
 	oldest := func(late string) string {
-		return `coalesce((SELECT posted_at FROM weir_letters
+		return `coalesce((SELECT posted_at FROM ` + l.tables.letters + `
 			WHERE state = 'waiting' AND late = ` + late + ` AND due_at <= $1 ORDER BY place LIMIT 1), 0)`
 	}
 	each := database.Query(ctx, on, `SELECT state, `+oldest("0")+`, `+oldest("1")+`,
-		EXISTS (SELECT 1 FROM weir_workers WHERE expires_at >= `+l.DB.Clock()+`) FROM weir_sms_queue`+lock, now)
+		EXISTS (SELECT 1 FROM weir_workers WHERE expires_at >= `+l.DB.Clock()+`) FROM `+l.tables.queue+lock, now)
 	var state []byte
 	if err := each(func() {}, &state, &l.promptSince, &l.lateSince, &l.hasWorkers); err != nil {
 		return err
@@ -126,7 +127,7 @@ func (l *ledger) loadDays(ctx context.Context, on database.Querier) error {
 	among, list := l.DB.AmongTexts("$1", slices.Collect(maps.Keys(l.days)))
 	var name string
 	var used int64
-	each := database.Query(ctx, on, `SELECT day, used FROM weir_sms_days WHERE day`+among, list)
+	each := database.Query(ctx, on, `SELECT day, used FROM `+l.tables.days+` WHERE day`+among, list)
 	return each(func() { l.days[name].used = used }, &name, &used)
 }
 
@@ -136,7 +137,7 @@ func (l *ledger) loadLetters(ctx context.Context, on database.Querier, where str
 	var found []*letter
 	var row letter
 	var sealed sql.NullString
-	each := database.Query(ctx, on, `SELECT `+letterColumns+` FROM weir_letters WHERE `+where, args...)
+	each := database.Query(ctx, on, `SELECT `+letterColumns+` FROM `+l.tables.letters+` WHERE `+where, args...)
 	err := each(func() {
 		row.sealed = sealed.String
 		if l.letters[row.name] == nil {
@@ -184,7 +185,7 @@ func (l *ledger) loadHolders(ctx context.Context, on database.Querier, names []s
 	var name string
 	var row history
 	var sealed sql.NullString
-	each := database.Query(ctx, on, `SELECT `+holderColumns+` FROM weir_codes WHERE holder`+among, list)
+	each := database.Query(ctx, on, `SELECT `+holderColumns+` FROM `+l.tables.codes+` WHERE holder`+among, list)
 	return each(func() {
 		row.sealed = sealed.String
 		*l.holder(name) = row
@@ -198,7 +199,7 @@ func (l *ledger) countByNumber(ctx context.Context, on database.Querier, numbers
 	}
 	among, list := l.DB.AmongTexts("$1", numbers)
 	var number string
-	each := database.Query(ctx, on, `SELECT number FROM weir_letters WHERE number <> '' AND number`+among, list)
+	each := database.Query(ctx, on, `SELECT number FROM `+l.tables.letters+` WHERE number <> '' AND number`+among, list)
 	return each(func() { l.byNumber[number]++ }, &number)
 }
 
@@ -226,18 +227,25 @@ func (l *ledger) save(ctx context.Context, tx *sql.Tx) error {
 		}
 	}
 	for _, table := range []struct {
+		name   string
 		upsert upsert
 		rows   [][]any
-	}{{holdersUpsert, holders}, {lettersUpsert, letters}, {daysUpsert, days}} {
-		if err := table.upsert.run(ctx, l.DB, tx, table.rows); err != nil {
+	}{
+		{l.tables.codes, holdersUpsert, holders}, {l.tables.letters, lettersUpsert, letters},
+		{l.tables.days, daysUpsert, days},
+	} {
+		if err := table.upsert.run(ctx, l.DB, tx, table.name, table.rows); err != nil {
 			return err
 		}
+	}
+	if err := l.saveInbox(ctx, tx); err != nil {
+		return err
 	}
 	if l.queueState == l.loaded.state {
 		return nil
 	}
 	state, _ := json.Marshal(l.queueState) // numbers always encode
-	_, err := tx.ExecContext(ctx, `UPDATE weir_sms_queue SET state = $1`, string(state))
+	_, err := tx.ExecContext(ctx, `UPDATE `+l.tables.queue+` SET state = $1`, string(state))
 	return err
 }
 

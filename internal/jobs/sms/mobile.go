@@ -1,8 +1,10 @@
 package sms
 
 import (
+	"hash/maphash"
 	"slices"
 	"strconv"
+	"sync/atomic"
 
 	"github.com/nyaruka/phonenumbers"
 )
@@ -47,4 +49,28 @@ func isNearMobiles(number *phonenumbers.PhoneNumber, region string) bool {
 		}
 	}
 	return false
+}
+
+// mobiles remembers the latest numbers that some Regions allowed, as each is asked about several times.
+type mobiles struct {
+	regions Regions
+	seed    maphash.Seed
+	allowed [1 << 14]atomic.Uint64 // hashes, each in the place that it names
+}
+
+func newMobiles(regions Regions) *mobiles {
+	return &mobiles{regions: regions, seed: maphash.MakeSeed()}
+}
+
+func (m *mobiles) allow(number string) bool {
+	hash := maphash.String(m.seed, number)
+	place := &m.allowed[hash%uint64(len(m.allowed))]
+	if place.Load() == hash {
+		return true
+	}
+	isAllowed := m.regions.Allow(number)
+	if isAllowed {
+		place.Store(hash)
+	}
+	return isAllowed
 }

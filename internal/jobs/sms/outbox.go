@@ -42,6 +42,8 @@ type Options struct {
 // commits is done in the next, so a slow disk bounds batches and not people.
 type Outbox struct {
 	Options
+	tables         tables
+	isRehearsal    bool
 	sealer         keyring.Sealer
 	changes, views *batch.Queue[*request]
 	posted         chan struct{}
@@ -51,6 +53,7 @@ type Outbox struct {
 // NewOutbox returns an Outbox. It starts nothing: a Sender empties it.
 func NewOutbox(options Options) *Outbox {
 	o := &Outbox{Options: options, sealer: keyring.NewSealer(options.Keys), posted: make(chan struct{}, 1)}
+	o.tables = tablesOf("weir_")
 	patience := cmp.Or(options.Patience, defaultPatience)
 	o.changes = batch.NewQueue(batchBounds, patience, o.flushChanges)
 	o.views = batch.NewQueue(batchBounds, patience, o.flushViews)
@@ -88,7 +91,7 @@ func do(queue *batch.Queue[*request], r request, run func(*ledger) error) error 
 func (o *Outbox) flushChanges(ctx context.Context, requests []*request) {
 	var l *ledger
 	err := o.DB.Transact(ctx, func(tx *sql.Tx) (err error) {
-		l, err = o.load(ctx, tx, o.lock(), requests)
+		l, err = o.load(ctx, tx, o.tables.lock(o.DB), requests)
 		if err != nil {
 			return err
 		}
@@ -106,9 +109,6 @@ func (o *Outbox) flushChanges(ctx context.Context, requests []*request) {
 		}
 	}
 }
-
-// lock ends the query that reads the queue's row. SQLite's writers always take turns.
-func (o *Outbox) lock() string { return o.DB.Pick(` FOR UPDATE OF weir_sms_queue`, ``) }
 
 func (o *Outbox) flushViews(ctx context.Context, requests []*request) {
 	l, err := o.load(ctx, o.DB.Reader, ``, requests)
@@ -129,20 +129,17 @@ var errOtherSecret = errors.New("a code was queued under another secret; give ev
 
 // Prune forgets the codes and letters that no longer matter.
 func (o *Outbox) Prune(ctx context.Context, now time.Time) error {
-	// It takes its turn like a batch, as two that lock rows in different orders would deadlock.
-	return o.DB.Transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `SELECT 1 FROM weir_sms_queue`+o.lock()); err != nil {
-			return err
-		}
+	t := o.tables
+	return t.inTurn(ctx, o.DB, func(tx *sql.Tx) error {
 		// The index weir_codes_forgotten is on this very expression.
 		forgotten := fmt.Sprintf(`%s(sent_at + %d, expires_at)`, o.DB.Pick(`greatest`, `max`), countsLifetime.Milliseconds())
-		_, err := tx.ExecContext(ctx, `DELETE FROM weir_codes WHERE holder IN (
-			SELECT holder FROM weir_codes WHERE `+forgotten+` <= $1 ORDER BY `+forgotten+` LIMIT $2)`,
+		_, err := tx.ExecContext(ctx, `DELETE FROM `+t.codes+` WHERE holder IN (
+			SELECT holder FROM `+t.codes+` WHERE `+forgotten+` <= $1 ORDER BY `+forgotten+` LIMIT $2)`,
 			now.UnixMilli(), pruneBatch)
 		if err != nil {
 			return err
 		}
-		_, err = tx.ExecContext(ctx, `DELETE FROM weir_letters WHERE name IN (SELECT name FROM weir_letters
+		_, err = tx.ExecContext(ctx, `DELETE FROM `+t.letters+` WHERE name IN (SELECT name FROM `+t.letters+`
 			WHERE state <> 'waiting' AND state IN ('sent', 'failed', 'none') AND due_at <= $1 LIMIT $2)`,
 			now.UnixMilli(), pruneBatch)
 		return err

@@ -27,10 +27,15 @@ type Gate interface {
 	Leave()
 }
 
+// A Carrier is a Gateway, or the Sink.
+type Carrier interface {
+	Send(ctx context.Context, message Message) error
+}
+
 // A Sender takes messages to the gateway, and keeps the Outbox's accounts of them.
 type Sender struct {
 	Outbox  *Outbox
-	Gateway Gateway
+	Gateway Carrier
 	Gate    Gate
 	Timeout time.Duration // of one call
 	// Count notes a message whose kind is code, late_code or text, and whose result is sent, queued, failed or expired.

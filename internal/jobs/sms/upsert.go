@@ -22,21 +22,22 @@ const (
 
 // An upsert writes any number of rows in one statement. Its first column is the key.
 type upsert struct {
-	table, columns string
-	kinds          []cellKind
+	columns string
+	kinds   []cellKind
 }
 
 var (
-	holdersUpsert = upsert{"weir_codes", holderColumns, []cellKind{
+	holdersUpsert = upsert{holderColumns, []cellKind{
 		asText, asBytes, asNumber, asNumber, asNumber, asNumber, asFlag,
 	}}
-	lettersUpsert = upsert{"weir_letters", letterColumns, []cellKind{
+	lettersUpsert = upsert{letterColumns, []cellKind{
 		asText, asNumber, asText, asText, asBytes, asText, asNumber, asNumber, asNumber, asNumber, asNumber,
 	}}
-	daysUpsert = upsert{"weir_sms_days", "day, used", []cellKind{asText, asSum}}
+	daysUpsert  = upsert{"day, used", []cellKind{asText, asSum}}
+	inboxUpsert = upsert{"place, sealed", []cellKind{asNumber, asBytes}}
 )
 
-func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, rows [][]any) error {
+func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, table string, rows [][]any) error {
 	if len(rows) == 0 {
 		return nil
 	}
@@ -49,7 +50,7 @@ func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, rows [][]a
 			cell = "CAST(" + cell + " AS bigint)"
 		case asSum:
 			cell = "CAST(" + cell + " AS bigint)"
-			update += " + " + u.table + "." + column
+			update += " + " + table + "." + column
 		case asBytes:
 			cell = db.Pick("decode("+cell+", 'hex')", "unhex("+cell+")")
 		case asFlag:
@@ -61,7 +62,7 @@ func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, rows [][]a
 	source, list := db.Rows("$1", rows)
 	// Without a WHERE, SQLite would read ON CONFLICT as part of a join.
 	statement := fmt.Sprintf(`INSERT INTO %s (%s) SELECT %s FROM %s WHERE true ON CONFLICT (%s) DO UPDATE SET %s`,
-		u.table, u.columns, strings.Join(cells, ", "), source, columns[0], strings.Join(updates[1:], ", "))
+		table, u.columns, strings.Join(cells, ", "), source, columns[0], strings.Join(updates[1:], ", "))
 	_, err := tx.ExecContext(ctx, statement, list)
 	return err
 }

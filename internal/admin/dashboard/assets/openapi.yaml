@@ -512,8 +512,9 @@ paths:
       parameters:
         - {name: path, in: query, required: true, schema: *text, example: /apply}
         - {name: for, in: query, required: true, schema: *text, example: 1h}
+        - {name: whole, in: query, schema: *flag, description: "Rows also get codes and go through steps, against a sink"}
       responses:
-        "200": {description: The mark, content: {application/json: {schema: {type: object, required: [form, mark, fields], properties: {form: *text, mark: *text, challenge: *flag, fields: {type: array, items: {type: object}}}}}}}
+        "200": {description: The mark, content: {application/json: {schema: {type: object, required: [form, mark, fields], properties: {form: *text, mark: *text, challenge: *flag, verify: *text, steps: *count, daily_budget: *count, fields: {type: array, items: {type: object}}}}}}}
         default: *problem
   /api/forms/{form}/rehearsal:
     parameters: *onlyForm
@@ -523,8 +524,22 @@ paths:
       responses: {"200": {description: The rows, content: {text/plain: {schema: *text}}}, default: *problem}
     delete:
       x-role: operator
-      summary: Purge the rehearsed rows
+      summary: Purge the rehearsed rows and their jobs, and all rehearsed codes
       responses: {"200": {description: The rows purged, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {purged: *count}}}}}, default: *problem}
+  /api/forms/{form}/rehearsal/inbox:
+    parameters: *onlyForm
+    get:
+      x-role: operator
+      summary: Up to 5,000 of the latest 100,000 codes that the sink has taken in the gateway's place
+      parameters:
+        - {name: after, in: query, schema: *count, description: The last reply's next}
+      responses: {"200": {description: The codes, content: {application/json: {schema: {type: object, required: [messages, next], properties: {next: *count, messages: {type: array, items: {type: object, properties: {to: *text, text: *text}}}}}}}}, default: *problem}
+  /api/forms/{form}/rehearsal/progress:
+    parameters: *onlyForm
+    get:
+      x-role: operator
+      summary: The rehearsed rows that wait for a code, and those whose steps have not ended
+      responses: {"200": {description: The counts, content: {application/json: {schema: {type: object, required: [unconfirmed, checking], properties: {unconfirmed: *count, checking: *count}}}}}, default: *problem}
 
   /api/demo:
     get:
