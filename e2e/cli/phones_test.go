@@ -46,7 +46,7 @@ func sealedOff(t *testing.T) string {
 
 func askAdmin(t *testing.T, site *e2e.Weir, method, path string) e2e.Reply {
 	t.Helper()
-	return e2e.Send(method, site.AdminURL+path, "", "Authorization: Bearer "+e2e.AdminToken).Want(t, http.StatusOK)
+	return e2e.Send(method, site.AdminURL+path, "", "Authorization", "Bearer "+e2e.AdminToken).Want(t, http.StatusOK)
 }
 
 const rehearsalAPI = "/api/forms/housing/rehearsal"
@@ -86,8 +86,7 @@ func TestRehearsedLateCodesOutlastARestartAndEndWithAPurge(t *testing.T) {
 	t.Parallel()
 	site := e2e.StartWeir(t, sealedOff(t)+"workers: false")
 	startRehearsal := func(whole string) string {
-		mark := askAdmin(t, site, "POST", "/api/rehearsals?path=/apply&for=1h&whole="+whole).Field("mark")
-		return form.RehearsalHeader + ": " + mark
+		return askAdmin(t, site, "POST", "/api/rehearsals?path=/apply&for=1h&whole="+whole).Field("mark")
 	}
 	awaitProgress := func(want string) {
 		t.Helper()
@@ -96,8 +95,9 @@ func TestRehearsedLateCodesOutlastARestartAndEndWithAPurge(t *testing.T) {
 		})
 	}
 	post := func(path, body, mark string) e2e.Reply {
-		solution := challenge.Header + ": " + e2e.Get(site.URL+form.SolutionPath, mark).Text
-		return e2e.Send("POST", site.URL+path, body, mark, solution, "Content-Type: application/json")
+		solution := e2e.Get(site.URL+form.SolutionPath, form.RehearsalHeader, mark).Text
+		return e2e.Send("POST", site.URL+path, body,
+			form.RehearsalHeader, mark, challenge.Header, solution, "Content-Type", "application/json")
 	}
 	answers := func(person int) string {
 		return fmt.Sprintf(`{"national_id": %q, "phone": %q}`, e2e.NationalID(person), e2e.Phone(person))
@@ -119,7 +119,7 @@ func TestRehearsedLateCodesOutlastARestartAndEndWithAPurge(t *testing.T) {
 	})
 	post(receipt, `{"sms_code": "`+smstest.CodeIn(text)+`"}`, whole).Want(t, http.StatusOK, `"received"`)
 	awaitProgress(`{"unconfirmed":0,"checking":0}`)
-	e2e.Get(site.URL+receipt, whole).Want(t, http.StatusOK, `"accepted"`)
+	e2e.Get(site.URL+receipt, form.RehearsalHeader, whole).Want(t, http.StatusOK, `"accepted"`)
 
 	worker.Kill()
 	post("/apply?send=later", answers(4), whole).Want(t, http.StatusAccepted, `"sms":"waiting"`)
