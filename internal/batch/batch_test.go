@@ -49,3 +49,25 @@ func TestArrivalsShareTheNextRoundTrip(t *testing.T) {
 		}
 	})
 }
+
+func TestARestGathersASteadyStream(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		trips, flushed := 0, 0
+		options := Options{Lanes: 1, MaxBatch: 100, MaxWaiting: 100, Rest: 20 * time.Millisecond, RestBelow: 50}
+		b := New(options, func(items []int) {
+			trips++
+			flushed += len(items)
+			time.Sleep(2500 * time.Microsecond)
+		})
+		for i := range 1000 {
+			go func() { _ = b.Do(t.Context(), i) }()
+			time.Sleep(time.Millisecond)
+		}
+		time.Sleep(time.Second)
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		if flushed != 1000 || trips > 50 {
+			t.Errorf("%d items in %d round trips", flushed, trips)
+		}
+	})
+}
