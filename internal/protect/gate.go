@@ -6,8 +6,7 @@ import (
 )
 
 const (
-	// The wait is waitLatencies times the upstream's latency, within these bounds.
-	usualWait     = 2 * time.Second
+	// The wait is waitLatencies times the upstream's latency, from DefaultWait up to longestWait.
 	longestWait   = 10 * time.Second
 	waitLatencies = 4
 	// A queue that does not drain absorbs no burst and only adds delay, so it is cut to one part in this many.
@@ -127,14 +126,14 @@ func (g *gate) longestWait() time.Duration {
 	if g.options.Wait > 0 {
 		return g.options.Wait
 	}
-	return min(max(waitLatencies*g.last.latency, usualWait), longestWait)
+	return min(max(waitLatencies*g.last.latency, DefaultWait), longestWait)
 }
 
 // perSecond is the rate at which the queue is expected to move.
 func (g *gate) perSecond() float64 {
 	latency := g.last.latency
 	if latency == 0 {
-		latency = usualWait
+		latency = DefaultWait
 	}
 	return float64(g.steadyLimit()) / inSeconds(latency)
 }

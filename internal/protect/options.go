@@ -17,7 +17,9 @@ import (
 
 // The defaults of Options.
 const (
+	DefaultWait  = 2 * time.Second
 	DefaultQueue = 4000
+	DefaultMin   = 1
 	DefaultMax   = 10_000
 )
 
@@ -38,7 +40,7 @@ type Options struct {
 
 func (o Options) withDefaults() Options {
 	o.Queue = cmp.Or(o.Queue, DefaultQueue)
-	o.Min = cmp.Or(o.Min, 1)
+	o.Min = cmp.Or(o.Min, DefaultMin)
 	o.Max = cmp.Or(o.Max, max(DefaultMax, o.Min))
 	return o
 }
