@@ -411,3 +411,16 @@ func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
 		wantHeld(t, w, 15*second, 0.8, m.best)
 	})
 }
+
+// The first baseline is measured under load here, and the readings that follow the first cut are rough.
+func TestASmallPoolIsFoundWithinSecondsOfAnOverloadedStart(t *testing.T) {
+	for seed := range uint64(12) {
+		w := newWorld(seed, 1, &pool{workers: 4}, func(r *rand.Rand) (string, time.Duration) {
+			return "/", scaled(30*ms, 1+2*r.Float64())
+		})
+		w.patience = 2 * second
+		w.open(stream{perSecond: 640})
+		w.measure(8 * second)
+		wantHeld(t, w, 12*second, 0.9, 66.6)
+	}
+}

@@ -52,6 +52,9 @@ func (c *controller) startProbe(before reading) {
 	}
 	c.cuts = 0
 	share := max(probeDepth/max(before.inflation, 1), deepestProbe)
+	if c.doubtful && !before.isOver() {
+		share = deepestProbe // readings just after a change are rough, and only a large step shows through them
+	}
 	// Going down to one would cost a small upstream half its work, so only a further round does that.
 	c.setLimit(min(max(min(share*before.concurrency, float64(c.limit-1)), 2), float64(c.limit)))
 }
@@ -70,6 +73,7 @@ func (c *controller) judgeProbe(r reading) {
 	isFlat := share > 0.85
 	// A doubtful baseline may match this round only because it was measured under the same load.
 	wasTooHigh := r.inflation < min(0.87, 1-2*r.noise) || c.doubtful
+	isStillFalling := share < 0.35+r.noise || c.doubtful && r.inflation < 0.8 && share < 0.55
 	factor := p.correction(r, isFlat)
 	c.rescale(factor)
 	if r.inflation != 1 { // under the noise floor, the baseline makes no difference
@@ -78,7 +82,7 @@ func (c *controller) judgeProbe(r reading) {
 		p.previous.inflation /= factor
 		r.inflation /= factor
 	}
-	if wasTooHigh && share < 0.35+r.noise && c.limit > c.least {
+	if wasTooHigh && isStillFalling && c.limit > c.least {
 		p.rounds++
 		p.previous = r
 		c.setLimit(min(deeperProbe*float64(c.limit), float64(c.limit-1)))
