@@ -26,6 +26,25 @@ func (f *Form) Reload(running form.Definition) (next form.Definition, err error)
 	return next, err
 }
 
+// WithFormsOf returns f as far as a reload can follow it. Forms come, go and move only at a restart, so it has
+// those of running, at their paths. If one is to move or go, the rooms wait too, or it could be left without its own.
+func (f *File) WithFormsOf(running *File) (next *File, keptRooms bool) {
+	next = new(*f)
+	next.Forms = slices.Clone(running.Forms)
+	for i, old := range running.Forms {
+		settings := f.FormNamed(old.Name)
+		if settings != nil {
+			next.Forms[i] = *settings
+			next.Forms[i].Path = old.Path
+		}
+		if settings == nil || settings.Path != old.Path {
+			next.Rooms = running.Rooms
+			keptRooms = true
+		}
+	}
+	return next, keptRooms
+}
+
 // FormsNeedRestartFor reports whether the forms in next differ in more than a reload changes.
 func (f *File) FormsNeedRestartFor(next *File) bool {
 	return !slices.EqualFunc(f.Forms, next.Forms, func(a, b Form) bool {

@@ -71,6 +71,11 @@ func (x *exchange) checkCorrection(record registry.Record, e *entry.Entry, chang
 	if err != nil {
 		return nil, err
 	}
+	ctx, cancel := context.WithTimeout(x.r.Context(), patience)
+	defer cancel()
+	if err := x.register.CheckTypo(ctx, record, values); err != nil {
+		return nil, err
+	}
 	// Or anyone could register in the first group, and then move to their own.
 	return values, x.outOfTime(values, x.request.Now(), x.request.Pass.Joined)
 }

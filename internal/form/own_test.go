@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/database/databasetest"
+	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/form/schedule"
 )
 
@@ -100,6 +101,33 @@ func TestCorrectingAndWithdrawing(t *testing.T) {
 		if again := n.post(person(1, 2, "Name")).want(t, 202, `"received"`).reference(); again == reference {
 			t.Error("a withdrawn registration came back")
 		}
+	}})
+}
+
+func TestAPersonMendsOnlyATypoInTheirID(t *testing.T) {
+	databasetest.Run(t, map[string]func(*testing.T, databasetest.Location){"": func(t *testing.T, at databasetest.Location) {
+		n := startNode(t, at, housing(), nil)
+		reference := n.post(person(111111, 1, "Name")).reference()
+		me := n.openOwn(t, reference, 1)
+		changeTo := func(id int) response { return me.send("correct", `"id":"`+nationalID(id)+`"`) }
+		changeTo(111222).want(t, 422, "more_than_typo", "contact the organiser")
+		changeTo(111122).want(t, 200)
+		changeTo(111222).want(t, 422, "more_than_typo") // small steps do not add up
+		changeTo(221111).want(t, 200)
+
+		_, err := n.register.Correct(t.Context(), reference, registry.Correction{
+			Act: registry.Act{By: "desk", At: time.Now()},
+			Amend: func(stored []string) ([]string, error) {
+				return n.Amend(stored, map[string]string{"id": nationalID(999999)})
+			},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		me.send("correct", `"name":"Another","id":"`+nationalID(999999)+`"`).want(t, 200)
+		changeTo(111111).want(t, 422, "more_than_typo")
+		changeTo(999988).want(t, 200)
+		changeTo(999888).want(t, 422, "more_than_typo")
 	}})
 }
 

@@ -18,6 +18,10 @@ const (
 	minWatch = 5 * time.Second
 	// watchesPerSecond is what all of a room's pages together may add to its load.
 	watchesPerSecond = 2000
+	// Reads that are further apart than keptAlive find their connection closed, and
+	// each costs a TLS handshake. A quarter as many of those are allowed.
+	keptAlive            = time.Minute
+	coldWatchesPerSecond = watchesPerSecond / 4
 )
 
 // watchEvery is how often a page should read the status.
@@ -25,7 +29,15 @@ func (room *Room) watchEvery() time.Duration {
 	if room.Watch > 0 {
 		return room.Watch
 	}
-	return max(time.Duration(room.Line.Present()/watchesPerSecond)*time.Second, minWatch)
+	return watchFor(room.Line.Present())
+}
+
+func watchFor(people uint64) time.Duration {
+	every := time.Duration(people/watchesPerSecond) * time.Second
+	if every > keptAlive {
+		return time.Duration(people/coldWatchesPerSecond) * time.Second
+	}
+	return max(every, minWatch)
 }
 
 // news is the line's bulletin, made ready for replies.

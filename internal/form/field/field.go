@@ -83,6 +83,7 @@ const (
 	NotAsked        Cause = "not_asked"
 	WrongParent     Cause = "wrong_parent"
 	SameAsAnother   Cause = "same_as_another"
+	MoreThanTypo    Cause = "more_than_typo"
 	Repeated        Cause = "repeated"
 	Unknown         Cause = "unknown_field"
 )

@@ -59,9 +59,11 @@ const fetchSoon = (url, init) => fetchWithin(POLL_SECONDS, url, init);
  * @param {Status} status
  * @returns {Standing}
  */
-function withNews(standing, { state, watch_seconds, message = {}, ending = {} }) {
+function withNews(standing, { state, line, watch_seconds, message = {}, ending = {} }) {
   const language = document.documentElement.lang.toLowerCase();
-  const told = { ...standing, watch_seconds, message: message[language] };
+  const told = { ...standing, message: message[language] };
+  // A line that was reset or lost does not count the crowd that is still watching it, so its interval is too short.
+  if (line === standing.line) told.watch_seconds = watch_seconds;
   if (!ending[language]) return told;
   return { ...told, ...ending[language], state, position: null, wait_seconds: null, poll_seconds: null };
 }
@@ -99,15 +101,20 @@ const varied = (seconds) => seconds * (0.7 + 0.3 * Math.random());
 async function sleepAndWatch(seconds, url, standing, onNews) {
   const due = Date.now() + 1000 * seconds;
   let left = seconds;
-  while (standing.watch_seconds && left > standing.watch_seconds + 1) {
-    const nap = varied(standing.watch_seconds);
+  let every = standing.watch_seconds;
+  while (every && left > every + 1) {
+    const nap = varied(every);
     await sleep(nap);
     const status = await readStatus(url, Math.min(left - nap, POLL_SECONDS));
     // A phone that slept has less left, and a clock that was set back must not add any.
     left = Math.min(left - nap, (due - Date.now()) / 1000);
     if (status === "gone") return;
-    if (!status) continue;
+    if (!status) {
+      every *= 2; // news gives way to polls when the server is short of time
+      continue;
+    }
     standing = withNews(standing, status);
+    every = standing.watch_seconds;
     onNews(standing);
     const isCalled = standing.turn && status.line === standing.line && status.called >= Number(standing.place);
     if (isCalled || SETTLED.includes(standing.state)) return;

@@ -264,6 +264,7 @@ form.fault.too_young: "The minimum age on {date} is {limit}."
 form.fault.too_old: "The maximum age on {date} is {limit}."
 form.fault.not_asked: "This question does not apply, given an earlier answer. Leave it empty, or change that answer."
 form.fault.wrong_parent: "This does not go with your earlier answer. Choose from the list."
+form.fault.more_than_typo: "Here you can only mend a small typing mistake in this answer: one or two characters. For a bigger change, contact the organiser with your reference."
 form.fault.same_as_another: "This must not be the same as another of your answers."
 form.status.withdrawn: "Withdrawn"
 
