@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/weir/weir/internal/form/view"
 	"github.com/weir/weir/internal/protect"
 	"github.com/weir/weir/internal/room"
 	"github.com/weir/weir/internal/room/line"
@@ -25,6 +26,9 @@ func (f *File) RoomOptions(r *Room) room.Options {
 		Watch: r.NewsEvery, AlwaysChallenge: r.Challenge, AutoPace: r.Admit.Auto,
 		Requests: r.Pass.Requests, Submissions: r.Pass.Submissions,
 	}
+	if f.hasForms() {
+		options.ReceiptsOf = f.receiptsOf
+	}
 	if r.Has("join") {
 		options.Join = &r.Join
 	}
@@ -36,6 +40,14 @@ func (f *File) RoomOptions(r *Room) room.Options {
 		options.Tuning = &protect.Tuning{Latency: r.Tune.Latency, Errors: float64(r.Tune.Errors)}
 	}
 	return options
+}
+
+func (f *File) receiptsOf(path string) string {
+	form := f.FormAt(path)
+	if form == nil {
+		return ""
+	}
+	return view.RoutesPath + form.Name + "/"
 }
 
 // LineRules returns the rules of the room's line.

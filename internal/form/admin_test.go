@@ -3,6 +3,8 @@ package form
 import (
 	"fmt"
 	"testing"
+
+	"github.com/weir/weir/internal/database/databasetest"
 )
 
 const api = "/api/forms/housing"
@@ -53,6 +55,24 @@ func TestLookUpAndEraseOnePerson(t *testing.T) {
 	n.wantRows(t, 1, 0)
 	n.do("DELETE", api+"/registrations/"+other, "").want(t, 200)
 	n.wantRows(t, 0, 0)
+}
+
+func TestASpousesIDFindsTheHouseholdsRegistration(t *testing.T) {
+	databasetest.Run(t, map[string]func(*testing.T, databasetest.Location){"": func(t *testing.T, at databasetest.Location) {
+		n := startNode(t, at, withRules(), nil)
+		n.post(with(person(1, 1, "First"), `"married":true,"spouse":"`+nationalID(2)+`"`)).want(t, 202)
+		find := func(id int) string {
+			if err := n.register.FindClashes(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			return n.do("POST", api+"/search", `{"text": "`+nationalID(id)+`"}`).want(t, 200).get("records.#.answers.name")
+		}
+		equal(t, find(1), `["First"]`)
+		equal(t, find(2), `["First"]`)
+		equal(t, find(3), `[]`)
+		n.post(person(2, 2, "Second")).want(t, 202)
+		equal(t, find(2), `["Second","First"]`)
+	}})
 }
 
 func TestStaffCorrectSearchAndCount(t *testing.T) {

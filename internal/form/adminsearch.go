@@ -21,7 +21,7 @@ type searchRequest struct {
 	Text string `json:"text"`
 }
 
-// search reads one text as a reference, a unique answer and a phone number, and finds the rows of each.
+// search reads one text as a reference, any unique answer and a phone number, and finds the rows of each.
 func (f *Form) search(r *http.Request, request searchRequest) (recordList, error) {
 	records := []registry.Record{}
 	reference, isUsable := registry.ParseReference(request.Text)
@@ -34,7 +34,7 @@ func (f *Form) search(r *http.Request, request searchRequest) (recordList, error
 		}
 	}
 	for i := range f.Fields {
-		if !f.isSearchable(i) {
+		if !f.isSearchable(i) && !f.isAlsoUnique(i) {
 			continue
 		}
 		value, fault := f.Fields[i].Read(request.Text)
@@ -42,8 +42,8 @@ func (f *Form) search(r *http.Request, request searchRequest) (recordList, error
 			continue
 		}
 		isUsable = true
-		found, err := f.withAnswer(r.Context(), i, value)
-		if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		found, err := f.searchField(r.Context(), i, value)
+		if err != nil {
 			return recordList{}, err
 		}
 		for _, record := range found {
@@ -59,6 +59,23 @@ func (f *Form) search(r *http.Request, request searchRequest) (recordList, error
 }
 
 func (f *Form) isSearchable(i int) bool { return i == f.Unique || f.Fields[i].Type == field.Phone }
+
+func (f *Form) isAlsoUnique(i int) bool {
+	return slices.ContainsFunc(f.AlsoUnique, func(set []int) bool { return slices.Contains(set, i) })
+}
+
+// searchField also finds, for example, the registration that names someone as a spouse.
+func (f *Form) searchField(ctx context.Context, i int, value string) ([]registry.Record, error) {
+	holders, err := f.register.Holders(ctx, i, value)
+	if err != nil || !f.isSearchable(i) {
+		return holders, err
+	}
+	found, err := f.withAnswer(ctx, i, value)
+	if err != nil && !errors.Is(err, registry.ErrNotFound) {
+		return nil, err
+	}
+	return append(found, holders...), nil
+}
 
 func (f *Form) withAnswer(ctx context.Context, i int, value string) ([]registry.Record, error) {
 	if i == f.Unique {

@@ -150,10 +150,14 @@ func (x *exchange) findOwn(reference, access string) (registry.Record, error) {
 }
 
 func (x *exchange) own(record registry.Record, access string) view.Own {
-	return view.Own{
+	own := view.Own{
 		Reference: record.Reference, Access: access, Values: x.Values(record.Answers), Result: record.Result,
 		MayCorrect: x.mayCorrect(record) == nil, MayWithdraw: record.Status != registry.Withdrawn,
 	}
+	if record.Decided {
+		own.Verdict = record.Status
+	}
+	return own
 }
 
 // sendAnswers is the same for a registration and for a rival claim. changes may be nil.

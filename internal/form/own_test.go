@@ -131,6 +131,19 @@ func TestAPersonMendsOnlyATypoInTheirID(t *testing.T) {
 	}})
 }
 
+func TestAPersonIsToldWhatACorrectionDoesToTheStaffsVerdict(t *testing.T) {
+	n := start(t, housing())
+	reference := n.post(person(1, 1, "Name")).reference()
+	me := n.openOwn(t, reference, 1)
+	n.do("POST", api+"/registrations/"+reference+"/reject", `{"reason": "Owns a house."}`).want(t, 200)
+	me.send("answers", `"name":""`, asBrowser).want(t, 200, "only the organiser can change that decision")
+	me.send("correct", `"name":"Second"`).want(t, 200, `"status":"rejected"`)
+	n.do("POST", api+"/registrations/"+reference+"/accept", `{"reason": "Appeal won."}`).want(t, 200)
+	me.send("answers", `"name":""`, asBrowser).want(t, 200, "that decision ends")
+	me.send("correct", `"name":"Third"`).want(t, 200, `"status":"received"`)
+	me.send("answers", `"name":""`, asBrowser).want(t, 200, "your answers are checked again")
+}
+
 func TestACorrectionCannotJumpTheStagger(t *testing.T) {
 	definition := housing()
 	definition.Schedule = schedule.Schedule{By: &definition.Fields[3], Slots: []schedule.Slot{

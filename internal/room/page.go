@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/weir/weir/internal/challenge"
@@ -38,6 +39,8 @@ type look struct {
 	MustSolve bool
 	// A submission is either Held in the page or Dropped.
 	Held, Dropped bool
+	// Receipts is set in front of a form. Whoever has registered can go there without waiting.
+	Receipts string
 }
 
 // moves reports whether there is anything to wait for. Someone who is returning has
@@ -73,6 +76,10 @@ func (rs *replies) fillPage(r *stage.Request, out *stage.Outcome, status int, v 
 		l.Dropped = !l.Held
 	}
 	to := returnAddress(r, v)
+	if rs.receiptsOf != nil && !v.IsSubmission {
+		path, _, _ := strings.Cut(to, "?")
+		l.Receipts = rs.receiptsOf(path)
+	}
 	rs.stencils.Get(l, rs.render).Fill(r, out, status, func(out []byte, slot string) []byte {
 		switch slot {
 		case "to":
@@ -111,6 +118,7 @@ func hold(r *http.Request, l *language.Language) template.HTML {
 type pageView struct {
 	look
 	Room, Turn, Title, SignIn string
+	Lang                      language.Code
 	// Detail is true without the script, which replaces it with ScriptDetail.
 	Detail, ScriptDetail string
 	Phase                line.Phase
@@ -126,7 +134,7 @@ func (rs *replies) render(l look) page.Stencil {
 	}
 	view := pageView{
 		look: l, Room: rs.room, Turn: turn, Phase: l.phase, SignIn: rs.signIn,
-		Moves: l.moves(), HasEnded: l.phase.HasEnded(),
+		Lang: l.language.Code, Moves: l.moves(), HasEnded: l.phase.HasEnded(),
 		Title: l.title(), Detail: l.detailWithoutScript(), ScriptDetail: l.detail(),
 		Words: l.language.Section("room"), Thousands: l.language.Say("number.thousands"),
 	}

@@ -29,6 +29,8 @@ type replies struct {
 	room   string
 	site   *page.Site
 	signIn string
+	// receiptsOf may be nil.
+	receiptsOf func(path string) string
 	// openings start the JSON of each phase, up to the value of its status.
 	openings map[wording][]byte
 	endings  map[line.Phase]map[language.Code]ending
@@ -59,7 +61,7 @@ type opening struct {
 
 func newReplies(options Options) *replies {
 	rs := &replies{
-		room: options.Name, site: options.Site, openings: map[wording][]byte{},
+		room: options.Name, site: options.Site, receiptsOf: options.ReceiptsOf, openings: map[wording][]byte{},
 		endings: map[line.Phase]map[language.Code]ending{line.Closed: {}, line.SoldOut: {}},
 	}
 	if options.OnePer != nil {

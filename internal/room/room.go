@@ -37,6 +37,8 @@ type Options struct {
 	Watch time.Duration
 	// OnePer, if set, gives each account one place.
 	OnePer *OnePer
+	// ReceiptsOf, if set, returns where the receipts of the form at a path are, or nothing if no form is there.
+	ReceiptsOf func(path string) string
 	// Join, if set, is a hard limit on the tickets for one address.
 	Join *weir.Rate
 	// Requests and Submissions limit one pass.

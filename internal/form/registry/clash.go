@@ -38,15 +38,35 @@ func (r *Register) uniqueValues(record Record) map[int64]int {
 	values := r.Values(record.Answers)
 	digests := map[int64]int{}
 	for _, set := range r.AlsoUnique {
-		prefix := r.Name + "\x00" + r.setName(set) + "\x00"
+		name := r.setName(set)
 		for _, i := range set {
 			if values[i] != "" {
-				sum := sha256.Sum256([]byte(prefix + r.Fields[i].Key(values[i])))
-				digests[int64(binary.BigEndian.Uint64(sum[:]))] = i
+				digests[r.valueDigest(name, i, values[i])] = i
 			}
 		}
 	}
 	return digests
+}
+
+func (f *Form) valueDigest(setName string, i int, value string) int64 {
+	sum := sha256.Sum256([]byte(f.Name + "\x00" + setName + "\x00" + f.Fields[i].Key(value)))
+	return int64(binary.BigEndian.Uint64(sum[:]))
+}
+
+// Holders returns the registrations that hold a canonical value of field i among their further unique values.
+func (r *Register) Holders(ctx context.Context, i int, value string) ([]Record, error) {
+	var digests []int64
+	for _, set := range r.AlsoUnique {
+		if slices.Contains(set, i) {
+			digests = append(digests, r.valueDigest(r.setName(set), i, value))
+		}
+	}
+	holders, err := r.holdersOf(ctx, r.store.db.Reader, digests)
+	if err != nil || len(holders) == 0 {
+		return nil, err
+	}
+	among, ids := r.store.db.Among("$2", slices.Collect(maps.Values(holders)))
+	return collect(r.records(ctx, r.store.db.Reader, `id`+among+` ORDER BY id`, ids))
 }
 
 // Shared returns the names of a's fields whose unique values b has too.

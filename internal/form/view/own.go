@@ -29,6 +29,19 @@ type Own struct {
 	Values                  []string
 	MayCorrect, MayWithdraw bool
 	Result                  registry.Result
+	// Verdict is the staff's, if they have overruled the checks.
+	Verdict registry.Status
+}
+
+// introKey names the text that says what a correction does to the row's status.
+func (own Own) introKey() string {
+	switch own.Verdict {
+	case registry.Accepted:
+		return "own_intro_accepted"
+	case registry.Rejected:
+		return "own_intro_rejected"
+	}
+	return "own_intro"
 }
 
 // ownData is the part of a page that only an Own has.
@@ -87,7 +100,7 @@ func (p *Pages) OwnPage(s Speaker, own Own, e *entry.Entry, summary string) page
 	data.Script.Words["invalid"] = s.Say("own_invalid")
 	data.Script.Words["failed"] = s.Say("own_failed")
 	if own.MayCorrect {
-		data.Intro = s.sayMarkup("own_intro")
+		data.Intro = s.sayMarkup(own.introKey())
 		data.Controls = p.ownControls(s, own, e, path+s.Query()+RedrawQuery)
 		data.Languages = p.languageButtons(path, RedrawQuery)
 	} else {
