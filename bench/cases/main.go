@@ -6,14 +6,12 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
 	"github.com/weir/weir/e2e"
-	"github.com/weir/weir/internal/testenv"
 )
 
 var (
@@ -22,25 +20,15 @@ var (
 	calls   = flag.Int("calls", 100, "of each kind")
 )
 
-const config = `
-%s
-forms:
-  - name: housing
-    unique: national_id
-    proof: [phone]
-    fields:
-      - {name: national_id, type: digits, length: 18}
-      - {name: phone, type: phone, region: DZ}
-      - {name: wilaya, type: choice, options: %q}
-      - {name: full_name, type: text}
-`
-
 func main() {
 	flag.Parse()
 	rig.Main(func(r *rig.Run) {
 		rig.Header("database", "call", "median", "slowest", "target")
 		for engine := range strings.SplitSeq(*engines, ",") {
-			r.Scope(func() { start(r, engine).measure() })
+			r.Scope(func() {
+				b := &bench{r, engine, r.StartFilled(engine, *rows, "")}
+				b.measure()
+			})
 		}
 	})
 }
@@ -49,23 +37,6 @@ type bench struct {
 	*rig.Run
 	engine string
 	weir   *e2e.Weir
-}
-
-func start(r *rig.Run, engine string) *bench {
-	var url, storage string
-	if engine != "sqlite" {
-		postgres := testenv.StartPostgres(r)
-		url = postgres.NewDatabase(r)
-		if engine == "pgbouncer" {
-			url = testenv.StartPgBouncer(r, postgres).NewDatabase(r)
-		}
-		storage = "database: " + url
-	}
-	wilayas := filepath.Join(e2e.Root(), "internal/cli/starters/form/wilayas.csv")
-	b := &bench{r, engine, e2e.NewWeir(r, fmt.Sprintf(config, storage, wilayas))}
-	r.Fill(b.weir, url, *rows)
-	b.weir.Restart(r)
-	return b
 }
 
 // call returns the reply and how long it took.

@@ -27,20 +27,8 @@ var (
 	samples = flag.Int("samples", 1000, "receipts to compare with results.csv")
 )
 
-const config = `
-%s
-sms: {http: {url: "%s/?to={to}&text={text}"}, regions: [DZ], rate: 50/1s, daily_budget: 100000}
-forms:
-  - name: housing
-    order: draw
-    unique: national_id
-    proof: [phone]
-    fields:
-      - {name: national_id, type: digits, length: 18}
-      - {name: phone, type: phone, region: DZ}
-      - {name: wilaya, type: choice, options: %q}
-      - {name: full_name, type: text}
-`
+const settings = `    order: draw
+sms: {http: {url: "%s/?to={to}&text={text}"}, regions: [DZ], rate: 50/1s, daily_budget: 100000}`
 
 func main() {
 	flag.Parse()
@@ -49,7 +37,10 @@ func main() {
 	rig.Main(func(r *rig.Run) {
 		rig.Header("database", "seal", "from `draw run` to every receipt", "target", "a receipt meanwhile")
 		for engine := range strings.SplitSeq(*engines, ",") {
-			r.Scope(func() { start(r, engine, gateway.URL).measure() })
+			r.Scope(func() {
+				b := &bench{r, engine, r.StartFilled(engine, *rows, fmt.Sprintf(settings, gateway.URL))}
+				b.measure()
+			})
 		}
 	})
 }
@@ -58,19 +49,6 @@ type bench struct {
 	*rig.Run
 	engine string
 	weir   *e2e.Weir
-}
-
-func start(r *rig.Run, engine, gateway string) *bench {
-	url := r.Database(engine)
-	storage := ""
-	if url != "" {
-		storage = "database: " + url
-	}
-	wilayas := filepath.Join(e2e.Root(), "internal/cli/starters/form/wilayas.csv")
-	b := &bench{r, engine, e2e.NewWeir(r, fmt.Sprintf(config, storage, gateway, wilayas))}
-	r.Fill(b.weir, url, *rows)
-	b.weir.Restart(r)
-	return b
 }
 
 func (b *bench) command(args ...string) (output []byte, took time.Duration, err error) {

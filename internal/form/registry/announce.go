@@ -24,6 +24,12 @@ func (r *Register) Announce(ctx context.Context, places []draw.Place, deadline d
 			return err
 		}
 	}
+	if r.store.db.Postgres != nil {
+		// Until it has statistics, the planner reads all of a form's places to find one.
+		if _, err := r.store.db.Writer.ExecContext(ctx, `ANALYZE weir_places`); err != nil {
+			return err
+		}
+	}
 	return r.edit(ctx, Act{By: TheDraw, At: now}, func(e *edit) error {
 		a, err := e.allotment(ctx)
 		if err != nil || a.Announced {

@@ -3,6 +3,7 @@ package registry
 import (
 	"context"
 	"database/sql"
+	"time"
 )
 
 // Erase deletes one row, with its history. A claim against it stays a claim, for the staff to decide.
@@ -17,7 +18,7 @@ func (r *Register) ErasePerson(ctx context.Context, unique string) ([]string, er
 }
 
 func (r *Register) erase(ctx context.Context, condition, value string) (references []string, err error) {
-	err = r.edit(ctx, Act{}, func(e *edit) error {
+	err = r.edit(ctx, Act{At: time.Now()}, func(e *edit) error {
 		records, err := collect(r.records(ctx, e.tx, condition+r.store.db.Pick(` FOR UPDATE`, ``), value))
 		if err != nil {
 			return err

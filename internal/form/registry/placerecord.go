@@ -25,7 +25,7 @@ func (a *allotment) record(ctx context.Context, changes []draw.Change) error {
 	table, rows := a.store.db.Rows("$3", cells)
 	_, err := a.tx.ExecContext(ctx, `INSERT INTO weir_place_changes
 		SELECT $1, CAST(value ->> 0 AS integer), $2, value ->> 1, value ->> 2, value ->> 3,
-			CAST(value ->> 4 AS bigint), CAST(value ->> 5 AS bigint) FROM `+table, a.id, a.now().UnixMilli(), rows)
+			CAST(value ->> 4 AS bigint), CAST(value ->> 5 AS bigint) FROM `+table, a.id, a.At.UnixMilli(), rows)
 	return err
 }
 

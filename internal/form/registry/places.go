@@ -60,15 +60,16 @@ func (r *Register) allot(ctx context.Context, act Act, work func(*allotment) err
 // A move is a row of weir_places, with what is happening to it.
 type move struct {
 	draw.Change
-	was DrawOutcome
+	was     DrawOutcome
+	reserve int
 }
 
 // places reads the rows that meet a condition, whose arguments start at $2. Each one's Event is its departure.
 func (a *allotment) places(ctx context.Context, condition string, args ...any) (moves []move, err error) {
-	each := database.Query(ctx, a.tx, `SELECT reference, quota_group, outcome, `+departure+`
+	each := database.Query(ctx, a.tx, `SELECT reference, quota_group, outcome, reserve, `+departure+`
 		FROM weir_places WHERE form = $1 AND `+condition, append([]any{a.id}, args...)...)
 	var m move
-	err = each(func() { moves = append(moves, m) }, &m.Reference, &m.Group, &m.was, &m.Event)
+	err = each(func() { moves = append(moves, m) }, &m.Reference, &m.Group, &m.was, &m.reserve, &m.Event)
 	return moves, err
 }
 
@@ -166,43 +167,39 @@ func (a *allotment) passOn(ctx context.Context, leaving []move) error {
 			freed[m.Group]++
 		}
 	}
-	// Whoever freed the place, and why, is no part of the next person's history.
-	promoter := &allotment{&edit{Register: a.Register, Act: Act{By: TheDraw, At: a.now()}, tx: a.tx}, a.Draw}
+	var next []move
 	for _, group := range slices.Sorted(maps.Keys(freed)) {
-		if err := promoter.promote(ctx, group, freed[group]); err != nil {
+		moves, err := a.nextInLine(ctx, group, freed[group])
+		if err != nil {
 			return err
 		}
+		next = append(next, moves...)
 	}
-	return nil
+	// Whoever freed the place, and why, is no part of the next person's history.
+	promoter := &allotment{&edit{Register: a.Register, Act: Act{By: TheDraw, At: a.At}, tx: a.tx}, a.Draw}
+	return promoter.apply(ctx, next)
 }
 
-// promote passes over a reserve whose answers have expired, as nobody could reach them.
-func (a *allotment) promote(ctx context.Context, group string, free int) error {
-	for free > 0 {
-		next, err := a.places(ctx, `outcome = 'reserve' AND quota_group = $2 ORDER BY reserve LIMIT $3`, group, free)
+// nextInLine returns the promotions that fill a group's free places.
+// It passes over a reserve whose answers have expired, as nobody could reach them.
+func (a *allotment) nextInLine(ctx context.Context, group string, free int) (moves []move, err error) {
+	const waiting = `outcome = 'reserve' AND quota_group = $2 AND reserve > $3 ORDER BY reserve LIMIT $4`
+	for after := 0; free > 0; {
+		next, err := a.places(ctx, waiting, group, after, free)
 		if err != nil || len(next) == 0 {
-			return err
+			return moves, err
 		}
-		for i := range next {
-			if next[i].Event == "" {
-				next[i].Event = draw.Promoted
-				next[i].AcceptBy = a.ForPromoted(a.At)
+		for _, m := range next {
+			if m.Event == "" {
+				m.Event = draw.Promoted
+				m.AcceptBy = a.ForPromoted(a.At)
 				free--
 			}
-		}
-		if err := a.apply(ctx, next); err != nil {
-			return err
+			moves = append(moves, m)
+			after = m.reserve
 		}
 	}
-	return nil
-}
-
-// now is the act's time. An erasure has no act.
-func (a *allotment) now() time.Time {
-	if a.At.IsZero() {
-		return time.Now()
-	}
-	return a.At
+	return moves, nil
 }
 
 // apply makes moves, and adds them to the record. Moves that promote must share one deadline.
@@ -245,14 +242,8 @@ func (a *allotment) tell(ctx context.Context, event draw.Event, references []str
 	rows := `reference` + among + ` AND ` + notErased
 	_, err := a.tx.ExecContext(ctx, insertEvent+`SELECT id, $3, $4, $5, status, status, $6, '[]'
 		FROM weir_registrations WHERE form = $1 AND `+rows,
-		a.id, list, a.now().UnixMilli(), a.By, "place_"+string(event), a.Reason)
+		a.id, list, a.At.UnixMilli(), a.By, "place_"+string(event), a.Reason)
 	if err != nil || (event == draw.Accepted && a.By == ThePerson) {
-		return err
-	}
-	// One that waits in the slow lane would repeat this one.
-	_, err = a.tx.ExecContext(ctx, `DELETE FROM weir_notices WHERE form = $1 AND bulk = `+inBulk+` AND kind = $3
-		AND registration IN (SELECT id FROM weir_registrations WHERE `+rows+`)`, a.id, list, string(NoticeResult))
-	if err != nil {
 		return err
 	}
 	return a.notify(ctx, a.tx, NoticeResult, oneByOne, rows, list)

@@ -143,7 +143,8 @@ func (r *Register) MarkLeftOut(ctx context.Context, entries []draw.Entry) error 
 	each := database.Query(ctx, r.store.db.Reader, `SELECT reference FROM weir_registrations WHERE form = $1`, r.id)
 	compare := func(entry draw.Entry, reference string) int { return strings.Compare(entry.Reference, reference) }
 	err = each(func() {
-		if _, isEntered := slices.BinarySearchFunc(entries, reference, compare); !isEntered {
+		_, isEntered := slices.BinarySearchFunc(entries, reference, compare)
+		if !isEntered {
 			leftOut = append(leftOut, reference)
 		}
 	}, &reference)

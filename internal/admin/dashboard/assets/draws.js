@@ -22,7 +22,7 @@ const counts = [
   ["promoted", "From the reserve"],
   ["declined", "Declined"],
   ["lapsed", "Lapsed"],
-  ["left", "Withdrawn or erased"],
+  ["left", "Left the list"],
 ];
 
 /** The server stops counting here. */
@@ -97,7 +97,7 @@ function drawCard(name) {
   const summary = quiet();
   const figures = new Figures();
   const groups = new Table(["Group", ...counts.map(([, column]) => column)], "");
-  const controls = h("div", { hidden: true });
+  const controls = h("div", { className: "page", hidden: true });
   const update = atMostEvery(5, async () => {
     const draw = /** @type {Draw} */ (await call("GET", path + "/draw"));
     state.replaceChildren(badge(draw.state, draw.state === "announced" ? "good" : ""));

@@ -24,6 +24,9 @@ type SealOptions struct {
 	DryRun bool
 }
 
+// mostReadings bounds how often one seal reads a list that its own upholding of claims has changed.
+const mostReadings = 4
+
 var errSealed = errors.New("this list is already sealed, and its rules and entries cannot change")
 
 // Seal closes the form for good, and writes its list with the rules.
@@ -74,32 +77,45 @@ func (l Lottery) Seal(ctx context.Context, rules draw.Rules, o SealOptions) erro
 	return l.sealClosed(ctx, rules, o)
 }
 
+// sealClosed looks for claims to uphold after it has read the list, as a check may reject their opponent meanwhile.
 func (l Lottery) sealClosed(ctx context.Context, rules draw.Rules, o SealOptions) error {
+	for range mostReadings {
+		mark, err := l.Register.HistoryMark(ctx)
+		if err != nil {
+			return err
+		}
+		entries, err := l.entries(ctx, rules, o)
+		if err != nil {
+			return err
+		}
+		upheld, err := l.upholdUnopposed(ctx, rules, o)
+		if err != nil {
+			return err
+		}
+		if upheld > 0 {
+			fmt.Fprintf(l.Out, "Claims that passed, and take the place of a rejected registration: %d\n", upheld)
+			continue
+		}
+		sealed, err := draw.Close(rules, entries, time.Now())
+		if err != nil {
+			return err
+		}
+		return l.publishSeal(ctx, sealed, mark)
+	}
+	return errors.New("claims are still passing their checks; seal again once the workers have finished")
+}
+
+func (l Lottery) upholdUnopposed(ctx context.Context, rules draw.Rules, o SealOptions) (int, error) {
 	unopposed, err := l.unopposedClaims(ctx, rules, o)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	for _, claim := range unopposed {
 		if err := l.Register.UpholdUnopposed(ctx, claim.Reference, time.Now()); err != nil {
-			return err
+			return 0, err
 		}
 	}
-	if len(unopposed) > 0 {
-		fmt.Fprintf(l.Out, "Claims that passed, and take the place of a rejected registration: %d\n", len(unopposed))
-	}
-	mark, err := l.Register.HistoryMark(ctx)
-	if err != nil {
-		return err
-	}
-	entries, err := l.entries(ctx, rules, o)
-	if err != nil {
-		return err
-	}
-	sealed, err := draw.Close(rules, entries, time.Now())
-	if err != nil {
-		return err
-	}
-	return l.publishSeal(ctx, sealed, mark)
+	return len(unopposed), nil
 }
 
 // sealAgain writes files that were lost, if the rules are the same.
