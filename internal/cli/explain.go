@@ -41,9 +41,17 @@ func explainCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		return explain(cmd.OutOrStdout(), file, r)
+		return explain(cmd.OutOrStdout(), file, r, shownTarget(args[1], r))
 	}
 	return cmd
+}
+
+// shownTarget is the request's path and query, after its host if the target or a header gave one.
+func shownTarget(target string, r *http.Request) string {
+	if strings.HasPrefix(target, "/") && r.Header.Get("Host") == "" {
+		return r.URL.RequestURI()
+	}
+	return r.Host + r.URL.RequestURI()
 }
 
 func describedRequest(method, target, from, body string, headers []string) (*http.Request, error) {
@@ -81,7 +89,7 @@ func describedRequest(method, target, from, body string, headers []string) (*htt
 	return r, nil
 }
 
-func explain(out io.Writer, file *config.File, r *http.Request) error {
+func explain(out io.Writer, file *config.File, r *http.Request, target string) error {
 	limits, err := file.ReadLimits()
 	if err != nil {
 		return err
@@ -100,7 +108,7 @@ func explain(out io.Writer, file *config.File, r *http.Request) error {
 			e = named.Explain(r)
 		}
 	}
-	fmt.Fprintf(out, "%s %s from %s\n\n", r.Method, r.URL.RequestURI(), e.Client)
+	fmt.Fprintf(out, "%s %s from %s\n\n", r.Method, target, e.Client)
 	for _, sentence := range config.DescribeClient(e) {
 		fmt.Fprintf(out, "%s\n\n", sentence)
 	}
