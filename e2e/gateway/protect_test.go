@@ -69,3 +69,29 @@ limits: [{name: daily, rate: 100/24h}]`, origin, fastPath)
 		})
 	}
 }
+
+func TestARefusalForACrowdedUpstreamReportsWhatIsLeftAfterItsRefund(t *testing.T) {
+	t.Parallel()
+	for _, fastPath := range []bool{true, false} {
+		t.Run(fmt.Sprint("fast path ", fastPath), func(t *testing.T) {
+			t.Parallel()
+			started := make(chan string, 10)
+			origin := e2e.StartOrigin(t, func(_ http.ResponseWriter, r *http.Request) {
+				started <- r.URL.Path
+				<-r.Context().Done()
+			})
+			w := e2e.StartWeir(t, fmt.Sprintf(`upstream: %s
+server: {fast_path: %t, max_connections: 6}
+limits: [{name: daily, rate: 100/24h}]`, origin, fastPath))
+			for range 4 {
+				dialRaw(t, w.Addr, "GET /held HTTP/1.1\r\nHost: a\r\n\r\n")
+				e2e.Await(t, "a request", started)
+			}
+			for range 2 {
+				refusal := e2e.Get(w.URL)
+				e2e.Equal(t, "the status", refusal.StatusCode, http.StatusServiceUnavailable)
+				e2e.Equal(t, "what is left", refusal.Header.Get("Ratelimit-Remaining"), "96")
+			}
+		})
+	}
+}
