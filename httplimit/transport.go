@@ -22,7 +22,11 @@ const maxTransportKeys = 10_000
 //
 // When a server says that nothing remains, one request is tried as soon as a token bucket
 // with its RateLimit-Policy would take it. A server that refuses it until the reset is
-// believed from then on.
+// believed from then on. A request that cannot be resent tries early only if the pause is
+// longer than MaxWait.
+//
+// While the last of an allowance is in flight, and after a pause, it waits for a reply
+// before it sends more.
 type Transport struct {
 	// Base defaults to http.DefaultTransport.
 	Base http.RoundTripper

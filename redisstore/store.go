@@ -1,14 +1,3 @@
-// Package redisstore shares limits between processes through Redis 7 or Valkey:
-// a single server, Sentinel or Cluster.
-//
-//	store, err := redisstore.Open(redisstore.Options{URL: "redis://127.0.0.1:6379"})
-//	limiter, err := weir.New(weir.Limit{Name: "api", Count: 100, Period: time.Minute}, weir.WithStore(store))
-//
-// Decisions are made on Redis's clock, and are exact unless a limit has a Lease. A
-// group of checks is atomic, except on a Cluster when its keys differ: those are
-// decided in turn, and refunded if a later one refuses. Concurrent decisions share
-// round trips, a client known to be over its limit is refused without one, and
-// while Redis is away each limit follows its weir.FailureMode.
 package redisstore
 
 import (

@@ -15,7 +15,17 @@ func replayCommand() *cobra.Command {
 		Use:   "replay LOG...",
 		Short: "Show what the limits would have done to the requests in an access log",
 		Long: `Run the limits over access logs, in the logs' own time: those of nginx, Apache,
-Caddy, Traefik and AWS load balancers, plain or gzip, in any order. "-" is standard input.`,
+Caddy, Traefik and AWS load balancers, plain or gzip, in any order. "-" is standard input,
+which must be in order of time. Flat JSON with nginx's variable names works too, where
+http_x_api_key stands for that header. Sorting can take as much disk as the logs.
+
+A log has no bodies, so a field key falls back to the address, a cost stays at its
+reserve, and no API key is required. Limits on messages, on requests in flight and on
+a reply's headers are skipped. Every OPTIONS is taken for a preflight, and most logs
+make a second's requests arrive together.
+
+The suggested rates are for the limit's algorithm with its default burst, and are
+generous for buckets.`,
 		Example: "  weir replay access.log access.log.1.gz -c weir.yaml",
 	}
 	path := configFlag(cmd)

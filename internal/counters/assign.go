@@ -1,6 +1,3 @@
-// Package counters keeps what clients have spent attached to the right rule through
-// edits and restarts: it gives rules' counters lasting names, and on a single node it
-// keeps the counters in a file.
 package counters
 
 import (

@@ -1,5 +1,3 @@
-// Package acme gets a certificate from an authority that speaks RFC 8555, and renews it. Nodes that share
-// a store share the certificate: one of them orders it, and any of them can answer the authority's challenge.
 package acme
 
 import (

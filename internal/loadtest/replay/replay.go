@@ -1,4 +1,3 @@
-// Package replay runs rules over access logs, in the logs' own time.
 package replay
 
 import (
