@@ -154,6 +154,9 @@ func (x *exchange) refuseProof(e *entry.Entry, err error, noMatchKey string, asP
 		refused = newRefusal(http.StatusNotFound, x.speaker.Say(noMatchKey))
 		refused.Code = "not_found"
 		refused.Errors = x.fieldErrors(e) // an answer that today's form would refuse is the likely slip
+	case errors.Is(err, registry.ErrErased):
+		refused = newRefusal(http.StatusConflict, x.speaker.Say("own_erased"))
+		refused.Code = "erased"
 	default:
 		refused = x.explain(err, "later")
 	}

@@ -98,7 +98,7 @@ func (x *exchange) serveAnswersAgain(reference string, e *entry.Entry) {
 
 func (x *exchange) openByProof(reference string, values []string, solution string) (record registry.Record, err error) {
 	err = x.tryProof(reference, solution, func(context.Context) error {
-		record, err = x.findRecord(reference)
+		record, err = x.findUnerased(reference)
 		if err == nil && !x.IsOwners(values, record) {
 			return registry.ErrNotFound
 		}
@@ -110,14 +110,14 @@ func (x *exchange) openByProof(reference string, values []string, solution strin
 // sendOpeningCode texts the number whether or not it is the row's. So its reply tells nothing,
 // and a reference alone can neither text its owner nor use up their guesses. It answers only if it returns nil.
 func (x *exchange) sendOpeningCode(reference, number, solution string) error {
-	if _, err := x.findReceipt(reference); err != nil {
+	if _, err := x.findUnerased(reference); err != nil {
 		return err
 	}
 	return x.sendProvingCode(x.openingHolder(reference, number), solution, "own_code_is_coming")
 }
 
 func (x *exchange) openByCode(reference, number, typedCode string) (registry.Record, error) {
-	record, err := x.findRecord(reference)
+	record, err := x.findUnerased(reference)
 	if err != nil {
 		return registry.Record{}, err
 	}
@@ -132,6 +132,15 @@ func (x *exchange) openByCode(reference, number, typedCode string) (registry.Rec
 	}
 	x.useCode(holder, reference)
 	return record, nil
+}
+
+// findUnerased refuses a row that has outlived its answers, since no proof can match it.
+func (x *exchange) findUnerased(reference string) (registry.Record, error) {
+	record, err := x.findRecord(reference)
+	if err == nil && record.Erased() {
+		return registry.Record{}, registry.ErrErased
+	}
+	return record, err
 }
 
 // openingHolder has a code of its own, so that someone who has just registered need not wait for it.

@@ -67,6 +67,34 @@ func TestAProofThatAnyoneKnowsOpensNothing(t *testing.T) {
 	n.do("POST", answers, person(1, 1, "Secret")).want(t, 200)
 }
 
+func TestADrawsPublishedReferenceNeedsMoreThanACommonAnswer(t *testing.T) {
+	definition := housing()
+	definition.ByDraw = true
+	definition.Proof = []int{2}
+	n := start(t, definition)
+	answers := outsideRoom + n.post(person(111111, 1, "Mohamed")).reference() + "/answers"
+	n.do("GET", answers, "", asBrowser).want(t, 200, "field-id", "field-name")
+	n.do("POST", answers, `{"name":"Mohamed"}`).want(t, 404)
+	n.do("POST", answers, person(111222, 2, "Mohamed")).want(t, 404)
+	n.do("POST", answers, person(111111, 2, "Other")).want(t, 404)
+	n.do("POST", answers, person(111111, 2, "Mohamed")).want(t, 200)
+	n.do("POST", answers, person(111112, 2, "Mohamed")).want(t, 200) // the stored ID has a typo
+}
+
+func TestAPersonIsToldThatTheirAnswersWereErased(t *testing.T) {
+	n := start(t, housing())
+	answers := outsideRoom + n.post(person(1, 1, "Name")).reference() + "/answers"
+	expiry := time.Now().Add(time.Hour)
+	err := n.register.SetRetention(t.Context(), time.Time{}, expiry)
+	if err == nil {
+		_, err = n.register.ApplyRetention(t.Context(), expiry)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	n.do("POST", answers, person(1, 1, "Name")).want(t, 409, "have been erased")
+}
+
 func TestCorrectingAndWithdrawing(t *testing.T) {
 	databasetest.Run(t, map[string]func(*testing.T, databasetest.Location){"": func(t *testing.T, at databasetest.Location) {
 		n := startNode(t, at, withRules(), nil)

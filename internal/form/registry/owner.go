@@ -1,12 +1,27 @@
 package registry
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/weir/weir/internal/form/field"
+)
+
+// longValue is the length from which an answer is too rare to guess, even with a typo forgiven.
+const longValue = 9
 
 // OwnersProof returns the fields that, with its reference, open a row's answers. A reference
 // may be published, so if a stranger could guess the proof, these are all that everyone must answer.
+//
+// A draw publishes every reference, and one common name or date of birth would open some of them.
+// So there the unique answer is asked for too, unless the proof holds something as rare.
 func (f *Form) OwnersProof() []int {
-	if slices.ContainsFunc(f.Proof, f.isHardToGuess) {
+	isHard := slices.ContainsFunc(f.Proof, f.isHardToGuess)
+	isEnough := !f.ByDraw || slices.ContainsFunc(f.Proof, f.isRare) || slices.Contains(f.Proof, f.Unique)
+	switch {
+	case isHard && isEnough:
 		return f.Proof
+	case isHard && f.Unique != NoUnique:
+		return append([]int{f.Unique}, f.Proof...)
 	}
 	var required []int
 	for i := range f.Fields {
@@ -17,11 +32,24 @@ func (f *Form) OwnersProof() []int {
 	return required
 }
 
-// IsOwners reports whether values, which hold only some answers, repeat a record's OwnersProof.
+// isRare reports whether few people share an answer to a field.
+func (f *Form) isRare(i int) bool {
+	question := &f.Fields[i]
+	return question.Type == field.Phone || question.Type == field.Email || question.Length >= longValue
+}
+
+// IsOwners reports whether values, which hold only some answers, repeat a record's OwnersProof. Where that
+// adds a long unique answer to the proof, a typo in it is forgiven, or it could never be mended.
 func (f *Form) IsOwners(values []string, record Record) bool {
 	strict := *f
 	strict.Proof = f.OwnersProof()
-	return strict.finds(values, f.Values(record.Answers))
+	stored := f.Values(record.Answers)
+	forgivesTypo := f.Unique != NoUnique && !slices.Contains(f.Proof, f.Unique) && len(stored[f.Unique]) >= longValue
+	if forgivesTypo && f.isTypoOf(stored[f.Unique], values[f.Unique]) {
+		values = slices.Clone(values)
+		values[f.Unique] = stored[f.Unique]
+	}
+	return strict.finds(values, stored)
 }
 
 // CanProve reports whether values hold enough that repeating them all shows who sent them before.

@@ -23,11 +23,16 @@ func (r *Register) CheckTypo(ctx context.Context, record Record, values []string
 	if err != nil {
 		return err
 	}
-	unique := &r.Fields[r.Unique]
-	if levenshtein.ComputeDistance(unique.Key(original), unique.Key(values[r.Unique])) > maxTypo {
-		return Faults{unique.Name: {Cause: field.MoreThanTypo}}
+	if !r.isTypoOf(original, values[r.Unique]) {
+		return Faults{r.Fields[r.Unique].Name: {Cause: field.MoreThanTypo}}
 	}
 	return nil
+}
+
+// isTypoOf compares two unique answers.
+func (f *Form) isTypoOf(a, b string) bool {
+	unique := &f.Fields[f.Unique]
+	return levenshtein.ComputeDistance(unique.Key(a), unique.Key(b)) <= maxTypo
 }
 
 // originalUnique returns the unique answer that the staff last gave a row, or else the one

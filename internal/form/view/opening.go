@@ -44,6 +44,7 @@ func (p *Pages) OpeningPage(s Speaker, notice Notice, typedGroup string) page.Do
 	switch {
 	case notice.Closed:
 		data.Message = s.sayMarkup("closed")
+		data.Times.ByDraw = false // "there is no hurry" would mock someone who is too late
 	case !notice.Opens.IsZero():
 		data.Message = s.sayTimeElement("not_yet", notice.Opens)
 	}

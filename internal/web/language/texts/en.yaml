@@ -289,6 +289,7 @@ form.own_expired: "For your privacy, this page has timed out, and nothing was ch
 form.own_intro: "Change what is wrong, then save. Your reference and your time of arrival stay the same, and your answers are checked again."
 form.own_intro_accepted: "The organiser has reviewed this registration and accepted it. If you change any answer, that decision ends, and the checks decide again. To keep it, ask the organiser to make the change."
 form.own_intro_rejected: "The organiser has reviewed this registration and rejected it. You can correct your answers, but only the organiser can change that decision."
+form.own_erased: "The answers of this registration have been erased, as the time for keeping them has ended. Its receipt still shows its status."
 form.own_fixed: "These answers can no longer be changed here. If one is wrong, contact the organiser with your reference."
 form.own_save: "Save the changes"
 form.own_invalid: "Nothing was changed yet. Correct the answers marked below."

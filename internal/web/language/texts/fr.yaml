@@ -270,6 +270,7 @@ form.own_expired: "Pour protéger vos données, cette page a expiré et rien n�
 form.own_intro: "Modifiez ce qui est inexact, puis enregistrez. Votre référence et votre heure d’arrivée ne changent pas, et vos réponses sont vérifiées à nouveau."
 form.own_intro_accepted: "L’organisateur a examiné cette inscription et l’a acceptée. Si vous modifiez une réponse, cette décision prend fin et les vérifications décident à nouveau. Pour la conserver, demandez la modification à l’organisateur."
 form.own_intro_rejected: "L’organisateur a examiné cette inscription et l’a rejetée. Vous pouvez corriger vos réponses, mais lui seul peut revenir sur cette décision."
+form.own_erased: "Les réponses de cette inscription ont été effacées, leur durée de conservation étant écoulée. Son récépissé indique toujours son état."
 form.own_fixed: "Ces réponses ne peuvent plus être modifiées ici. Si l’une d’elles est inexacte, contactez l’organisateur avec votre référence."
 form.own_save: "Enregistrer les modifications"
 form.own_invalid: "Rien n’a encore été modifié. Corrigez les réponses signalées ci-dessous."
