@@ -37,7 +37,7 @@ func TestInBrowser(t *testing.T) {
 		"returning from a payment": returningFromAPayment, "a lapsed session": aLapsedSession,
 		"a spent pass":             aSpentPass,
 		"behind a cache of errors": behindACacheOfErrors, "a poor connection": aPoorConnection,
-		"a far opening":               aFarOpening,
+		"a far opening": aFarOpening, "checks for news": checksForNewsGiveWay,
 		"steering from the dashboard": steeringFromTheDashboard,
 		"a held form without scripts": aHeldFormWithoutScripts, "a held form at closing": aHeldFormAtClosing,
 	} {
