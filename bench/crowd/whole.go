@@ -46,7 +46,8 @@ func wholeNight(r *rig.Run) {
 	}
 	command := []string{e2e.WeirBinary(r), "rehearse", nodes[0].URL + "/apply", "-c", nodes[0].ConfigPath(), "--json",
 		"-", "--mode", "light", "--solve", "--keep",
-		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h", "--time-limit", (2 * *within).String()}
+		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h",
+		"--time-limit", (2 * *within).String()}
 	for _, node := range nodes[1:] {
 		command = append(command, "--node", node.Addr)
 	}

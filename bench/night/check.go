@@ -29,7 +29,8 @@ func (s *site) describeCosts(result *rehearse.Result) {
 func (s *site) check(r *rig.Run, result *rehearse.Result) {
 	var accepted, verified int
 	r.Check(s.db.Reader.QueryRow(`SELECT count(*) FILTER (WHERE status = 'accepted'),
-		count(*) FILTER (WHERE CAST(answers AS text) LIKE '%"_verified"%') FROM weir_registrations`).Scan(&accepted, &verified))
+		count(*) FILTER (WHERE CAST(answers AS text) LIKE '%"_verified"%')
+		FROM weir_registrations`).Scan(&accepted, &verified))
 	checks := rig.NewChecks()
 	checks.Add("everyone holds a reference within "+report.Span(*within),
 		result.Served == *people && result.Seconds <= within.Seconds(),

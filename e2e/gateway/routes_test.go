@@ -88,7 +88,8 @@ routes:
 		}
 		e2e.Equal(t, "another host", e2e.Get(gateway.URL+"/v1/items").Text, "site /v1/items")
 		for target, want := range map[string]string{
-			"/login": "/v1/login", "/v1/login": "/v1/login", "next": "next", "https://other.invalid/a": "https://other.invalid/a",
+			"/login": "/v1/login", "/v1/login": "/v1/login", "next": "next",
+			"https://other.invalid/a": "https://other.invalid/a",
 		} {
 			header := get("/v1/a", "Redirect-To", target).Header
 			e2e.Equal(t, "location", header.Get("Location"), want)
@@ -191,7 +192,9 @@ limits: [{key: api-key, rate: {free: 100/1h, pro: 200/1h}}]`, address, e2e.Start
 	testenv.Start(t, e2e.WeirBinary(t), "serve", "-c", config, "--watch").AwaitPort(t, address)
 	e2e.Get("http://"+address).Want(t, http.StatusOK, "first")
 	mount("second")
-	testenv.Eventually(t, "the new upstream", func() bool { return strings.HasPrefix(e2e.Get("http://"+address).Text, "second") })
+	testenv.Eventually(t, "the new upstream", func() bool {
+		return strings.HasPrefix(e2e.Get("http://"+address).Text, "second")
+	})
 	testenv.WriteFile(t, dir, "keys.csv", "key,plan\nabc,pro\n")
 	testenv.Eventually(t, "the new plan", func() bool {
 		return e2e.Get("http://"+address, "X-Api-Key", "abc").Header.Get("Ratelimit-Limit") == "200"

@@ -21,7 +21,7 @@ func audit(cmd *cobra.Command, file *config.File, action string, failure error) 
 	entry.Node, _ = os.Hostname()
 	saved, closeStore, err := node.OpenAdminStore(file)
 	if err == nil {
-		defer closeStore()
+		defer func() { _ = closeStore() }()
 		err = entry.Save(context.WithoutCancel(cmd.Context()), saved)
 	}
 	if err != nil {

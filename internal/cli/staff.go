@@ -45,7 +45,7 @@ func onRoster(cmd *cobra.Command, run func(file *config.File, roster *staff.Rost
 		if err != nil {
 			return err
 		}
-		defer closeStore()
+		defer func() { _ = closeStore() }()
 		return run(file, staff.New(saved), args)
 	}
 }

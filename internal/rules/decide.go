@@ -51,10 +51,9 @@ func (r *rule) needsHTTP(hasBody, isWebSocket bool) bool {
 
 // conclude ends the visit, unless it still has a wait or a reply to see through.
 func (v *visit) conclude() {
-	action := v.outcome.Action
-	switch {
-	case action == stage.Wait:
-	case action == stage.Pass:
+	switch v.outcome.Action {
+	case stage.Wait:
+	case stage.Pass:
 		v.pass()
 	default:
 		v.end()

@@ -14,7 +14,7 @@ import (
 
 // A request must not reach a route's upstream by a spelling that a limit on the same path would miss.
 func FuzzARouteChoosesNothingThatItsLimitMisses(f *testing.F) {
-	for _, target := range []string{"/v1/a", "/%761/a", "/v1%2Fa", "/v1;x/a", "//v1/a", "/v1/%ff", "/v1", "/x/../v1/a", "*"} {
+	for target := range strings.FieldsSeq("/v1/a /%761/a /v1%2Fa /v1;x/a //v1/a /v1/%ff /v1 /x/../v1/a *") {
 		f.Add(target)
 	}
 	api := rules.Match{Paths: []string{"/v1/*"}}

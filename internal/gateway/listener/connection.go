@@ -21,8 +21,8 @@ const never = math.MaxInt64
 
 // A connection's phase says who has it, and how far its latest request has got.
 const (
-	// phaseNew lasts until the first request begins, or net/http has the connection.
-	phaseNew int32 = iota
+	// The zero phase lasts until the first request begins, or net/http has the connection.
+	_ int32 = iota
 	// phaseQuiet comes between the front's requests.
 	phaseQuiet
 	// phaseFront means that a request has begun, and is for the front.

@@ -18,9 +18,10 @@ import (
 
 // newTransport returns one that speaks only HTTP/1.1.
 func newTransport(options Options, dial dialFunc) *http.Transport {
+	trust := &tls.Config{RootCAs: options.Roots, ServerName: options.TLSName, MinVersion: tls.VersionTLS12}
 	return &http.Transport{
 		DialContext:            dial,
-		TLSClientConfig:        &tls.Config{RootCAs: options.Roots, ServerName: options.TLSName, MinVersion: tls.VersionTLS12},
+		TLSClientConfig:        trust,
 		TLSHandshakeTimeout:    10 * time.Second,
 		ResponseHeaderTimeout:  options.ResponseTimeout,
 		MaxIdleConnsPerHost:    maxIdleConnections,

@@ -72,7 +72,8 @@ func (a *assets) referencesIn(text []byte, admitted bool) (references []string) 
 			continue
 		}
 		references = append(references, reference)
-		if admitted && a.hasChallenge && strings.HasPrefix(reference, page.AssetPath) && strings.HasSuffix(reference, ".js") {
+		isOurScript := strings.HasPrefix(reference, page.AssetPath) && strings.HasSuffix(reference, ".js")
+		if admitted && a.hasChallenge && isOurScript {
 			references = append(references, reference[:strings.LastIndexByte(reference, '/')]+"/worker.js")
 		}
 	}

@@ -97,8 +97,9 @@ func (r *Result) warn(o *Options, rehearsal *form.Rehearsal) {
 }
 
 func (r *Result) warnOfBacklog(rehearsal *form.Rehearsal) {
+	followed := report.Seconds(r.FollowedUntil)
 	if waiting := r.Codes.outstanding(); waiting > 0 {
-		warning := fmt.Sprintf("%s people still had no code after %s.", report.Count(waiting), report.Seconds(r.FollowedUntil))
+		warning := fmt.Sprintf("%s people still had no code after %s.", report.Count(waiting), followed)
 		if sent := r.Codes.Prompt + r.Codes.Confirmed; sent > 0 {
 			more := float64(waiting) * r.FollowedUntil / float64(sent)
 			warning += fmt.Sprintf(" At that pace the last would wait %s more.", report.Seconds(more))
@@ -113,7 +114,7 @@ func (r *Result) warnOfBacklog(rehearsal *form.Rehearsal) {
 			report.Count(rehearsal.DailyBudget))
 	}
 	if r.Checking > 0 {
-		r.warnf("%s registrations were still being checked after %s.", report.Count(r.Checking), report.Seconds(r.FollowedUntil))
+		r.warnf("%s registrations were still being checked after %s.", report.Count(r.Checking), followed)
 	}
 }
 

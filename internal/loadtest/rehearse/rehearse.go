@@ -147,7 +147,8 @@ func (o *Options) findForm(ctx context.Context, t target) (*form.Rehearsal, erro
 	if o.Admin.URL == "" {
 		return nil, nil
 	}
-	rehearsal, err := o.Admin.start(ctx, t.Path, min(o.timeLimit()+o.FollowUp, crowd.MaxTime)+time.Minute, o.Mode == AsPhones)
+	life := min(o.timeLimit()+o.FollowUp, crowd.MaxTime) + time.Minute
+	rehearsal, err := o.Admin.start(ctx, t.Path, life, o.Mode == AsPhones)
 	if errors.Is(err, errNoForm) {
 		return nil, nil
 	}

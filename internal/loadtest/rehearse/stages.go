@@ -28,7 +28,8 @@ var stageNames = [stageCount]string{
 }
 
 var stageOfStep = [...]part{
-	crowd.Page: pageStage, crowd.Poll: lineStage, crowd.Watch: lineStage, crowd.Solve: challengeStage, crowd.Submit: formStage,
+	crowd.Page: pageStage, crowd.Poll: lineStage, crowd.Watch: lineStage,
+	crowd.Solve: challengeStage, crowd.Submit: formStage,
 }
 
 // A Stage is the seconds that a person spent held up at one part of the journey, on average.

@@ -37,7 +37,8 @@ func (r *Result) failureWarning() string {
 		return ""
 	}
 	if r.isTooSlow() {
-		return fmt.Sprintf("No rate can help: even when idle, the server takes longer than some people wait, which is about %s.",
+		return fmt.Sprintf("No rate can help: even when idle, the server takes longer "+
+			"than some people wait, which is about %s.",
 			report.Span(o.Patience))
 	}
 	return fmt.Sprintf("The server fails even behind the room, at %s admissions a second. Try a lower rate.",
