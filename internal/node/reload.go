@@ -28,11 +28,15 @@ func (s *server) tryReload() (*config.File, error) {
 	if file.ForwardAuth != s.config.ForwardAuth || (file.TLS == nil) != (s.config.TLS == nil) {
 		return nil, errors.New("turning tls or forward_auth on or off needs a restart")
 	}
-	reloadable, err := file.ReadReloadable()
+	next, keptRooms := file.WithFormsOf(s.stages.current.Load().file)
+	reloadable, err := next.ReadReloadable()
 	if err != nil {
 		return nil, err
 	}
-	return file, s.apply(file, reloadable)
+	if keptRooms {
+		s.log.Warn("a form moves or goes only at a restart, and until then the rooms stay as they are")
+	}
+	return file, s.apply(next, reloadable)
 }
 
 // apply swaps in the limits, the upstreams and the certificate.

@@ -33,6 +33,7 @@ type stageSet struct {
 // A stageVersion is what one configuration makes. Nobody meets it until it is installed.
 type stageVersion struct {
 	set        *stageSet
+	file       *config.File
 	stages     gateway.Stages
 	site       *page.Site
 	challenger *challenge.Challenger
@@ -69,7 +70,7 @@ func (set *stageSet) showProblem(r *stage.Request, out *stage.Outcome, problem r
 
 // prepare does all that can fail, and changes nothing that is serving, here or on another node.
 func (set *stageSet) prepare(file *config.File) (*stageVersion, error) {
-	v := &stageVersion{set: set, rules: map[string]line.Rules{}, added: map[string]*line.Line{}}
+	v := &stageVersion{set: set, file: file, rules: map[string]line.Rules{}, added: map[string]*line.Line{}}
 	if err := v.build(file); err != nil {
 		v.discard()
 		return nil, err

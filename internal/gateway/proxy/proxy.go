@@ -1,5 +1,3 @@
-// Package proxy passes requests to upstream servers and relays their replies. Its rules are the same whether a request
-// comes from net/http or from the front.
 package proxy
 
 import (
