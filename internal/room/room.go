@@ -1,5 +1,3 @@
-// Package room is the waiting room as visitors meet it: tickets, pages, the limits on a
-// pass, and the admin API. Package line decides whose turn it is.
 package room
 
 import (

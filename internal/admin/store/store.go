@@ -1,5 +1,3 @@
-// Package store is where an operator's changes and the audit log are kept, for
-// every node to see: files on one node, and Redis for several.
 package store
 
 import (

@@ -1,5 +1,3 @@
-// Package draw runs a lottery that anyone can check from its published files.
-// docs/draws.md gives the method, which a format number fixes for good.
 package draw
 
 import (

@@ -1,4 +1,3 @@
-// Package export writes registrations as CSV, JSON Lines or xlsx, a row at a time.
 package export
 
 import (

@@ -1,11 +1,3 @@
-// Package registry stores registrations: one row each, acknowledged only once
-// it is committed.
-//
-// A row's subject is its unique answer. One row per subject, the registration,
-// has an empty rival column. Any other row of that subject is a rival claim,
-// and holds a digest of its proof there. So one unique index allows one
-// registration per subject and one claim per proof. A row whose phone is not yet
-// confirmed is neither: it holds a digest of all its answers there.
 package registry
 
 import (

@@ -1,5 +1,3 @@
-// Package view makes a form's pages, and the wording of its receipts. It stores nothing
-// and answers no request. The pages' scripts are in ../assets.
 package view
 
 import (

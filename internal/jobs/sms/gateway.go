@@ -1,10 +1,3 @@
-// Package sms sends text messages within a daily budget, and keeps one-time codes.
-// No error or log line of its own holds a number, a text or a gateway's address.
-//
-// Codes is what a form calls. It puts letters, each the message of one code, in the
-// Outbox, which is a few tables that all nodes share. A Sender claims them from there,
-// hands them to a Gateway, and settles the result. Every call on the Outbox is a
-// function over a ledger: the rows that its batch needs, loaded and saved once.
 package sms
 
 import (

@@ -1,10 +1,3 @@
-// Package line decides who goes into a waiting room, and when.
-//
-// The line is a state machine fed by a journal of commands. Each node applies
-// the same entries to its own copy, so the rules exist once, whether the journal
-// is a file or Redis, and neither a waiting person nor one inside waits for any I/O.
-// Memory follows the people inside and at the door. Someone waiting takes one bit,
-// unless the room gives one place to each account.
 package line
 
 import (

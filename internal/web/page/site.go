@@ -1,5 +1,3 @@
-// Package page gives every page that visitors see one layout, stylesheet, choice
-// of language and Content Security Policy, and serves their files.
 package page
 
 import (

@@ -24,6 +24,9 @@ paths:
     get:
       x-role: operator
       summary: The last 200 audited calls, newest first
+      description: >-
+        A command is recorded under its system user. The log leaves out consumers' outcomes and references that were not found.
+        It also leaves out one person's repeats of a forbidden call, or of a viewer's call, beyond 100 and then 30 an hour.
       parameters: [{name: search, in: query, schema: {type: string}, description: "Only those with this name, reference or word."}]
       responses: {"200": {description: The entries, content: {application/json: {schema: {type: array, items: {$ref: "#/components/schemas/AuditEntry"}}}}}, default: *problem}
   /api/me:
@@ -210,6 +213,7 @@ paths:
     put:
       x-role: operator
       summary: Show everyone waiting a message, as one text or one for each language
+      description: Up to 500 characters. A language that is left out gets another's text.
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [message], properties: {message: {type: [string, object], additionalProperties: *text}}}, example: {message: {en: Only standing places are left., fr: Il ne reste que des places debout.}}}}}
       responses: *roomState
     delete: {x-role: operator, summary: Remove the message, responses: *roomState}
@@ -230,17 +234,19 @@ paths:
     post:
       x-role: operator
       summary: Change the rate of admission
+      description: The rate gets its default burst. It overrides a room that finds its own rate too.
       requestBody: {required: true, content: {application/json: {schema: {type: object, required: [admit], properties: {admit: *text}}, example: {admit: 300/1m}}}}
       responses: *roomState
     delete: {x-role: operator, summary: Go back to the file's rate, responses: *roomState}
   /api/rooms/{room}/reset:
     parameters: *room
-    post: {x-role: operator, summary: Void every ticket and pass, responses: *roomState}
+    post: {x-role: operator, summary: Void every ticket and pass; invitations and an operator's other changes stay, responses: *roomState}
   /api/rooms/{room}/invitations:
     parameters: *room
     post:
       x-role: operator
       summary: Make an invitation that skips the line
+      description: Add its query to any link into the room, or send its token as Weir-Ticket. All its holders share one pass's allowance.
       requestBody: {content: {application/json: {schema: {type: object, properties: {valid_for: {type: string, default: 24h}, single_use: {type: boolean, default: false}}}, example: {valid_for: 2h, single_use: true}}}}
       responses:
         "200": {description: The invitation, content: {application/json: {schema: {type: object, additionalProperties: false, properties: {id: *text, token: *text, query: *text, expires: &time {type: string, format: date-time}, single_use: {type: boolean}}}}}}
