@@ -1,9 +1,3 @@
-// Package accounts keeps the API keys that an operator issues, and the accounts that they belong to.
-//
-// Every node has all of them in memory, so a request costs no lookup. They are stored as lines in a
-// journal: a file, and with several nodes also a Redis stream. A node merges what it reads from
-// either, and writes back to each what it lacks. So a node can start while Redis is away, and a Redis
-// that comes back empty is filled again.
 package accounts
 
 import (

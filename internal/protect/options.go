@@ -1,9 +1,3 @@
-// Package protect learns how many requests an upstream can work on at once, and holds it there.
-//
-// A meter compares replies with what they took when the upstream was at ease, and a controller turns
-// its readings into a limit. A gate keeps that limit, with a fair queue for the excess. All of them are
-// given the time, so tests drive them against model origins. A Guard is the gate as a stage, and a
-// Gauge sets a waiting room's pace from the same readings.
 package protect
 
 import (

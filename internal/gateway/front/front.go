@@ -1,5 +1,3 @@
-// Package front answers ordinary HTTP/1.1 requests without net/http's server, at a fraction of its cost. It runs the
-// same stages and the same proxy. A request that it is not sure of goes to net/http before anything is charged.
 package front
 
 import (

@@ -1,5 +1,3 @@
-// Package listener accepts clients, speaks TLS to them, and bounds what they can make the
-// process hold. It offers HTTP/1.1 requests to a Front, and gives net/http everything else.
 package listener
 
 import (

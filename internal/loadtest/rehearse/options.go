@@ -1,4 +1,3 @@
-// Package rehearse sends a crowd at a real site, and reports what became of it.
 package rehearse
 
 import (

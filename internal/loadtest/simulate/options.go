@@ -1,5 +1,3 @@
-// Package simulate runs a crowd in virtual time, through Weir's own limiter and
-// room, against a modelled server. The same options give the same result.
 package simulate
 
 import (
