@@ -7,4 +7,7 @@
 //
 // Each node keeps its own copy in acme/v1 in its data folder. So it can start while Redis is down, and
 // refills a Redis that comes back empty.
+//
+// The client is golang.org/x/crypto/acme, whose module is in the build anyway. certmagic would bring its own
+// logger, a DNS stack, and OCSP to turn off.
 package acme
