@@ -1,5 +1,3 @@
-// Package database opens SQLite or PostgreSQL with durable commits and small
-// pools, and keeps the schema up to date.
 package database
 
 import (

@@ -1,15 +1,3 @@
-// Package form answers the requests of registration forms. It reads bodies with package
-// entry, keeps rows with registry, sends codes with sms, and makes pages with view.
-//
-// To follow a registration, read:
-//
-//	opening.go   the stage that turns away whoever is early or late, before any room
-//	routes.go    the stage at the end of the chain, and which handler has which path
-//	submit.go    a submission, from its body to its row
-//	code.go      proving a phone first; latecode.go, proving it after the reference
-//	receipt.go   the reference and its status; find.go, getting a lost one back
-//	own.go       opening one's own answers; correct.go, changing or withdrawing them
-//	refusal.go   what each error is counted as, and what the visitor is told
 package form
 
 import (

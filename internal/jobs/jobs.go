@@ -1,9 +1,3 @@
-// Package jobs takes registrations through their forms' steps, on River.
-//
-// A row is its own outbox: the relay gives it a job in the transaction that marks
-// it as being checked. A job ends by deleting itself in the transaction that stores
-// its result and queues what follows. So of two runs of one job only the first to
-// finish counts, and nothing is left to prune.
 package jobs
 
 import (

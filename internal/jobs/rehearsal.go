@@ -39,14 +39,14 @@ func (s *Service) newRehearsal() {
 	}
 }
 
-func intoSink(real Step) Step {
-	if real.Text != nil || real.IsLocal {
-		return real
+func intoSink(given Step) Step {
+	if given.Text != nil || given.IsLocal {
+		return given
 	}
 	accept := func(ctx context.Context, _ step.Delivery) (step.Verdict, error) {
-		return step.Verdict{}, sleep.For(ctx, min(sms.SinkDelay, real.Timeout/2))
+		return step.Verdict{}, sleep.For(ctx, min(sms.SinkDelay, given.Timeout/2))
 	}
-	return Step{Name: real.Name, Pace: real.Pace, Attempts: real.Attempts, Check: accept}
+	return Step{Name: given.Name, Pace: given.Pace, Attempts: given.Attempts, Check: accept}
 }
 
 // RehearsalCodes returns the codes that end in the sink, or nil without a gateway.

@@ -2,8 +2,6 @@ package node
 
 import (
 	"context"
-	"errors"
-	"slices"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -67,13 +65,6 @@ func (n *node) startForms() (*runningForms, error) {
 func (r *runningForms) build(
 	file *config.File, site *page.Site, challenger *challenge.Challenger, rooms room.Rooms,
 ) (opening, serving stage.Stage, err error) {
-	isMoved := func(running form.Definition) bool {
-		settings := file.FormNamed(running.Name)
-		return settings == nil || settings.Path != running.Path
-	}
-	if len(file.Forms) != len(r.definitions) || slices.ContainsFunc(r.definitions, isMoved) {
-		return nil, nil, errors.New("adding, removing, renaming or moving a form needs a restart")
-	}
 	if len(r.definitions) == 0 {
 		return nil, nil, nil
 	}

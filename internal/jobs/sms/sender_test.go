@@ -9,6 +9,12 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
+// These tests choose their own times, and would spend most of the real one in the lanes' rests.
+func TestMain(m *testing.M) {
+	batchBounds.Rest = 0
+	m.Run()
+}
+
 type openGate struct{}
 
 func (openGate) IsOpen() bool { return true }
