@@ -38,7 +38,7 @@ var faults = map[string]string{
 	upstream + "listen: localhost":    `2: listen: "localhost" is not an address`,
 	upstream + "listen:":              "2: listen: there is no value",
 	upstream + "listen: [1, 2]":       "2: listen: one value belongs here",
-	upstream + "tls: yes":             `2: tls: "name: value" fields belong here, out of cert, key`,
+	upstream + "tls: yes":             `2: tls: "name: value" fields belong here, out of acme, cert, key`,
 	upstream + "secret: ${UNSET_VAR}": "2: secret: the environment variable UNSET_VAR is not set",
 	upstream + "secret: hunter2":      "2: secret: it needs at least 16",
 	upstream + "redis: redis://a":     "2: redis: nodes that share Redis need one secret",

@@ -93,7 +93,11 @@ func appendCells(cells []string, form *registry.Form, record registry.Record) []
 	cells = append(cells, record.Reference, receivedAt, string(record.Status), record.Language)
 	cells = append(cells, form.Values(record.Answers)...)
 	if form.Verifies {
-		cells = append(cells, strconv.FormatBool(gjson.Get(record.Answers, registry.VerifiedKey).Bool()))
+		verified := strconv.FormatBool(gjson.Get(record.Answers, registry.VerifiedKey).Bool())
+		if record.Erased() {
+			verified = "" // that is no longer known
+		}
+		cells = append(cells, verified)
 	}
 	if form.HasSteps {
 		cells = append(cells, record.Reason)

@@ -17,6 +17,7 @@ const (
 	NoticeRejected  Notice = "rejected"
 	NoticeCorrected Notice = "corrected"
 	NoticeNewPhone  Notice = "new_phone"
+	NoticeOldPhone  Notice = "old_phone" // goes to FormerPhone
 	NoticeUpheld    Notice = "upheld"
 	NoticeDisplaced Notice = "displaced"
 	NoticeDismissed Notice = "dismissed"
@@ -39,6 +40,8 @@ func (r *Register) SendsNotices() bool { return r.notifies }
 // noticeOf returns what the person is told of a change, if anything.
 func (e *edit) noticeOf(before, after Record, action Action) Notice {
 	switch {
+	case e.By == ThePerson && before.isProved() && e.Phone(before) != e.Phone(after):
+		return NoticeOldPhone // or whoever knows the proof could take the registration over unseen
 	case e.By == ThePerson && action != ActionWithdrawn:
 		return "" // they have just seen it; but a withdrawal may be someone else's doing
 	case after.Status == Unconfirmed && e.Phone(before) != e.Phone(after):
@@ -73,6 +76,8 @@ func (n Notice) IsTrueOf(record Record) bool {
 	switch {
 	case record.ID == 0 || record.Erased():
 		return false
+	case n == NoticeOldPhone:
+		return true
 	case n == NoticeNewPhone:
 		return record.Status == Unconfirmed
 	case n == NoticeWithdrawn:
@@ -83,6 +88,24 @@ func (n Notice) IsTrueOf(record Record) bool {
 		return record.IsLive() && !record.Rival
 	}
 	return record.IsLive()
+}
+
+// FormerPhone returns the number that a row had before the person first changed it, since the staff last did.
+// A later one may be an impostor's.
+func (r *Register) FormerPhone(ctx context.Context, record Record) (number string, err error) {
+	events, err := r.History(ctx, record)
+	for _, event := range events {
+		for _, change := range event.Changes {
+			switch {
+			case change.Field != r.Fields[r.contactField()].Name:
+			case event.By != ThePerson:
+				number = ""
+			case number == "" && event.Was != Unconfirmed:
+				number = change.From
+			}
+		}
+	}
+	return number, err
 }
 
 // A Dispatch is a notice that has left the queue for a job.
