@@ -16,12 +16,15 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/deploy"
 	"github.com/weir/weir/e2e"
-	"github.com/weir/weir/internal/config"
 	"github.com/weir/weir/internal/testenv"
 )
 
-var pages = append(weir.Must(filepath.Glob("../../docs/*.md")), "../../README.md")
+var (
+	guides = weir.Must(filepath.Glob("../../docs/guides/*.md"))
+	pages  = slices.Concat(weir.Must(filepath.Glob("../../docs/*.md")), guides, []string{"../../README.md"})
+)
 
 func read(path string) string { return string(weir.Must(os.ReadFile(path))) }
 
@@ -39,7 +42,7 @@ func blocks(language string) map[string]string {
 
 func fitsSchema(t *testing.T) func(text string) error {
 	compiler := jsonschema.NewCompiler()
-	document := weir.Must(jsonschema.UnmarshalJSON(bytes.NewReader(config.Schema())))
+	document := weir.Must(jsonschema.UnmarshalJSON(bytes.NewReader(deploy.Schema)))
 	if err := compiler.AddResource("weir", document); err != nil {
 		t.Fatal(err)
 	}
@@ -83,11 +86,8 @@ func TestEveryConfigurationIsValid(t *testing.T) {
 	}
 }
 
-func TestSchemaIsCurrentAndCatchesMistakes(t *testing.T) {
+func TestSchemaFitsTheExamplesAndCatchesMistakes(t *testing.T) {
 	t.Parallel()
-	if read("../../deploy/weir.schema.json") != string(config.Schema()) {
-		t.Error("run: go run ./cmd/weir schema > deploy/weir.schema.json")
-	}
 	fits := fitsSchema(t)
 	examples := weir.Must(filepath.Glob("../../examples/*/weir.yaml"))
 	starters := weir.Must(filepath.Glob("../../internal/cli/starters/*/weir.yaml"))

@@ -19,6 +19,9 @@ import (
 	"github.com/weir/weir/internal/stage"
 )
 
+// DefaultHeader holds the token, unless Options name another.
+const DefaultHeader = "Authorization"
+
 const (
 	maxTokenBytes  = 8 << 10
 	minSecretBytes = 32
@@ -60,7 +63,7 @@ type Verifier struct {
 
 // New returns a Verifier.
 func New(options Options) (v *Verifier, err error) {
-	options.Header = http.CanonicalHeaderKey(cmp.Or(options.Header, "Authorization"))
+	options.Header = http.CanonicalHeaderKey(cmp.Or(options.Header, DefaultHeader))
 	v = &Verifier{options: options, cache: newCache(cmp.Or(options.CacheBytes, DefaultCacheBytes))}
 	methods := []string{"RS256", "RS384", "RS512", "PS256", "PS384", "PS512", "ES256", "ES384", "ES512", "EdDSA"}
 	hasSecret, hasPEM, hasJWKS := len(options.Secret) > 0, len(options.PublicKeys) > 0, options.JWKS != nil

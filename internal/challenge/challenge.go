@@ -28,6 +28,9 @@ import (
 	"github.com/weir/weir/internal/web/page"
 )
 
+// DefaultDifficulty takes a slow phone a second or two.
+const DefaultDifficulty = 1
+
 const (
 	// Header and Field are where a request may carry its solution.
 	Header = "Weir-Solution"
@@ -101,7 +104,7 @@ type Challenger struct {
 // New returns a Challenger.
 func New(options Options) *Challenger {
 	c := &Challenger{
-		signer: keyring.NewSigner(options.Keys), difficulty: cmp.Or(options.Difficulty, 1),
+		signer: keyring.NewSigner(options.Keys), difficulty: cmp.Or(options.Difficulty, DefaultDifficulty),
 		load: load{busyRate: options.BusyRate}, ledger: options.Ledger, site: options.Site,
 	}
 	if c.ledger == nil {

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/weir/weir/internal/config"
+	"github.com/weir/weir/deploy"
 )
 
 func schemaCommand() *cobra.Command {
@@ -14,7 +14,7 @@ func schemaCommand() *cobra.Command {
   # then start weir.yaml with: # yaml-language-server: $schema=weir.schema.json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			_, err := cmd.OutOrStdout().Write(config.Schema())
+			_, err := cmd.OutOrStdout().Write(deploy.Schema)
 			return err
 		},
 	}

@@ -12,6 +12,9 @@ import (
 	"github.com/weir/weir/internal/stage"
 )
 
+// DefaultHeader is where a trusted proxy names the client, unless a Finder says otherwise.
+const DefaultHeader = "X-Forwarded-For"
+
 // With fewer ranges than this, trying each is quicker than looking any up.
 const minIndexedRanges = 64
 
@@ -122,7 +125,7 @@ func (f *Finder) trusts(addr netip.Addr) bool {
 
 // followHops replaces a trusted proxy by the client that it names.
 func (f *Finder) followHops(client *Client, header *stage.Header) {
-	name := http.CanonicalHeaderKey(cmp.Or(f.Header, "X-Forwarded-For"))
+	name := http.CanonicalHeaderKey(cmp.Or(f.Header, DefaultHeader))
 	for _, rest := range slices.Backward(header.Values(name)) {
 		for rest != "" {
 			comma := strings.LastIndexByte(rest, ',')

@@ -15,7 +15,8 @@ import (
 
 // A page far back sleeps for minutes between its polls, so meanwhile it watches the shared status for news.
 const (
-	minWatch = 5 * time.Second
+	// MinWatch is how often it looks while the line is short.
+	MinWatch = 5 * time.Second
 	// watchesPerSecond is what all of a room's pages together may add to its load.
 	watchesPerSecond = 2000
 	// Reads that are further apart than keptAlive find their connection closed, and
@@ -37,7 +38,7 @@ func watchFor(people uint64) time.Duration {
 	if every > keptAlive {
 		return time.Duration(people/coldWatchesPerSecond) * time.Second
 	}
-	return max(every, minWatch)
+	return max(every, MinWatch)
 }
 
 // news is the line's bulletin, made ready for replies.

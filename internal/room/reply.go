@@ -14,6 +14,9 @@ import (
 	"github.com/weir/weir/internal/web/reply"
 )
 
+// DefaultStatus is that of a waiting reply which passes through no CDN.
+const DefaultStatus = http.StatusServiceUnavailable
+
 // exposed are the headers that a page on another origin needs to read.
 const exposed = TicketHeader + ", Retry-After"
 
@@ -92,7 +95,7 @@ func (room *Room) statusOf(r *stage.Request, phase line.Phase) int {
 	case phase == Crowded || room.mayCacheErrors(r):
 		return http.StatusTooManyRequests
 	}
-	return cmp.Or(room.Status, http.StatusServiceUnavailable)
+	return cmp.Or(room.Status, DefaultStatus)
 }
 
 // turnAway tells a visitor where they stand.

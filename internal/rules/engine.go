@@ -13,6 +13,12 @@ import (
 	"github.com/weir/weir/internal/clientaddr"
 )
 
+// The defaults of a Config.
+const (
+	DefaultMaxFieldBody = 64 << 10
+	DefaultMaxDelayed   = 10_000
+)
+
 // An Engine is the stage that applies rules to requests. To change the rules, make a new one on
 // the same Store: rules that keep their names keep their counters.
 type Engine struct {
@@ -50,8 +56,8 @@ func New(config Config) (*Engine, error) {
 		inContext:    config.InContext,
 		origins:      config.Origins,
 		onRefuse:     config.OnRefuse,
-		maxFieldBody: cmp.Or(config.MaxFieldBody, 64<<10),
-		maxDelayed:   cmp.Or(config.MaxDelayed, 10_000),
+		maxFieldBody: cmp.Or(config.MaxFieldBody, DefaultMaxFieldBody),
+		maxDelayed:   cmp.Or(config.MaxDelayed, DefaultMaxDelayed),
 		delayed:      new(atomic.Int64),
 	}}
 	var headersErr, exemptErr, keysErr error

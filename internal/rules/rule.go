@@ -16,6 +16,12 @@ import (
 	"github.com/weir/weir/internal/web/reply"
 )
 
+// The defaults of a Rule.
+const (
+	DefaultStatus = http.StatusTooManyRequests
+	DefaultCost   = 1
+)
+
 const (
 	quotaExceeded  = "https://iana.org/assignments/http-problem-types#quota-exceeded"
 	defaultMessage = "Too many requests. Wait a little and try again."
@@ -63,9 +69,9 @@ func (r Rule) Validate() error {
 func compileRule(source Rule, defaultName string) (r *rule, err error) {
 	r = &rule{Rule: source, named: source.Name != "", plans: map[string]*policy{}}
 	r.Name = cmp.Or(source.Name, defaultName)
-	r.Status = cmp.Or(r.Status, http.StatusTooManyRequests)
+	r.Status = cmp.Or(r.Status, DefaultStatus)
 	r.Message = cmp.Or(r.Message, defaultMessage)
-	r.Cost = cmp.Or(r.Cost, 1)
+	r.Cost = cmp.Or(r.Cost, DefaultCost)
 	r.CostHeader = http.CanonicalHeaderKey(r.CostHeader)
 	r.costTrailer = http.TrailerPrefix + r.CostHeader
 	r.readsAPIKey = r.Key.apiKeyOptions() != nil || r.Plan.apiKeyOptions() != nil

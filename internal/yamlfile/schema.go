@@ -10,6 +10,7 @@ import (
 type schema struct {
 	Dialect    string             `json:"$schema,omitempty"`
 	Title      string             `json:"title,omitempty"`
+	Meaning    string             `json:"description,omitempty"`
 	Ref        string             `json:"$ref,omitempty"`
 	Type       []string           `json:"type,omitempty"`
 	Pattern    string             `json:"pattern,omitempty"`
@@ -22,8 +23,13 @@ type schema struct {
 	Defs       map[string]*schema `json:"$defs,omitempty"`
 }
 
-// Hints tell an editor which values a type allows, or what they look like.
-type Hints struct{ Choices, Examples map[reflect.Type][]string }
+// Hints are what a schema tells an editor beyond the shape of each setting.
+type Hints struct {
+	// Choices are all the values that a type allows, and Examples show what they look like.
+	Choices, Examples map[reflect.Type][]string
+	// Describe explains one setting of a struct.
+	Describe func(owner reflect.Type, setting reflect.StructField) string
+}
 
 // Schema returns a JSON Schema of the files that decode into Settings. It knows the shape
 // of each setting, but not the checks between them.
@@ -45,7 +51,10 @@ type schemaBuilder struct {
 func (b schemaBuilder) describeFields(t reflect.Type) *schema {
 	object := &schema{Type: []string{"object"}, Properties: map[string]*schema{}, Others: json.RawMessage("false")}
 	for name, index := range fieldsOf(t) {
-		object.Properties[name] = b.describeType(t.FieldByIndex(index).Type)
+		setting := t.FieldByIndex(index)
+		setting.Index = index
+		object.Properties[name] = b.describeType(setting.Type)
+		object.Properties[name].Meaning = b.Describe(t, setting)
 	}
 	return object
 }
