@@ -15,7 +15,7 @@ const module = "github.com/weir/weir"
 // layers lists every package of the product, from the top down. A package may import those of its own
 // layer and of the layers below. A name covers the packages under it, and "internal/" is left out.
 var layers = []struct{ name, packages string }{
-	{"programs", "cmd examples"},
+	{"programs", "cmd examples reference"},
 	{"the command line", "cli"},
 	{"assembly", "node"},
 	{"the configuration", "config"},
@@ -26,7 +26,7 @@ var layers = []struct{ name, packages string }{
 	{"pages, replies and parsers", "web clientaddr yamlfile"},
 	{"requests and outcomes", "stage"},
 	{"the core", "weir"},
-	{"small tools", "batch csvfile digits keyring sleep"},
+	{"small tools", "batch csvfile deploy digits keyring sleep"},
 }
 
 // forbidden lists what packages must not depend on, even through others: any path that contains one of the words.

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	usualRehearsal = time.Minute
+	// UsualRehearsal is the span of arrivals in a rehearsal that gives none.
+	UsualRehearsal = time.Minute
 	tokenVariable  = "WEIR_ADMIN_TOKEN"
 )
 
@@ -40,7 +41,7 @@ give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`
   weir rehearse https://staging.example/ --own-host staging.example --people 2000 --times 10 --min-served 99%`,
 	}
 	var o rehearse.Options
-	flags := newScenarioFlags(cmd, &o.Plan, crowd.Usual(usualRehearsal))
+	flags := newScenarioFlags(cmd, &o.Plan, crowd.Usual(UsualRehearsal))
 	settingFlag(flags, &o.Mode, "mode", "the `kind` of client: phones or light (default phones, up to 400,000 people)")
 	settingFlag(flags, &o.Link, "link", "add this `time` to each round trip of a phone, such as 300ms")
 	settingFlag(flags, &o.Carriers, "carriers", "the `number` of addresses that 70% share (default 200 for phones)")
@@ -69,7 +70,7 @@ give --admin and set ` + tokenVariable + `. Otherwise they make plain requests.`
 		}
 		o.URL = args[0]
 		o.Admin.Token = os.Getenv(tokenVariable)
-		if err := readScenario(flags, &o.Scenario, rehearse.Usual, usualRehearsal); err != nil {
+		if err := readScenario(flags, &o.Scenario, rehearse.Usual, UsualRehearsal); err != nil {
 			return err
 		}
 		if err := learnSite(&o, *path, cmd.Flags().Changed("config")); err != nil {

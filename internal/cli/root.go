@@ -17,6 +17,15 @@ import (
 
 // Main runs the command line and returns the exit status.
 func Main() int {
+	if err := Command().Execute(); err != nil {
+		fmt.Fprintln(os.Stderr, "weir:", err)
+		return 1
+	}
+	return 0
+}
+
+// Command returns weir with all its subcommands.
+func Command() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "weir",
 		Short:         "Keep a site standing, and fair, when everyone arrives at once",
@@ -31,11 +40,7 @@ func Main() int {
 		siteCommand(), exportCommand(), backupCommand(), staffCommand(), keysCommand(), drawCommand(),
 		replayCommand(), rehearseCommand(), simulateCommand(), textsCommand(), schemaCommand(), versionCommand(),
 	)
-	if err := root.Execute(); err != nil {
-		fmt.Fprintln(os.Stderr, "weir:", err)
-		return 1
-	}
-	return 0
+	return root
 }
 
 const defaultConfigPath = "weir.yaml"

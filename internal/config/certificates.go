@@ -25,28 +25,28 @@ type TLS []Certificate
 type Certificate struct {
 	Source
 	KeyPair
-	// ACME has Weir get and renew the certificate by itself, and agree to the authority's terms.
+	// Has Weir get and renew the certificate by itself, and agree to the authority's terms.
 	ACME *ACME `yaml:"acme"`
 }
 
 // A KeyPair names a certificate and its key.
 type KeyPair struct {
-	// Cert is a PEM file with the certificate, followed by its chain.
+	// A PEM file with the certificate, followed by its chain.
 	Cert Path `yaml:"cert"`
-	// Key is a PEM file with the certificate's private key.
+	// A PEM file with the certificate's private key.
 	Key Path `yaml:"key"`
 }
 
 // ACME says which certificate to order.
 type ACME struct {
 	Source
-	// Domains are the names on the certificate. Each must lead to Weir, on port 443 or 80.
+	// The names on the certificate. Each must lead to Weir, on port 443 or 80.
 	Domains []Domain `yaml:"domains"`
-	// Email is where the authority may write about the account. Default: none.
+	// Where the authority may write about the account. Default: none.
 	Email string `yaml:"email"`
-	// Directory is the authority's ACME URL. Default: that of Let's Encrypt.
+	// The authority's ACME URL. Default: that of Let's Encrypt.
 	Directory string `yaml:"directory"`
-	// CA is a PEM file with the roots to trust for a private authority's own server. Default: the system's.
+	// A PEM file with the roots to trust for a private authority's own server. Default: the system's.
 	CA Path `yaml:"ca"`
 }
 

@@ -13,15 +13,18 @@ import (
 // Challenge sets the proof of work, for the routes in Match and for rooms and forms.
 type Challenge struct {
 	Source
-	// The submissions that need a solved challenge. Default: none, but for what rooms and forms ask.
+	// The submissions that need a solved challenge: any method but GET, HEAD and OPTIONS. Default: none, but for what
+	// rooms and forms ask.
 	Match []Match `yaml:"match"`
-	// Requests that are never challenged. The path must be spelt exactly.
+	// Requests that are excused from `match`. The path must be spelt exactly.
 	Bypass []Match `yaml:"bypass"`
-	// Addresses and ranges that are never challenged.
+	// Addresses and ranges that are excused from `match`.
 	BypassFrom []netip.Prefix `yaml:"bypass_from"`
-	// Multiplies the work, up to 20. At 1, a slow phone takes a second or two. Default: 1.
+	// Multiplies the work for routes, rooms and forms, up to 20. At 1, a slow phone takes a second or two. Use 0.01 in
+	// your own tests. Default: `1`.
 	Difficulty float64 `yaml:"difficulty"`
-	// The rate of challenges on one node above which the work rises in proportion, up to eightfold. Default: it stays fixed.
+	// The rate of challenges on one node above which the work rises in proportion, up to eightfold. Default: the work
+	// stays fixed.
 	Busy weir.Rate `yaml:"busy"`
 }
 

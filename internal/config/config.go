@@ -27,44 +27,48 @@ type (
 type File struct {
 	Source
 
-	// Listen is the public address. A port alone means loopback. Default: 127.0.0.1:8080.
+	// The public address. A port alone means loopback, and `:8080` every interface. It speaks HTTP/1.1 and HTTP/2, with
+	// or without TLS. Default: `127.0.0.1:8080`.
 	Listen Address `yaml:"listen"`
-	// TLS turns on HTTPS, with certificates from files or from an ACME authority.
+	// Turns on HTTPS, with certificates from files or from an ACME authority.
 	TLS *TLS `yaml:"tls"`
-	// Server bounds what one client can make Weir hold.
+	// Bounds what one client can make Weir hold. 0 turns a time-out off.
 	Server Server `yaml:"server"`
-	// Upstream is the site, or a list of servers that take turns. It gets every request that no route matches.
+	// The site, or several servers that take turns: `http://`, `https://` or `h2c://` with an optional base path, or
+	// `unix://` or `h2c+unix://` with a socket's path. It gets every request that no route matches.
 	Upstream []Upstream `yaml:"upstream"`
-	// Routes send some requests to other upstreams. The first that matches wins.
+	// Other upstreams for some requests. The first route that matches wins.
 	Routes []Route `yaml:"routes"`
-	// Protect learns how many requests each upstream can work on at once, and holds it there. Default: false.
+	// With `true` or a mapping, Weir learns how many requests each upstream can work on at once, and holds it there.
+	// Default: off, unless a room has `admit: auto`.
 	Protect *Protect `yaml:"protect"`
-	// Proxy says how upstreams are reached.
+	// How upstreams are reached.
 	Proxy Proxy `yaml:"proxy"`
-	// ForwardAuth names another proxy that asks Weir about each request, and reaches the site itself.
+	// Another proxy that asks Weir about each request, and reaches the site itself. Weir then only decides.
 	ForwardAuth gateway.AskingProxy `yaml:"forward_auth"`
-	// Admin is the private listener: the dashboard, its API, metrics and health checks.
+	// The private listener: the dashboard, its API, metrics and health checks.
 	Admin Admin `yaml:"admin"`
-	// Log shapes what is written to standard error.
+	// What is written to standard error.
 	Log Log `yaml:"log"`
 
-	// TrustedProxies are the addresses or ranges whose word on a client's address is believed.
+	// The addresses or ranges whose word on a client's address is believed.
 	TrustedProxies []netip.Prefix `yaml:"trusted_proxies"`
-	// ClientHeader is where those proxies name the client. Default: X-Forwarded-For.
+	// Where those proxies name the client. Default: `X-Forwarded-For`.
 	ClientHeader string `yaml:"client_header"`
-	// IPv4Prefix is how many bits of an IPv4 address make one client. Default: 32.
+	// How many bits of an IPv4 address make one client. Default: `32`.
 	IPv4Prefix int `yaml:"ipv4_prefix"`
-	// IPv6Prefix is how many bits of an IPv6 address make one client. Default: 56.
+	// How many bits of an IPv6 address make one client. Default: `56`.
 	IPv6Prefix int `yaml:"ipv6_prefix"`
 
-	// DataDir is the folder for what one node keeps. Default: weir-data, beside the file.
+	// The folder for what one node keeps, including limits of an hour or longer when there is no Redis. Give each node
+	// its own. It is made only when something needs it. Default: `weir-data`, beside the file.
 	DataDir Path `yaml:"data_dir"`
-	// Secret signs tickets and seals data. In a list, the first is current and the rest are still accepted.
-	// Default: one that Weir makes and keeps in `data_dir`.
+	// Signs tickets and seals data. It has 16 characters or more. In a list, the first is current and the rest are
+	// still accepted. Default: one that Weir makes and keeps in `data_dir`.
 	Secret []string `yaml:"secret"`
-	// Redis shares limits, lines and keys among nodes. It needs `secret`.
+	// Shares limits, lines and keys among nodes. A URL can stand for the mapping. It needs `secret`.
 	Redis *Redis `yaml:"redis"`
-	// MaxKeys bounds the keys that each limit counts in one node's memory. Default: 2000000.
+	// Bounds the keys that each limit counts in one node's memory. Default: `2000000`.
 	MaxKeys int `yaml:"max_keys"`
 
 	LimitSettings

@@ -15,14 +15,14 @@ import (
 // APIKeys says which keys are accepted, and where one is needed.
 type APIKeys struct {
 	Source
-	// The header that holds the key, with or without "Bearer". Default: X-API-Key.
+	// The header that holds the key, with or without "Bearer". Default: `X-API-Key`.
 	Header string `yaml:"header"`
 	// A CSV file of keys and plans, which are accepted beside those that Weir issues.
 	File Path `yaml:"file"`
 	// The plan of a key that has none, and of a request without a valid key. Default: each limit's slowest.
 	DefaultPlan string `yaml:"default_plan"`
-	// Gives 401 to a request without a valid key, wherever a limit counts by api-key, or everywhere if
-	// none does. Default: false.
+	// Gives 401 to a request without a valid key, wherever a limit counts by api-key, or everywhere if none does.
+	// Default: `false`.
 	Required bool `yaml:"required"`
 	// The requests that need a valid key, whatever the limits match. It implies required.
 	RequiredFor []Match `yaml:"required_for"`
@@ -39,7 +39,7 @@ type JWT struct {
 	PublicKey Path `yaml:"public_key"`
 	// The URL or the file of a JSON Web Key Set, whose rotation is followed.
 	JWKS string `yaml:"jwks"`
-	// How often the key set is read, and so how long a removed key is still believed. Default: 5m, or 5s for a file.
+	// How often the key set is read, and so how long a removed key is still believed. Default: `5m`, or 5s for a file.
 	JWKSRefresh time.Duration `yaml:"jwks_refresh"`
 	// A PEM file of the authorities trusted for the key set's URL. Default: the system's.
 	JWKSCA Path `yaml:"jwks_ca"`
@@ -47,11 +47,11 @@ type JWT struct {
 	Issuer string `yaml:"issuer"`
 	// The aud that a token must have. Default: any.
 	Audience string `yaml:"audience"`
-	// The header that holds the token, with or without "Bearer". Default: Authorization.
+	// The header that holds the token, with or without "Bearer". Default: `Authorization`.
 	Header string `yaml:"header"`
 	// A cookie that holds the token when the header is absent.
 	Cookie string `yaml:"cookie"`
-	// The memory for tokens already verified. The default holds about 70,000. Default: 64MiB.
+	// The memory for tokens already verified, at about 1 KB each. Default: `64MiB`.
 	Cache yamlfile.Bytes `yaml:"cache"`
 
 	tokens *Tokens

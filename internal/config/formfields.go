@@ -34,49 +34,48 @@ var fieldSettings = []struct {
 // A FormField is one question.
 type FormField struct {
 	Source
-	// Name is what the answer is sent and stored under: Latin letters, digits, "-" and "_".
+	// What the answer is sent and stored under: Latin letters, digits, `-` and `_`.
 	Name string `yaml:"name"`
-	// Type is text, digits, phone, email, number, date, choice or checkbox.
+	// One of `text`, `digits`, `phone`, `email`, `number`, `date`, `choice` and `checkbox`.
 	Type field.Type `yaml:"type"`
-	// Label is one text, or one for each language. It may hold links, written [text](https://example.org).
-	// Default: made from the name.
+	// The question. It may hold links, written as in Markdown. Default: made from the name.
 	Label language.Text `yaml:"label"`
-	// Hint is shown under the field. It may hold links too.
+	// Shown under the field. It may hold links too.
 	Hint language.Text `yaml:"hint"`
-	// Optional lets the answer be blank, or a box be unticked. Default: false.
+	// Lets the answer be blank, or a box be unticked. Default: `false`.
 	Optional bool `yaml:"optional"`
-	// Length is the exact number of digits.
+	// The exact number of digits.
 	Length int `yaml:"length"`
-	// MaxLength is the most characters of text or digits, up to 10,000. Default: 200.
+	// The most characters of text or digits, up to 10,000. Default: `200`.
 	MaxLength int `yaml:"max_length"`
-	// Region is the two-letter country of phone numbers that are typed without a calling code.
+	// The two-letter country of phone numbers that are typed without a calling code.
 	Region string `yaml:"region"`
-	// Min is the least number, or the earliest date.
+	// The least number, or the earliest date.
 	Min string `yaml:"min"`
-	// Max is the greatest number, or the latest date.
+	// The greatest number, or the latest date.
 	Max string `yaml:"max"`
-	// Options are a choice's answers: a list, or the name of a CSV file of up to 5,000.
+	// A choice's answers: a list, or the name of a CSV file of up to 5,000.
 	Options FormOptions `yaml:"options"`
-	// Columns name the columns of that file, if they are not value, label or language codes.
+	// The columns of that file, if they are not `value`, `label` or language codes.
 	Columns OptionColumns `yaml:"columns"`
-	// DependsOn names an earlier choice, whose answer selects which of these options are offered.
+	// An earlier choice, whose answer selects which of these options are offered.
 	DependsOn string `yaml:"depends_on"`
-	// When asks the field only after certain answers to an earlier one. Default: it is always asked.
+	// Asks the field only after certain answers to an earlier one. Default: it is always asked.
 	When *When `yaml:"when"`
-	// Age bounds a date of birth by the age on a given day.
+	// Bounds a date of birth by the age on a given day.
 	Age *Age `yaml:"age"`
 }
 
 // OptionColumns name the columns of an options file whose header has other names than Weir's.
 type OptionColumns struct {
 	Source
-	// Value holds what is stored. Default: value, or code.
+	// The column of what is stored. Default: the one called value, or code.
 	Value string `yaml:"value"`
-	// Label holds what is shown: one column, or one for each language. Default: label, or each language's code.
+	// The column of what is shown. Default: the one called label, or each language's code.
 	Label language.Text `yaml:"label"`
-	// Group tells options with one label apart, as its province does a commune.
+	// The column that tells options with one label apart, as its province does a commune.
 	Group language.Text `yaml:"group"`
-	// Parent holds the answer under which each option is offered. Default: the name in depends_on.
+	// The column of the answer under which each option is offered. Default: the name in `depends_on`.
 	Parent string `yaml:"parent"`
 }
 
@@ -86,11 +85,11 @@ type FormOptions []FormOption
 // A FormOption is one answer that a choice offers.
 type FormOption struct {
 	Source
-	// Value is what is stored.
+	// What is stored.
 	Value string `yaml:"value"`
-	// Label is one text, or one for each language. Default: the value.
+	// What is shown. Default: the value.
 	Label language.Text `yaml:"label"`
-	// Parent is the answer to the field in depends_on under which the option is offered.
+	// The answer to the field in `depends_on` under which the option is offered.
 	Parent string `yaml:"parent"`
 
 	isFile bool

@@ -12,20 +12,20 @@ const maxAge = 150
 // When asks a field only of those who gave certain answers to an earlier one.
 type When struct {
 	Source
-	// Field names an earlier choice or checkbox.
+	// An earlier choice or checkbox.
 	Field string `yaml:"field"`
-	// In lists the answers for which the field is asked: options, or true or false for a checkbox.
+	// The answers for which the field is asked: options, or `true` or `false` for a checkbox.
 	In []string `yaml:"in"`
 }
 
 // Age bounds a date of birth.
 type Age struct {
 	Source
-	// Min is the least age in whole years. Default: 0.
+	// The least age in whole years. Default: `0`.
 	Min int `yaml:"min"`
-	// Max is the greatest age in whole years. Default: none.
+	// The greatest age in whole years. Default: none.
 	Max int `yaml:"max"`
-	// On is the day on which the age is counted, like 2027-07-05.
+	// The day on which the age is counted, like 2027-07-05.
 	On string `yaml:"on"`
 }
 

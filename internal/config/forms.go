@@ -24,45 +24,47 @@ var (
 
 // FormSettings are the top-level settings for forms and their database.
 type FormSettings struct {
-	// Database is a PostgreSQL address, which several nodes can share. Default: SQLite, in data_dir.
+	// A PostgreSQL address, like `postgres://weir:PASSWORD@db.internal/weir`, which several nodes can share. Each opens
+	// six connections, unless `?pool_max_conns=N` says otherwise. Default: SQLite in `weir.db` in `data_dir`, for one
+	// machine.
 	Database string `yaml:"database"`
-	// Forms are the registration forms that Weir serves and stores.
+	// The registration forms that Weir serves and stores.
 	Forms []Form `yaml:"forms"`
-	// SMS is the gateway that sends codes and notices.
+	// The gateway that sends codes and notices.
 	SMS *SMS `yaml:"sms"`
-	// Workers, if false, leaves the steps and the codes to weir work. Default: true.
+	// With `false`, `weir serve` leaves steps and messages to `weir work`. Default: `true`.
 	Workers *bool `yaml:"workers"`
 }
 
 // A Form is one registration form. Validate fills in its defaults.
 type Form struct {
 	Source
-	// Name is of lower-case letters, digits, "-" and "_". Rows are stored under it, so a new name starts an empty list.
+	// Lower-case letters, digits, `-` and `_`. Rows are stored under it, so a new name starts an empty list.
 	Name string `yaml:"name"`
-	// Path is where the page is, and where it is posted. Default: /NAME.
+	// Where the page is, and where it is posted. Default: a slash and the name.
 	Path string `yaml:"path"`
-	// Title is one text, or one for each language. Default: "Registration".
+	// Shown above the fields. Default: "Registration" in the visitor's language.
 	Title language.Text `yaml:"title"`
-	// Intro is shown above the fields. It may hold links, written [text](https://example.org).
+	// Shown above the fields. It may hold links, written as in Markdown.
 	Intro language.Text `yaml:"intro"`
-	// Unique names the field that has one registration per value.
-	// Default: none, and only a resend with the same proof is merged.
+	// The field that has one registration per value. Default: none, and only a resend with the same proof is merged.
 	Unique string `yaml:"unique"`
-	// AlsoUnique lists further fields whose values only one registration may have. An item that is itself a list
-	// allows a value once in all its fields. A later registration with such a value becomes a rival claim.
+	// Further fields whose values only one registration may have. An item that is itself a list allows a value once in
+	// all its fields. A later registration with such a value becomes a rival claim.
 	AlsoUnique []FieldSet `yaml:"also_unique"`
-	// Proof names the required fields that a person repeats to get their reference back, or to open their answers.
-	// Default: every field that everyone must answer.
+	// The required fields that a person repeats to get their reference back, or to open their answers. It cannot be the
+	// `unique` field alone unless you write that. Default: every field that everyone must answer.
 	Proof []string `yaml:"proof"`
-	// Challenge asks for a proof of work with each submission. Default: true.
+	// Asks for a proof of work with each submission. Default: `true`.
 	Challenge bool `yaml:"challenge"`
-	// Limits bound how often one sender may submit.
+	// How often one sender may submit.
 	Limits FormLimits `yaml:"limits"`
-	// Fields are the questions, up to 100.
+	// The questions, up to 100.
 	Fields []FormField `yaml:"fields"`
-	// Steps are what workers do with each registration.
+	// What workers do with each registration, in order, up to 20. Each has one of `rules`, `webhook`, `sms`, `rabbitmq`
+	// and `redis_stream`.
 	Steps []Step `yaml:"steps"`
-	// Verify asks for a one-time code, sent to a phone field.
+	// Asks for a one-time code, sent to a phone field. The field's name can stand for the mapping.
 	Verify *Verify `yaml:"verify"`
 	Opening
 }
@@ -70,10 +72,10 @@ type Form struct {
 // FormLimits are the limits that every form has.
 type FormLimits struct {
 	Source
-	// PerAddress is a hard limit on the submissions of one address.
-	// Default: 2000/10m for each address or pass, and then a harder challenge.
+	// The submissions of one address. A rate that you write is a hard limit. Default: `2000/10m`, for each address or
+	// pass, and then a harder challenge.
 	PerAddress weir.Rate `yaml:"per_address"`
-	// PerID limits the submissions, and the tries at a proof, of one sender for one person. Default: 10/10m.
+	// The submissions, and the tries at a proof, of one sender for one `unique` value. Default: `10/10m`.
 	PerID weir.Rate `yaml:"per_id"`
 }
 

@@ -18,37 +18,41 @@ import (
 type LimitSettings struct {
 	// Rate limits. Every one that matches a request applies, and a request that one refuses spends no other.
 	Limits []Limit `yaml:"limits"`
-	// Requests that skip every limit, and need no API key.
+	// Requests that skip every limit and Weir's bound on its own replies, and need no API key.
 	Exempt []Match `yaml:"exempt"`
 	// Addresses or ranges that skip every limit.
 	Allow []netip.Prefix `yaml:"allow"`
 	// Addresses or ranges that get 403. Where allow also covers an address, the narrower range wins.
 	Deny []netip.Prefix `yaml:"deny"`
-	// The styles of RateLimit headers to send: legacy, one draft, or both. An empty list sends none. Default: draft-6.
+	// The styles of RateLimit headers to send: legacy, one draft, or both. An empty list sends none.
+	// Default: `draft-6`.
 	Headers []rules.Style `yaml:"headers"`
 	// Origins whose pages may read a refusal even when they send cookies. Any origin may when it sends none.
 	CORSOrigins []string `yaml:"cors_origins"`
 	// Turns on API keys, both issued and listed in a file.
 	APIKeys *APIKeys `yaml:"api_keys"`
-	// Says which JSON Web Tokens are believed, for a key or a plan such as jwt:sub.
+	// Which JSON Web Tokens are believed, for a key or a plan such as `jwt:sub`. Their times have 30 s of leeway.
 	JWT *JWT `yaml:"jwt"`
-	// The largest body that is read for a key such as field:email. A larger one gets 413. Default: 64KiB.
+	// The largest body that is read for a key such as field:email. A larger one gets 413. Default: `64KiB`.
 	MaxFieldBody yamlfile.Bytes `yaml:"max_field_body"`
-	// The most requests that delays and leaky buckets hold at once. More get 503. Default: 10000.
+	// The most requests that delays and leaky buckets hold at once. More get 503. Default: `10000`.
 	MaxDelayed int64 `yaml:"max_delayed"`
 }
 
 // Limit is one entry under "limits".
 type Limit struct {
 	Source
-	// Names the limit in replies, metrics and the dashboard. Default: limit-N, by its place in the list.
+	// Names the limit in replies, metrics and the dashboard. Counters follow the name; a limit without one is
+	// recognised by its match, key and rate. Default: "limit-" and its place in the list.
 	Name string `yaml:"name"`
-	// The requests that it limits. Default: all.
+	// The requests that it limits. A path can stand for any match. Default: all.
 	Match Match `yaml:"match"`
 	// Requests that skip this limit.
 	Exempt []Match `yaml:"exempt"`
 
-	// Who is counted, or a list whose combinations are. The address stands in for a missing value. Default: ip.
+	// Who is counted: `ip`, `global`, `api-key`, `jwt:CLAIM`, `field:NAME` of a body or query, or an unverified
+	// `header:NAME`, `cookie:NAME` or `query:NAME`. A list counts each combination. The address stands in for a missing
+	// value. Default: `ip`.
 	Key []Key `yaml:"key"`
 	// What names a client's plan, such as jwt:plan. Default: the API key.
 	Plan *Key `yaml:"plan"`
@@ -57,48 +61,49 @@ type Limit struct {
 
 	// How much a client may spend, such as 100/1m, or a rate for each plan.
 	Rate Rates `yaml:"rate"`
-	// How the rate is counted. Default: token-bucket, or fixed-window for a month.
+	// How the rate is counted. Default: `token-bucket`, or fixed-window for a month.
 	Algorithm weir.Algorithm `yaml:"algorithm"`
 	// How many a bucket admits at once, or a number for each plan. Default: the rate's count.
 	Burst Amounts `yaml:"burst"`
 	// How many requests may wait in a leaky bucket.
 	Queue int64 `yaml:"queue"`
-	// The longest wait in a leaky bucket. Default: 30s, unless queue or burst is set.
+	// The longest wait in a leaky bucket. Default: `30s`, unless queue or burst is set.
 	MaxWait time.Duration `yaml:"max_wait"`
 	// An allowance that starts afresh with each period of the calendar, such as 10000/month, or one for each plan.
 	Quota Rates `yaml:"quota"`
-	// Where a quota's day or month starts at midnight. Default: UTC.
+	// Where a quota's day or month starts at midnight. Default: `UTC`.
 	Timezone *time.Location `yaml:"timezone"`
 	// How many of a client's requests may be under way at once, or a number for each plan.
 	InFlight Amounts `yaml:"in_flight"`
-	// A number for each plan. When the upstream is full, requests with a higher one go first. Default: 0.
+	// A number for each plan. When the upstream is full, requests with a higher one go first. Default: `0`.
 	Priority map[string]int `yaml:"priority"`
 
-	// What a request spends: a number, or reply_header and reserve for a cost that is known afterwards. Default: 1.
+	// What a request spends: a number, or `reply_header` and reserve for a cost that is known afterwards. Default: `1`.
 	Cost Price `yaml:"cost"`
 	// Other costs, or reserves, for some requests. The highest that matches applies.
 	Costs []Cost `yaml:"costs"`
-	// The replies that count, such as failures or 401. The others are refunded. Default: all.
+	// The replies that count, such as `failures` or `[401, 5xx]`. The others are refunded. Default: all.
 	Count []Outcome `yaml:"count"`
 	// Slows a client down as it nears the limit.
 	Delay Delay `yaml:"delay"`
 	// Shuts out a client that keeps being refused.
 	Ban *Ban `yaml:"ban"`
-	// What is counted: requests, or the messages or bytes that a WebSocket client sends. Default: request.
+	// What is counted: requests, or the messages or bytes that a WebSocket client sends. Default: `request`.
 	Per Unit `yaml:"per"`
-	// Disconnects a WebSocket client that is over the limit, instead of slowing it. Default: false.
+	// Disconnects a WebSocket client that is over the limit, instead of slowing it. Default: `false`.
 	Close bool `yaml:"close"`
 
-	// Counts and reports, but never refuses or delays. Default: false.
+	// Counts and reports, but never refuses or delays. Default: `false`.
 	Shadow bool `yaml:"shadow"`
-	// The text of a refusal.
+	// The text of a refusal. Default: Weir's own.
 	Message string `yaml:"message"`
-	// The status of a refusal. Default: 429.
+	// The status of a refusal. Default: `429`.
 	Status int `yaml:"status"`
 
-	// What this limit does while Redis is away. Default: what redis says.
+	// What this limit does while Redis is away. Default: that of `redis`.
 	OnFailure weir.FailureMode `yaml:"on_failure"`
-	// Lets each node take this much from Redis at a time, which is faster and approximate. Default: 0, exact.
+	// Lets each node take this much from Redis at a time, which is faster and approximate. Default: `0`, which is
+	// exact.
 	Lease int64 `yaml:"lease"`
 }
 

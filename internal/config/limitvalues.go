@@ -64,7 +64,7 @@ func (u *Unit) UnmarshalText(text []byte) error {
 
 // Delay slows a client down as it nears its limit.
 type Delay struct {
-	// The share of the allowance from which the delay grows. Default: 50%.
+	// The share of the allowance from which the delay grows. Default: `50%`.
 	From *yamlfile.Share `yaml:"from"`
 	// The delay when all of it is spent.
 	Max time.Duration `yaml:"max"`

@@ -10,15 +10,15 @@ import (
 // Match chooses requests.
 type Match struct {
 	Source
-	// Paths. A final * stands for the rest; elsewhere * and {name} stay in one segment. Default: all.
+	// Paths. A final `*` stands for the rest; elsewhere `*` and `{name}` stay in one segment. Default: all.
 	Path []string `yaml:"path"`
 	// Methods. GET covers HEAD. Default: all.
 	Method []string `yaml:"method"`
-	// Hosts without a port, such as api.example.org or *.example.org. Default: all.
+	// Hosts without a port, such as `api.example.org` or `*.example.org`. Default: all.
 	Host []string `yaml:"host"`
-	// Headers that must all be present, each with this value or, for *, with any.
+	// Headers that must all be present, each with this value or, for `*`, with any.
 	Header HeaderMatch `yaml:"header"`
-	// Chooses only CORS preflight requests. Default: false.
+	// Chooses only CORS preflight requests. Default: `false`.
 	Preflight bool `yaml:"preflight"`
 }
 

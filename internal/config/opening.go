@@ -14,37 +14,39 @@ import (
 // Opening is when a form is open, and to whom. Its times are read by Schedule,
 // as they may depend on the zone.
 type Opening struct {
-	// Opens is when submissions start, like 2027-07-05T21:00:00+01:00. Default: at once.
+	// When submissions start: a day and an hour in `time_zone`, like `2027-07-05 21:00`, or a time with its offset.
+	// Default: at once.
 	Opens string `yaml:"opens"`
-	// Closes is when submissions and corrections stop. Default: never.
+	// When submissions and corrections stop. Default: never.
 	Closes string `yaml:"closes"`
-	// TimeZone is that of the times that are written without an offset, like Africa/Algiers.
+	// The zone of times that have no offset, like Africa/Algiers. Pages show the times in it. Default: each time's own
+	// offset.
 	TimeZone *time.Location `yaml:"time_zone"`
-	// Stagger opens the form to groups in turn.
+	// Opens the form to groups in turn.
 	Stagger *Stagger `yaml:"stagger"`
-	// Order is arrival, or draw if registering early gains nothing. Default: arrival.
+	// Either `arrival`, or `draw`, with which the page says that registering early gains nothing. Default: `arrival`.
 	Order string `yaml:"order"`
 }
 
 // Stagger opens a form to its groups in turn: evenly over Days, or by Slots.
 type Stagger struct {
 	Source
-	// By names a required choice, whose options are the groups, or a digits field, whose last digit is.
+	// A required choice, whose options are the groups, or a required digits field, whose last digit is.
 	By string `yaml:"by"`
-	// Days shares the groups out evenly, a day at a time from opens.
+	// Shares the groups out evenly, in their order. One more share opens each day, at the hour of `opens`.
 	Days int `yaml:"days"`
-	// Slots give each group its own time instead.
+	// Each group's own time, instead of `days`. Every group needs a slot.
 	Slots []Slot `yaml:"slots"`
 }
 
 // A Slot is when some groups may register.
 type Slot struct {
 	Source
-	// Values are the groups.
+	// The groups.
 	Values []string `yaml:"values"`
-	// Opens is when they may start.
+	// When they may start.
 	Opens string `yaml:"opens"`
-	// Closes is when they must stop. Default: the form's closes.
+	// When they must stop. Default: the form's closes.
 	Closes string `yaml:"closes"`
 }
 

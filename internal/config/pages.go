@@ -19,7 +19,8 @@ type Pages struct {
 	Source
 	// Shown above every page: one text, or one for each language.
 	Title language.Text `yaml:"title"`
-	// An SVG, PNG, JPEG or WebP file, shown on the colour and as the icon. Every visitor downloads it, so keep it small.
+	// An SVG, PNG, JPEG or WebP file, shown on the colour and as the icon. Every visitor downloads it, so keep it
+	// small.
 	Logo Path `yaml:"logo"`
 	// The colour of the banner, buttons and progress bar. Text on it is black or white, whichever reads better.
 	Color string `yaml:"color"`
@@ -27,13 +28,16 @@ type Pages struct {
 	Stylesheet Path `yaml:"stylesheet"`
 	// An HTML file that replaces the layout.
 	Template Path `yaml:"template"`
-	// The language for browsers that ask for none of the site's. Default: en.
+	// The language for browsers that ask for none of the site's. Default: `en`.
 	Language language.Code `yaml:"language"`
 	// A file of texts for each language that you change or add.
 	Texts map[language.Code]Path `yaml:"texts"`
-	// Whether the waiting page holds its own style and script. Default: true.
+	// Whether the waiting page holds its own style and script. With `false` they are separate files. Default: `true`.
 	Inline bool `yaml:"inline"`
 }
+
+// IsInline reports whether the waiting page holds its own files.
+func (p Pages) IsInline() bool { return p.Inline || !p.Has("inline") }
 
 // Catalogue reads the operator's texts, and returns every language of the site.
 func (p Pages) Catalogue() (*language.Catalogue, error) {
@@ -64,7 +68,7 @@ func (f *File) ReadSite() (*page.Site, error) {
 	}
 	site, err := page.New(page.Brand{
 		Title: p.Title, Color: p.Color, Logo: logo, LogoName: string(p.Logo),
-		Stylesheet: stylesheet, Template: template, Texts: texts, NoInline: p.Has("inline") && !p.Inline,
+		Stylesheet: stylesheet, Template: template, Texts: texts, NoInline: !p.IsInline(),
 	})
 	return site, f.Wrap("pages", err)
 }

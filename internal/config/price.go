@@ -9,7 +9,7 @@ type Price struct {
 	Source
 	// The header or trailer in which the upstream reports what the request cost.
 	ReplyHeader string `yaml:"reply_header"`
-	// What is charged until then, and kept if no cost is reported. Default: 1.
+	// What is charged until then, and kept if no cost is reported. Default: `1`.
 	Reserve int64 `yaml:"reserve"`
 }
 

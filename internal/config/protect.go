@@ -20,16 +20,16 @@ const (
 // written as true, false or a mapping. The zero value is on, with the defaults.
 type Protect struct {
 	Source
-	// Wait is the longest that a request waits for its turn. A queue that never drains is cut to a
-	// quarter of it. Default: 2s, or up to 10s for an upstream that is slow by nature.
+	// The longest that a request waits for its turn. A queue that never drains is cut to a quarter of it.
+	// Default: `2s`, or up to 10s for an upstream that is slow by nature.
 	Wait time.Duration `yaml:"wait"`
-	// Queue is the most requests that may wait. Default: 4000.
+	// The most requests that may wait. Default: `4000`.
 	Queue int `yaml:"queue"`
-	// Min is the fewest requests at once that the upstream is held to. Default: 1.
+	// The fewest requests at once that the upstream is held to. Default: `1`.
 	Min int `yaml:"min"`
-	// Max is the most requests at once that the upstream is ever given. Default: 10000.
+	// The most requests at once that the upstream is ever given. Default: `10000`.
 	Max int `yaml:"max"`
-	// Exempt lists requests that are neither held nor measured, such as long polls and health checks.
+	// Requests that are neither held nor measured, such as long polls and health checks.
 	Exempt []Match `yaml:"exempt"`
 
 	off bool

@@ -39,50 +39,51 @@ type Room struct {
 	// Addresses and ranges that never queue.
 	BypassFrom []netip.Prefix `yaml:"bypass_from"`
 
-	// The rate of admission, such as 600/1m, or auto to follow what the upstream can take.
-	// 0 lets nobody in. Default: 10000/1s, if there is a capacity.
+	// The rate of admission, such as 600/1m, or auto to follow what the upstream can take. 0 lets nobody in.
+	// Default: `10000/1s`, if there is a capacity.
 	Admit Admit `yaml:"admit"`
-	// How many can walk in at once when there is no line. Default: a twentieth of a second of admit,
-	// but at least 10 and at most the rate's count.
+	// How many can walk in at once when there is no line. Default: a twentieth of a second of admit, but at least 10
+	// and at most the rate's count.
 	Burst int64 `yaml:"burst"`
-	// How many people can be inside at once. Default: 1000000.
+	// How many people can be inside at once. Default: `1000000`.
 	Capacity int `yaml:"capacity"`
 	// Lowers admit while the upstream is slow or failing. Default: off.
 	Tune *Tune `yaml:"tune"`
 
-	// How long an idle person stays inside. Each request starts it again, and it can run a twentieth over. Default: 10m.
+	// How long an idle person stays inside. Each request starts it again, and it can run a twentieth over.
+	// Default: `10m`.
 	Session time.Duration `yaml:"session"`
-	// How long anyone stays inside. Default: 1h, or two sessions if that is longer.
+	// How long anyone stays inside. Default: `1h`, or two sessions if that is longer.
 	MaxSession time.Duration `yaml:"max_session"`
-	// How long after its session a pass can still submit a form. Default: 15m.
+	// How long after its session a pass can still submit a form. Default: `15m`.
 	Grace time.Duration `yaml:"grace"`
-	// How long an absent person keeps their place once someone behind them has gone in.
-	// The place lapses within twice this. Default: 30m.
+	// How long an absent person keeps their place once someone behind them has gone in. The place lapses within twice
+	// this. Default: `30m`.
 	Hold time.Duration `yaml:"hold"`
 
 	// When the room opens, with an offset. Those who come earlier are then shuffled. Default: it is open.
 	Opens time.Time `yaml:"opens"`
 	// When it closes, with an offset. Those inside can finish. Default: never.
 	Closes time.Time `yaml:"closes"`
-	// The order of the line: arrival or random. Default: arrival.
+	// The order of the line: arrival or random. Default: `arrival`.
 	Order string `yaml:"order"`
-	// Beyond this many, the line is full and newcomers get no ticket. A ticket that misses its
-	// first poll stops counting after 13 seconds. Default: 10000000.
+	// Beyond this many, the line is full and newcomers get no ticket. A ticket that misses its first poll stops
+	// counting after 13 seconds. Default: `10000000`.
 	MaxWaiting int64 `yaml:"max_waiting"`
-	// The status of a waiting reply. Default: 503, or 429 through a CDN.
+	// The status of a waiting reply. Default: `503`, or 429 through a CDN.
 	Status int `yaml:"status"`
-	// How often a waiting page looks for a message, or for the end of the line, between its polls.
-	// Default: 5s, and a second more for each 2,000 people beyond 10,000.
+	// How often a waiting page looks for a message, or for the end of the line, between its polls. Default: `5s`, and a
+	// second more for each 2,000 people beyond 10,000.
 	NewsEvery time.Duration `yaml:"news_every"`
 
-	// Gives each account one place, by jwt:CLAIM, api-key, cookie:NAME or header:NAME.
-	// A request without it gets no place. Default: one for each browser.
+	// Gives each account one place, by jwt:CLAIM, api-key, cookie:NAME or header:NAME. A request without it gets no
+	// place. Default: one for each browser.
 	OnePer *Key `yaml:"one_per"`
-	// With one_per, the path or URL at which someone without an account can sign in.
+	// With `one_per`, the path or URL at which someone without an account can sign in.
 	SignIn string `yaml:"sign_in"`
 	// A hard limit on tickets for one address, with those of people who walk straight in. Default: none.
 	Join weir.Rate `yaml:"join"`
-	// Whether every place in the line costs a proof of work. Joining then needs JavaScript. Default: false.
+	// Whether every place in the line costs a proof of work. Joining then needs JavaScript. Default: `false`.
 	Challenge bool `yaml:"challenge"`
 	// Limits on one person inside.
 	Pass Pass `yaml:"pass"`
@@ -113,20 +114,20 @@ func (a Admit) String() string {
 // Pass limits what one admitted visitor can send.
 type Pass struct {
 	Source
-	// All of their requests, but for polls, Weir's files and those sent back for a challenge. Default: 600/1m.
+	// All of their requests, but for polls, Weir's files and those sent back for a challenge. Default: `600/1m`.
 	Requests weir.Rate `yaml:"requests"`
-	// Those other than GET, HEAD and OPTIONS. Raise it for a site that reads by POST. Default: 30/5m.
+	// Those other than GET, HEAD and OPTIONS. Raise it for a site that reads by POST. Default: `30/5m`.
 	Submissions weir.Rate `yaml:"submissions"`
 }
 
 // Tune says when a room should admit fewer.
 type Tune struct {
 	Source
-	// What nine replies in ten should start within. Default: 1s.
+	// What nine replies in ten should start within. Default: `1s`.
 	Latency time.Duration `yaml:"latency"`
-	// The share of replies that may have a 5xx status. Default: 5%.
+	// The share of replies that may have a 5xx status. Default: `5%`.
 	Errors yamlfile.Share `yaml:"errors"`
-	// The least share of admit that is left. Default: 10%.
+	// The least share of admit that is left. Default: `10%`.
 	Min yamlfile.Share `yaml:"min"`
 }
 

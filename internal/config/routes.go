@@ -14,17 +14,17 @@ import (
 // A Route sends some requests to an upstream of their own.
 type Route struct {
 	Source
-	// Match chooses the requests. A path is compared as written, with its letter case.
+	// Chooses the requests. A path is compared as written, with its letter case.
 	Match Match `yaml:"match"`
-	// Upstream is the server, or a list of servers that take turns.
+	// The server, or a list of servers that take turns.
 	Upstream []Upstream `yaml:"upstream"`
-	// Strip is a prefix of the matched path that the upstream is not sent, such as /v1.
+	// A prefix of the matched path that the upstream is not sent, such as /v1.
 	Strip string `yaml:"strip"`
-	// Priority orders the requests that wait under `protect`. Higher goes first. Default: 0.
+	// Orders the requests that wait under `protect`. Higher goes first. Default: `0`.
 	Priority int `yaml:"priority"`
-	// Protect replaces the top-level `protect` for this route.
+	// Replaces the top-level `protect` for this route.
 	Protect *Protect `yaml:"protect"`
-	// Proxy replaces those of the top-level `proxy` settings that it gives.
+	// Replaces those of the top-level `proxy` settings that it gives.
 	Proxy Proxy `yaml:"proxy"`
 }
 

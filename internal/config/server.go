@@ -36,35 +36,39 @@ func (a *Address) UnmarshalText(text []byte) error {
 // time-out or MaxBody off.
 type Server struct {
 	Source
-	// HeaderTimeout is the time to finish a TLS handshake, and again to send a request's head. Default: 10s.
+	// The time to finish a TLS handshake, and again to send a request's head. Default: `10s`.
 	HeaderTimeout time.Duration `yaml:"header_timeout"`
-	// BodyTimeout is the longest pause in an upload, which must also average 1 KB a second. Default: 30s.
+	// The longest pause in an upload, which must also average 1 KB a second. gRPC streams are exempt from this and from
+	// `max_body`. Default: `30s`.
 	BodyTimeout time.Duration `yaml:"body_timeout"`
-	// WriteTimeout is how long a client may stop reading a reply. Default: 1m.
+	// How long a client may stop reading a reply. A stream that moves has no limit. Default: `1m`.
 	WriteTimeout time.Duration `yaml:"write_timeout"`
-	// IdleTimeout is how long a connection stays open between requests. Default: 75s.
+	// How long a connection stays open between requests. Default: `75s`.
 	IdleTimeout time.Duration `yaml:"idle_timeout"`
-	// ShutdownDelay is how long Weir goes on serving after SIGTERM, with /readyz failing. Default: 5s if /readyz
-	// was asked in the last minute, and otherwise until a second passes with no request, for 5s at most.
+	// How long Weir goes on serving after SIGTERM, with /readyz failing. Default: `5s`, if /readyz was asked in the
+	// last minute; otherwise until a second passes with no request, but no longer than that.
 	ShutdownDelay time.Duration `yaml:"shutdown_delay"`
-	// ShutdownTimeout is how long the requests under way then have to finish. Default: 20s.
+	// How long the requests under way then have to finish. Default: `20s`.
 	ShutdownTimeout time.Duration `yaml:"shutdown_timeout"`
-	// MaxHeader is the largest head of a request, from 1KiB to 1MiB. Default: 32KiB.
+	// The largest head of a request, from 1KiB to 1MiB. A larger one gets 431. Default: `32KiB`.
 	MaxHeader yamlfile.Bytes `yaml:"max_header"`
-	// MaxBody is the largest body of a request, or 0 for any. Default: 32MiB.
+	// The largest body of a request, or 0 for any. A larger one gets 413. Default: `32MiB`.
 	MaxBody yamlfile.Bytes `yaml:"max_body"`
-	// MaxConnections caps connections and, separately, HTTP/2 streams. At the cap, those that have waited
-	// longest for their clients make way. Default: as many as the memory and the limit on open files allow.
+	// Caps connections and, separately, HTTP/2 streams over all of them. At the cap, a newcomer replaces a connection
+	// that is idle, or slow to send or to read. It is lowered to what the limit on open files allows. Default: a
+	// connection for each 8 KB of the memory limit, or about 100,000 in a 1 GiB container, and a quarter as many
+	// streams.
 	MaxConnections int `yaml:"max_connections"`
-	// FastPath answers ordinary HTTP/1.1 requests without Go's net/http server, on Linux. Default: true.
+	// Answers ordinary HTTP/1.1 requests without Go's net/http server, on Linux and not with `forward_auth`.
+	// Default: `true`.
 	FastPath bool `yaml:"fast_path"`
-	// PreferHTTP1 has browsers speak HTTP/1.1 over TLS. A waiting crowd then costs under half the processor time
-	// and memory, but a browser may open six connections. gRPC still gets HTTP/2. Default: false.
+	// Has browsers speak HTTP/1.1 over TLS. A waiting crowd then costs under half the processor time and memory, but a
+	// browser may open six connections. gRPC still gets HTTP/2. Default: `false`.
 	PreferHTTP1 bool `yaml:"prefer_http1"`
-	// RedirectHTTP is a second address, such as :80, that sends plain HTTP requests on to HTTPS. Default: none.
+	// A second address, such as :80, that sends plain HTTP requests on to HTTPS. Default: none.
 	RedirectHTTP Address `yaml:"redirect_http"`
-	// ProxyProtocol makes each connection from trusted_proxies begin with a PROXY header, of version 1 or 2,
-	// which names the client. Nobody else may send one. Default: false.
+	// Makes each connection from `trusted_proxies` begin with a PROXY header, of version 1 or 2, which names the
+	// client. Nobody else may send one. Default: `false`.
 	ProxyProtocol bool `yaml:"proxy_protocol"`
 }
 
@@ -84,20 +88,20 @@ func (s Server) Bounds() listener.Bounds {
 // Admin is the private listener. It is off without Listen.
 type Admin struct {
 	Source
-	// Listen is the address of the dashboard, the admin API, metrics and health checks. Default: none.
+	// The address of the dashboard, the admin API, metrics and health checks. Default: none, so they are off.
 	Listen Address `yaml:"listen"`
-	// Token opens the admin API. Default: a random one, kept in the file admin-token in data_dir.
+	// Opens the admin API. Default: a random one, kept in the file admin-token in `data_dir`.
 	Token string `yaml:"token"`
-	// TLS serves the dashboard and the admin API over HTTPS, with this certificate and key. Default: plain HTTP.
+	// Serves the dashboard and the admin API over HTTPS, with this certificate and key. Default: plain HTTP.
 	TLS *KeyPair `yaml:"tls"`
 }
 
 // Log shapes what is written to standard error.
 type Log struct {
 	Source
-	// Level is debug, info, warn or error. Default: info.
+	// The least that is logged: `debug`, `info`, `warn` or `error`. Default: `info`.
 	Level slog.Level `yaml:"level"`
-	// Format is text or json. Default: text.
+	// Either `text` or `json`. Default: `text`.
 	Format string `yaml:"format"`
 }
 

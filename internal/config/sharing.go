@@ -15,18 +15,32 @@ const minSecretLength = 16
 // Redis is where nodes share their state.
 type Redis struct {
 	Source
-	URL              string           `yaml:"url"`
-	SentinelMaster   string           `yaml:"sentinel_master"`
-	SentinelUsername string           `yaml:"sentinel_username"`
-	SentinelPassword string           `yaml:"sentinel_password"`
-	Cluster          bool             `yaml:"cluster"`
-	Addresses        []string         `yaml:"addresses"`
-	CA               Path             `yaml:"ca"`
-	Cert             Path             `yaml:"cert"`
-	Key              Path             `yaml:"key"`
-	Prefix           string           `yaml:"prefix"`
-	Timeout          time.Duration    `yaml:"timeout"`
-	OnFailure        weir.FailureMode `yaml:"on_failure"`
+	// Like `redis://user:password@host:6379/2`, or `rediss://` for TLS. With Sentinel it names a Sentinel, and holds
+	// the master's user and password. With Cluster it names a node.
+	URL string `yaml:"url"`
+	// The master's name, which turns Sentinel on.
+	SentinelMaster string `yaml:"sentinel_master"`
+	// The user for the Sentinels themselves.
+	SentinelUsername string `yaml:"sentinel_username"`
+	// The password for the Sentinels themselves.
+	SentinelPassword string `yaml:"sentinel_password"`
+	// Whether `url` is a node of a Redis Cluster. Default: `false`.
+	Cluster bool `yaml:"cluster"`
+	// Further Sentinels or nodes of the cluster, each as host:port.
+	Addresses []string `yaml:"addresses"`
+	// A PEM file of the authorities that verify Redis. Default: the system's.
+	CA Path `yaml:"ca"`
+	// A PEM file with a client certificate.
+	Cert Path `yaml:"cert"`
+	// A PEM file with that certificate's private key.
+	Key Path `yaml:"key"`
+	// Starts every key. Default: `"weir:"`.
+	Prefix string `yaml:"prefix"`
+	// How long one decision waits for Redis. Default: `250ms`.
+	Timeout time.Duration `yaml:"timeout"`
+	// What limits do while Redis is away: each node limits by itself, everything passes, or requests get 503.
+	// Default: `local`.
+	OnFailure weir.FailureMode `yaml:"on_failure"`
 }
 
 // UnmarshalText lets the URL stand for the whole mapping.

@@ -22,44 +22,69 @@ var OriginPattern = regexp.MustCompile(`^https?://([a-z0-9.-]+|\[[0-9a-f:]+\])(:
 // SMS is the gateway, and what may be sent through it.
 type SMS struct {
 	Source
-	Kannel      *Kannel  `yaml:"kannel"`
-	HTTP        *HTTPSMS `yaml:"http"`
-	Regions     []string `yaml:"regions"`
-	DailyBudget int64    `yaml:"daily_budget"`
+	// The gateway, if it is Kannel. Give this or `http`.
+	Kannel *Kannel `yaml:"kannel"`
+	// The request that any other gateway takes.
+	HTTP *HTTPSMS `yaml:"http"`
+	// The countries whose mobile numbers may be texted, like `[DZ]`. It is required.
+	Regions []string `yaml:"regions"`
+	// The most messages in a UTC day, over all nodes and restarts. It is required.
+	DailyBudget int64 `yaml:"daily_budget"`
+	// What the gateway can take from all workers together.
+	//   - rate: Messages in a period, over all workers. Codes go before other messages. Default: `10/1s`.
+	//   - concurrency: Messages at once, over all workers, up to 1,000. Default: `8`.
 	Pace
 }
 
 // Kannel is the sendsms interface of a smsbox.
 type Kannel struct {
 	Source
-	URL      string `yaml:"url"`
+	// The address of a smsbox's sendsms interface.
+	URL string `yaml:"url"`
+	// The name of a sendsms-user.
 	Username string `yaml:"username"`
+	// That user's password.
 	Password string `yaml:"password"`
-	From     string `yaml:"from"`
+	// The sender that phones show. Default: Kannel's own.
+	From string `yaml:"from"`
 }
 
 // HTTPSMS is the request that any other gateway takes.
 type HTTPSMS struct {
 	Source
-	URL     string            `yaml:"url"`
-	Method  string            `yaml:"method"`
+	// The gateway's address. `{to}`, `{text}` and `{id}` are filled in, here and in the body.
+	URL string `yaml:"url"`
+	// GET, POST or PUT. Default: a POST if there is a body, and otherwise a GET.
+	Method string `yaml:"method"`
+	// Sent with each request, such as Authorization.
 	Headers map[string]string `yaml:"headers"`
-	Body    string            `yaml:"body"`
-	// Success is a regular expression that the body of a 2xx reply must match.
+	// A form like `To={to}&Body={text}`, or JSON. Default: none if the URL has `{text}`, and otherwise JSON with `id`,
+	// `to` and `text`.
+	Body string `yaml:"body"`
+	// A regular expression that the body of a 2xx reply must match.
 	Success string `yaml:"success"`
 }
 
 // Verify asks for a one-time code, sent to a phone field.
 type Verify struct {
 	Source
-	Field string        `yaml:"field"`
-	Text  language.Text `yaml:"text"`
-	// LateText is the message of a code that follows its reference.
+	// The phone field. Default: the only one.
+	Field string `yaml:"field"`
+	// The message of a prompt code, with `{code}`. Default: the text `sms.code`.
+	Text language.Text `yaml:"text"`
+	// The message of a code that follows its reference, with `{code}`, and `{link}` or `{reference}`. Default: the text
+	// `sms.late_code`, which takes one part, or two in Arabic.
 	LateText language.Text `yaml:"late_text"`
-	// Origin is where visitors reach Weir, for that message's link.
-	Origin     string    `yaml:"origin"`
-	PerNumber  weir.Rate `yaml:"per_number"`
-	PerID      weir.Rate `yaml:"per_id"`
+	// Where people reach Weir, like `https://apply.example.org`, for that message's link. Default: Weir's own address
+	// or certificate.
+	Origin string `yaml:"origin"`
+	// Codes to one number. No more than this many late ones wait for it at once. Default: `5/1h`.
+	PerNumber weir.Rate `yaml:"per_number"`
+	// Codes for one `unique` value from one room's pass, or else one address, so that a stranger cannot use up its
+	// owner's. Default: `8/1h`.
+	PerID weir.Rate `yaml:"per_id"`
+	// Codes asked for from one address. A rate that you write is a hard limit. Default: `120/1h`, or the rate of
+	// `per_id` for each pass, and then a harder challenge.
 	PerAddress weir.Rate `yaml:"per_address"`
 }
 

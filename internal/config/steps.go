@@ -30,9 +30,12 @@ var (
 
 // Pace is what one system can take from all workers together.
 type Pace struct {
-	Rate        weir.Rate     `yaml:"rate"`
-	Concurrency int           `yaml:"concurrency"`
-	Timeout     time.Duration `yaml:"timeout"`
+	// Calls in a period, evenly spaced, over all workers. Retries count. Default: no limit.
+	Rate weir.Rate `yaml:"rate"`
+	// Calls at once, over all workers, up to 1,000. Default: `16`.
+	Concurrency int `yaml:"concurrency"`
+	// The time for one call, up to 10 minutes. Default: `15s`.
+	Timeout time.Duration `yaml:"timeout"`
 }
 
 func (p *Pace) check(at Source, defaults Pace) error {
@@ -61,40 +64,63 @@ func concurrencyFor(rate weir.Rate) int {
 // A Step is one thing that workers do with a registration. It has one of five kinds.
 type Step struct {
 	Source
-	Name        string       `yaml:"name"`
-	Rules       []StepRule   `yaml:"rules"`
-	Webhook     *Webhook     `yaml:"webhook"`
-	SMS         *StepSMS     `yaml:"sms"`
-	RabbitMQ    *RabbitMQ    `yaml:"rabbitmq"`
+	// Shown in messages, metrics and the admin API. Jobs are stored under it, so name steps that you may reorder.
+	// Default: the kind, as in webhook and webhook-2.
+	Name string `yaml:"name"`
+	// Conditions on the answers. A registration that fails one is rejected.
+	Rules []StepRule `yaml:"rules"`
+	// An address whose reply accepts or rejects.
+	Webhook *Webhook `yaml:"webhook"`
+	// A message to whoever registered. Its text can stand for the mapping.
+	SMS *StepSMS `yaml:"sms"`
+	// Publishes each registration as a persistent, confirmed message.
+	RabbitMQ *RabbitMQ `yaml:"rabbitmq"`
+	// Adds each registration, as the fields `id` and `body`, to a stream on a single Redis. Weir never trims it, so
+	// delete what you have read.
 	RedisStream *RedisStream `yaml:"redis_stream"`
 	Pace
+	// How often a call is tried. The pauses double from 1 s to 10 minutes, with jitter. Default: `25`, which takes
+	// about three hours.
 	Attempts int `yaml:"attempts"`
 }
 
 // A StepRule is a condition on one answer.
 type StepRule struct {
 	Source
-	Field  string        `yaml:"field"`
-	Min    string        `yaml:"min"`
-	Max    string        `yaml:"max"`
-	In     []string      `yaml:"in"`
-	NotIn  []string      `yaml:"not_in"`
+	// The field whose answer is judged.
+	Field string `yaml:"field"`
+	// The least number, or the earliest date.
+	Min string `yaml:"min"`
+	// The greatest number, or the latest date.
+	Max string `yaml:"max"`
+	// The only answers that pass.
+	In []string `yaml:"in"`
+	// Answers that do not pass.
+	NotIn []string `yaml:"not_in"`
+	// What a rejected person reads.
 	Reason language.Text `yaml:"reason"`
 }
 
 // A Webhook is an address whose reply accepts or rejects.
 type Webhook struct {
 	Source
-	URL    string `yaml:"url"`
+	// Where each registration is posted.
+	URL string `yaml:"url"`
+	// Signs each call, so that the receiver can tell Weir's from others. It is required.
 	Secret string `yaml:"secret"`
 }
 
 // A StepSMS is a message to whoever registered.
 type StepSMS struct {
 	Source
+	// The message. It may hold `{reference}`, `{reason}` and any field's `{name}`, each cut to 160 characters.
 	Text language.Text `yaml:"text"`
-	To   string        `yaml:"to"`
-	When string        `yaml:"when"`
+	// A phone field. A blank, fixed-line or foreign number is skipped. Default: the only one.
+	To string `yaml:"to"`
+	// With `rejected`, it is sent on a rejection, wherever the step stands. With `accepted`, no check may follow it.
+	// Default: on reaching the step, to rival claims too. As the first step it is a receipt, and as the last, word that
+	// the checks have passed.
+	When string `yaml:"when"`
 }
 
 // UnmarshalText lets the text stand for the whole step.
@@ -102,9 +128,12 @@ func (s *StepSMS) UnmarshalText(text []byte) error { return s.Text.UnmarshalText
 
 // Broker is what the steps that publish have in common.
 type Broker struct {
+	// The broker's address.
 	URL string `yaml:"url"`
-	// Await is whether a consumer reports each outcome. If not, ResendAfter is zero.
-	Await       bool          `yaml:"await"`
+	// Whether a consumer reports each outcome. If not, publishing is the whole step: a message that the broker then
+	// loses is not sent again, and rival claims are not published. Default: `true`.
+	Await bool `yaml:"await"`
+	// When a message with no outcome is published again. The interval then doubles, up to a day. Default: `1h`.
 	ResendAfter time.Duration `yaml:"resend_after"`
 }
 
@@ -112,8 +141,11 @@ type Broker struct {
 type RabbitMQ struct {
 	Source
 	Broker
-	Queue      string `yaml:"queue"`
-	Exchange   string `yaml:"exchange"`
+	// The queue. A missing one is declared durable, and an existing one is left as it is.
+	Queue string `yaml:"queue"`
+	// Your exchange, instead of `queue`. A message that reaches no queue is a failed attempt.
+	Exchange string `yaml:"exchange"`
+	// The routing key for that exchange.
 	RoutingKey string `yaml:"routing_key"`
 }
 
@@ -121,6 +153,7 @@ type RabbitMQ struct {
 type RedisStream struct {
 	Source
 	Broker
+	// The stream's key.
 	Stream string `yaml:"stream"`
 }
 

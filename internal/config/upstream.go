@@ -65,15 +65,16 @@ func (u *Upstream) readSocket(address string) error {
 // Proxy says how upstreams are reached.
 type Proxy struct {
 	Source
-	// ConnectTimeout bounds the wait for a connection. Default: 2s.
+	// Bounds the wait for a connection. Default: `2s`.
 	ConnectTimeout time.Duration `yaml:"connect_timeout"`
-	// ResponseTimeout bounds the wait for a reply's header. Zero turns it off. Default: 1m.
+	// Bounds the wait for a reply's header, after which the client gets 504. 0 turns it off. Default: `1m`.
 	ResponseTimeout time.Duration `yaml:"response_timeout"`
-	// PreserveHost sends the client's Host, and not the upstream's. Default: true.
+	// Sends the client's Host, and not the upstream's. With `false`, or a base path, replies are rewritten to name the
+	// public address. Default: `true`.
 	PreserveHost bool `yaml:"preserve_host"`
-	// CA is a PEM file of the authorities that verify https upstreams. Default: the system's.
+	// A PEM file of the authorities that verify https upstreams. Default: the system's.
 	CA Path `yaml:"ca"`
-	// TLSName is the name that an https upstream is asked for, and that its certificate must have. Default: its host.
+	// The name that an https upstream is asked for, and that its certificate must have. Default: its host.
 	TLSName string `yaml:"tls_name"`
 }
 

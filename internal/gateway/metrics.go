@@ -25,7 +25,8 @@ type ruleCounts struct {
 }
 
 var decisionsDesc = prometheus.NewDesc("weir_limit_decisions_total",
-	"Requests and messages, by rule and by what the rule did.", []string{"rule", "verdict"}, nil)
+	"Requests and messages: passed, delayed, refused, banned, would_refuse, or failed. The rule _weir is Weir's own bound.",
+	[]string{"rule", "verdict"}, nil)
 
 // NewMetrics registers the metrics.
 func NewMetrics(registry prometheus.Registerer) *Metrics {

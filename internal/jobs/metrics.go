@@ -24,10 +24,12 @@ func (s *Service) measure() {
 	auto := promauto.With(s.Metrics)
 	s.counts = counters{
 		attempts: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "weir_step_results_total", Help: "Attempts at steps in this process, by result.",
+			Name: "weir_step_results_total",
+			Help: "Attempts at steps in this process: passed, rejected, published, sent, dropped or failed.",
 		}, []string{"form", "step", "result"}),
 		messages: auto.NewCounterVec(prometheus.CounterOpts{
-			Name: "weir_sms_messages_total", Help: "Messages from this process, by kind and result.",
+			Name: "weir_sms_messages_total",
+			Help: "Each code, late_code or text from this process: sent, queued by Kannel, failed or expired.",
 		}, []string{"kind", "result"}),
 	}
 	for _, at := range s.steps {
@@ -45,9 +47,10 @@ func (s *Service) measure() {
 var (
 	workersGauge = newGauge("weir_workers", "Live worker processes.")
 	backlogGauge = newGauge("weir_form_backlog", "Rows that have yet to get their first job.", "form")
-	jobsGauge    = newGauge("weir_jobs", "Jobs over all nodes, by state.", "form", "step", "state")
-	budgetGauge  = newGauge("weir_sms_daily_budget", "The most messages in a UTC day.")
-	usedGauge    = newGauge("weir_sms_used_today", "Messages paid for in this UTC day, over all nodes.")
+	jobsGauge    = newGauge("weir_jobs",
+		"Jobs over all nodes: waiting, running, retrying, awaiting_outcome or failed.", "form", "step", "state")
+	budgetGauge = newGauge("weir_sms_daily_budget", "The most messages in a UTC day.")
+	usedGauge   = newGauge("weir_sms_used_today", "Messages paid for in this UTC day, over all nodes.")
 
 	smsQueueGauge  = newGauge("weir_sms_queue_length", "Codes that wait to be sent, over all nodes.", "kind")
 	smsOldestGauge = newGauge("weir_sms_queue_oldest_seconds", "How long the code at the head of the queue has waited.")

@@ -23,17 +23,24 @@ func (g *guards) stageFor(upstream string, settings *config.Protect, clients cli
 }
 
 func guardMetric(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("weir_protect_"+name, help, append([]string{"upstream"}, labels...), nil)
+	return prometheus.NewDesc(name, help, labels, nil)
 }
 
 var (
-	guardLimit    = guardMetric("limit", "Requests that the upstream may work on at once, as learnt.")
-	guardInFlight = guardMetric("in_flight", "Requests that count against the limit.")
-	guardWaiting  = guardMetric("waiting", "Requests in the queue.")
-	guardLatency  = guardMetric("latency_seconds", "The upstream's mean time to a reply's header, lately.")
-	guardBaseline = guardMetric("baseline_seconds", "What the same requests take while the upstream is at ease.")
-	guardCapacity = guardMetric("capacity_per_second", "The upstream's throughput when it was last full, or 0.")
-	guardRequests = guardMetric("requests_total", "Requests by result: passed, delayed, refused or left.", "result")
+	guardLimit = guardMetric("weir_protect_limit",
+		"Requests that the upstream may work on at once, as learnt.", "upstream")
+	guardInFlight = guardMetric("weir_protect_in_flight",
+		"Requests that count against the limit.", "upstream")
+	guardWaiting = guardMetric("weir_protect_waiting",
+		"Requests in the queue.", "upstream")
+	guardLatency = guardMetric("weir_protect_latency_seconds",
+		"The upstream's mean time to a reply's header, lately.", "upstream")
+	guardBaseline = guardMetric("weir_protect_baseline_seconds",
+		"What the same requests take while the upstream is at ease.", "upstream")
+	guardCapacity = guardMetric("weir_protect_capacity_per_second",
+		"The upstream's throughput when it was last full, or 0.", "upstream")
+	guardRequests = guardMetric("weir_protect_requests_total",
+		"Requests by result: passed, delayed, refused or left.", "upstream", "result")
 )
 
 func (g *guards) Describe(descriptions chan<- *prometheus.Desc) {

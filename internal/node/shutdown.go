@@ -13,7 +13,8 @@ import (
 )
 
 const (
-	defaultShutdownDelay = 5 * time.Second
+	// DefaultShutdownDelay gives a balancer the time to see /readyz fail.
+	DefaultShutdownDelay = 5 * time.Second
 	// A balancer is taken to be watching if /readyz was asked this recently.
 	probeMemory = time.Minute
 	// Without one, the delay ends when no request has come for this long, which is enough for a new process to start.
@@ -68,7 +69,7 @@ func (s *server) delayShutdown(ctx context.Context) {
 		_ = sleep.For(ctx, s.config.Server.ShutdownDelay)
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, defaultShutdownDelay)
+	ctx, cancel := context.WithTimeout(ctx, DefaultShutdownDelay)
 	defer cancel()
 	for ctx.Err() == nil && s.wouldBeMissed() {
 		_ = sleep.For(ctx, delayPoll)

@@ -22,6 +22,8 @@ const (
 	Draft7  Style = "draft-7"
 	Draft8  Style = "draft-8"
 	Draft12 Style = "draft-12"
+
+	DefaultStyle = Draft6
 )
 
 // Names are in net/http's canonical form, so that Header.Get finds them.
@@ -50,7 +52,7 @@ type headerSet struct {
 
 func newHeaderSet(styles []Style) (*headerSet, error) {
 	if styles == nil {
-		styles = []Style{Draft6}
+		styles = []Style{DefaultStyle}
 	}
 	s := &headerSet{}
 	for _, style := range styles {

@@ -13,7 +13,9 @@ import (
 // A Curve says how arrivals are spread: by Name, or by the Weights of equal
 // slices of the time.
 type Curve struct {
-	Name    string    `yaml:"name"`
+	// With `surge`, half arrive in the first seventh of the time. The others are `even` and `ramp`. Default: `surge`.
+	Name string `yaml:"name"`
+	// The weights of equal slices of the time, like `[1, 10, 4]`, instead of a name.
 	Weights []float64 `yaml:"weights"`
 }
 

@@ -28,36 +28,51 @@ const (
 // A Plan describes a crowd. Each person's durations lie evenly between half and
 // one and a half times those given.
 type Plan struct {
-	People int           `yaml:"people"`
-	Times  float64       `yaml:"times"` // multiplies People
-	Over   time.Duration `yaml:"over"`  // everyone arrives within this
-	Curve  Curve         `yaml:"curve"`
-	Seed   int64         `yaml:"seed"`
+	// The expected crowd. Default: `1000`, but 1,400,000 in a simulation.
+	People int `yaml:"people"`
+	// Multiplies it, up to 20,000,000 people. Default: `1`.
+	Times float64 `yaml:"times"`
+	// Everyone arrives within this time. Default: `1m`, but 3h in a simulation.
+	Over time.Duration `yaml:"over"`
+	// How the arrivals are spread. A name can stand for the mapping.
+	Curve Curve `yaml:"curve"`
+	// Decides arrival times and traits. Default: `1`.
+	Seed int64 `yaml:"seed"`
 
-	// Patience is how long a person waits for a reply before refreshing.
+	// With no reply by then, a person closes the connection and refreshes. The server is left with the first request.
+	// This time and the next three, and `sleep`, vary by half either way from person to person. Default: `10s`.
 	Patience time.Duration `yaml:"patience"`
-	// Retry is the first pause after an error. It grows as they tire.
+	// The pause after an error, or a quarter of their time so far if that is longer. The form's script heeds
+	// Retry-After; a person at an error page does not. Default: `5s`.
 	Retry time.Duration `yaml:"retry"`
-	// GiveUp is how long after arriving they stop trying or waiting.
+	// They leave this long after arriving, in a line or not. A 4xx other than 408 and 429 makes them leave at once.
+	// Default: three times `over`, from 30s to 6h.
 	GiveUp time.Duration `yaml:"give_up"`
-	// Typing is the time to fill in a form.
-	Typing       time.Duration  `yaml:"typing"`
+	// The time to fill in a form. Default: a tenth of `over`, at most 3m.
+	Typing time.Duration `yaml:"typing"`
+	// Those who send their last request twice. Default: `5%`.
 	DoubleSubmit yamlfile.Share `yaml:"double_submit"`
-	// Sleepers have a phone that sleeps, once, as their turn comes near.
-	Sleepers   yamlfile.Share `yaml:"sleepers"`
-	Sleep      time.Duration  `yaml:"sleep"`
-	PerAddress int            `yaml:"people_per_address"`
-	// CarrierShare of the people come from one of Carriers addresses, if there are any.
-	Carriers     int            `yaml:"carriers"`
+	// Those whose phone sleeps, once, as their turn comes near. Default: `5%`.
+	Sleepers yamlfile.Share `yaml:"sleepers"`
+	// How long it sleeps. Default: half of `over`, at most 2m.
+	Sleep time.Duration `yaml:"sleep"`
+	// How many people share each address. Raise it for cybercafés. Default: `1`.
+	PerAddress int `yaml:"people_per_address"`
+	// How many addresses the mobile carriers have. Default: `0`, but 200 for phones with one person to an address.
+	Carriers int `yaml:"carriers"`
+	// Those who come from the carriers' addresses, if there are any. Default: `70%`.
 	CarrierShare yamlfile.Share `yaml:"carrier_share"`
-	// Mistype is the share who get an answer and a code wrong once, on a rehearsal's phones.
+	// Those who get an answer and a code wrong once, on a rehearsal's phones. Default: `10%`.
 	Mistype yamlfile.Share `yaml:"mistype"`
 
-	// Bots come on top of People. They keep no ticket, solve nothing and heed no reply.
-	Bots        yamlfile.Share `yaml:"bots"`
-	BotRequests int            `yaml:"bot_requests"`
-	BotPause    time.Duration  `yaml:"bot_pause"`
-	// Hoarders are the share of them that, on a rehearsal's phones, solve challenges and take tickets instead.
+	// Bots that come on top of the people, 100 to an address. They repeat the last request, keep no ticket and solve
+	// nothing. Default: `1%`.
+	Bots yamlfile.Share `yaml:"bots"`
+	// How many requests each bot sends. Default: `50`.
+	BotRequests int `yaml:"bot_requests"`
+	// The pause between them. Default: `100ms`.
+	BotPause time.Duration `yaml:"bot_pause"`
+	// The bots that, on a rehearsal's phones, solve challenges and take tickets instead. Default: `20%`.
 	Hoarders yamlfile.Share `yaml:"hoarders"`
 }
 

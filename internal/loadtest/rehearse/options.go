@@ -39,33 +39,49 @@ const (
 // A Scenario is what a file or flags can say about a rehearsal.
 type Scenario struct {
 	crowd.Plan
+	// With `phones`, each person has a connection, cookies and a cache, and goes through codes and steps. With `light`,
+	// all share a pool of connections. Default: as phones, but light above 400,000 people or with `requests`.
 	Mode Mode `yaml:"mode"`
-	// Link is added to each round trip of a phone.
+	// Added to each round trip of a phone. Default: `0`.
 	Link time.Duration `yaml:"link"`
-	// IdleConnections are the most that phones keep open between requests.
+	// Phones beyond these lose their connection between requests. Keep it under `ulimit -n`. Default: `15000`.
 	IdleConnections int `yaml:"idle_connections"`
-	// FollowUp is how long late codes and checks are waited for, once the crowd has left.
+	// How long late codes and checks are waited for, once the crowd has left. Default: as long as `over`, and at least
+	// a minute.
 	FollowUp time.Duration `yaml:"follow_up"`
-	// Requests are what each person asks for, in order. The default is the URL's page.
+	// What each person asks for, in order, up to 100. `{person}` in a path, header or body becomes the person's number.
+	// Default: the URL's page.
 	Requests []Request `yaml:"requests"`
-	// Headers go with every request.
-	Headers      map[string]string `yaml:"headers"`
-	Connections  int               `yaml:"connections"`
-	Clients      Clients           `yaml:"clients"`
-	ClientHeader string            `yaml:"client_header"`
-	// TimeLimit ends the run. Zero allows for the most patient person.
+	// Sent with every request.
+	Headers map[string]string `yaml:"headers"`
+	// Requests under way at once, for each node. Against a slow site, set it above the site's own backlog.
+	// Default: `1024`.
+	Connections int `yaml:"connections"`
+	// How people appear distinct: named in a `header` that the site trusts, from a `source` address in 127.0.0.0/8, or
+	// all as `one`. Default: the first that can work.
+	Clients Clients `yaml:"clients"`
+	// The header for `clients: header`. Default: `X-Forwarded-For`.
+	ClientHeader string `yaml:"client_header"`
+	// Ends the run, after at most 48h. Ctrl-C also stops the crowd, and still audits and reports. Default: when the
+	// most patient would have left.
 	TimeLimit time.Duration `yaml:"time_limit"`
-	// Solve makes the generator search for each solution, as a phone does.
-	Solve      bool       `yaml:"solve"`
+	// Searches for each solution here, as a phone does. Otherwise Weir hands a rehearsal solved challenges, and still
+	// issues and verifies each in full. Plain requests always search. Default: `false`.
+	Solve bool `yaml:"solve"`
+	// What fails the rehearsal. A failed audit always does.
 	Thresholds Thresholds `yaml:"thresholds"`
 }
 
 // A Request is a plain one. "{person}" in its path, headers or body becomes the person's number.
 type Request struct {
-	Method  string            `yaml:"method"`
-	Path    string            `yaml:"path"`
+	// The method. Default: a GET.
+	Method string `yaml:"method"`
+	// The path, on the URL's host. Default: the URL's.
+	Path string `yaml:"path"`
+	// Sent with this request.
 	Headers map[string]string `yaml:"headers"`
-	Body    string            `yaml:"body"`
+	// The body.
+	Body string `yaml:"body"`
 }
 
 // Clients says how people appear as distinct clients.
@@ -240,9 +256,12 @@ func ParseURL(text string) (*url.URL, error) {
 
 // Thresholds decide whether a rehearsal passes. A failed audit always fails it.
 type Thresholds struct {
+	// The least share of people that must be served. Default: `0%`.
 	MinServed yamlfile.Share `yaml:"min_served"`
-	// MaxWait is for the 99th percentile of the time to a reference. Zero is none.
-	MaxWait     time.Duration  `yaml:"max_wait"`
-	MaxErrors   yamlfile.Share `yaml:"max_errors"`
+	// The longest time to a reference, at the 99th percentile. Default: none.
+	MaxWait time.Duration `yaml:"max_wait"`
+	// The greatest share of requests that may fail. Default: `100%`.
+	MaxErrors yamlfile.Share `yaml:"max_errors"`
+	// The least share of pairs of people that must be served in their order of arrival. Default: `0%`.
 	MinFairness yamlfile.Share `yaml:"min_fairness"`
 }

@@ -81,28 +81,36 @@ func (d Defences) String() string {
 // Options describe a night.
 type Options struct {
 	crowd.Plan
-	// Opens is the time of day, as a time since midnight, and Night how long it is followed.
-	Opens TimeOfDay     `yaml:"opens"`
+	// When the night starts. Default: `"21:00"`.
+	Opens TimeOfDay `yaml:"opens"`
+	// How long it is followed. Default: `13h`.
 	Night time.Duration `yaml:"night"`
-	// Plain makes the journey one request to the server, with no form.
-	Plain  bool   `yaml:"plain"`
+	// Makes the journey one request to the server, with no form. Default: `false`.
+	Plain bool `yaml:"plain"`
+	// The site behind the defences. Its costs are in plain requests.
 	Server Server `yaml:"server"`
 
-	With    Defences `yaml:"with"`
+	// The only defences that are on. Default: all.
+	With Defences `yaml:"with"`
+	// Defences that are off.
 	Without Defences `yaml:"without"`
-	// Each adds a night for each defence, with that one off.
+	// Adds a night for each defence, with that one off. Default: `false`.
 	Each bool `yaml:"each"`
 
-	// Admit is the room's rate. If it has no period, the advised one is used.
-	Admit        weir.Rate `yaml:"admit"`
-	Burst        int64     `yaml:"burst"`         // zero for a room's default
-	RoomCapacity int       `yaml:"room_capacity"` // zero for no bound
-	// Limit is what one address may ask of the page and the form.
-	Limit   weir.Rate     `yaml:"limit"`
+	// The room's rate. Default: the advised one, which uses up to 90% of the server.
+	Admit weir.Rate `yaml:"admit"`
+	// How many can walk in at once. Default: a room's own.
+	Burst int64 `yaml:"burst"`
+	// How many people can be inside at once. The advised number is 1.5 times the most that were. Default: no bound.
+	RoomCapacity int `yaml:"room_capacity"`
+	// What one address may ask of the page and the form. Default: `60/1m`.
+	Limit weir.Rate `yaml:"limit"`
+	// A phone's time for the challenge. Default: `2s`.
 	Solving time.Duration `yaml:"solving"`
-	// Within is the longest wait that the advice on capacity aims for.
+	// The longest wait that the advised server achieves. Default: `1h`.
 	Within time.Duration `yaml:"within"`
-	Rules  Rules         `yaml:"fortnight"`
+	// How the same people behave over 14 days.
+	Rules Rules `yaml:"fortnight"`
 
 	// Progress, if set, is told the share of the work that is done, from any goroutine.
 	Progress func(done float64)
@@ -110,20 +118,23 @@ type Options struct {
 
 // A Server is the site behind the defences. Costs are in plain requests.
 type Server struct {
-	// Capacity is the plain requests a second that it serves at its best, on Workers workers.
-	// If those are zero, they follow the capacity.
+	// The plain requests a second that it serves at its best. Default: `100`.
 	Capacity float64 `yaml:"capacity"`
-	Workers  int     `yaml:"workers"`
-	// Backlog is how many may wait for a worker. Any more get 503.
+	// How many requests it works on at once. Default: a fifth of the capacity, up to 20.
+	Workers int `yaml:"workers"`
+	// How many may wait for a worker. Any more get 503. Requests whose senders have left are still finished.
+	// Default: `1000`.
 	Backlog int `yaml:"backlog"`
-	// Slowdown is how many times longer a request takes with a full backlog and no pooler.
+	// How many times longer a request takes with a full backlog and no pooler. Default: `3`.
 	Slowdown float64 `yaml:"slowdown"`
 
-	PageCost  float64 `yaml:"page_cost"`
+	// The cost of sending the page. Default: `1`.
+	PageCost float64 `yaml:"page_cost"`
+	// The cost of storing a submission. Default: `1`.
 	StoreCost float64 `yaml:"store_cost"`
-	// ChecksCost is that of the work that a queue takes out of the submission.
+	// The cost of the work that a queue takes out of the submission. Default: `3`.
 	ChecksCost float64 `yaml:"checks_cost"`
-	// ResendCost is that of recognising a submission that is already stored.
+	// The cost of recognising a submission that is already stored. Default: `0.2`.
 	ResendCost float64 `yaml:"resend_cost"`
 }
 
@@ -170,10 +181,11 @@ func Usual(over time.Duration) Options {
 
 // Rules say how people behave over the fortnight.
 type Rules struct {
-	// Rush is the share who come at the opening when order matters, and LotteryRush when it does not.
-	Rush        yamlfile.Share `yaml:"rush"`
+	// Those who come at the opening when order matters. Default: `70%`.
+	Rush yamlfile.Share `yaml:"rush"`
+	// Those who still do when it does not. Default: `10%`.
 	LotteryRush yamlfile.Share `yaml:"lottery_rush"`
-	// LastDay is the share who leave a lottery until its last day.
+	// Those who leave a lottery until its last day. Default: `15%`.
 	LastDay yamlfile.Share `yaml:"last_day"`
 }
 
