@@ -117,8 +117,9 @@ func (n *node) formServices() (form.Services, error) {
 	if err != nil {
 		return form.Services{}, err
 	}
-	counter := prometheus.CounterOpts{Name: "weir_form_submissions_total", Help: "Submissions, by what became of them."}
-	submissions := promauto.With(n.metrics).NewCounterVec(counter, []string{"form", "result"})
+	submissions := promauto.With(n.metrics).NewCounterVec(prometheus.CounterOpts{
+		Name: "weir_form_submissions_total", Help: "Submissions, by what became of them.",
+	}, []string{"form", "result"})
 	services := form.Services{
 		Marks:   keyring.NewSigner(ring.Keys("rehearsal marks")),
 		Access:  keyring.NewSigner(ring.Keys("access to answers")),

@@ -19,6 +19,7 @@ import (
 	"github.com/weir/weir/internal/node"
 	"github.com/weir/weir/internal/protect"
 	"github.com/weir/weir/internal/room"
+	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/rules"
 	"github.com/weir/weir/internal/web/language"
 	"github.com/weir/weir/internal/yamlfile"
@@ -75,7 +76,7 @@ func appliedLater(file *config.File) map[string]any {
 		"limits.status":           rules.DefaultStatus,
 		"limits.cost":             config.Price{Reserve: rules.DefaultCost},
 		"limits.cost.reserve":     rules.DefaultCost,
-		"rooms.capacity":          room.Defaults.Capacity,
+		"rooms.capacity":          line.MaxCapacity,
 		"rooms.status":            room.DefaultStatus,
 		"rooms.news_every":        room.MinWatch,
 		"challenge.difficulty":    challenge.DefaultDifficulty,
