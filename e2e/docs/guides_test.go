@@ -102,10 +102,9 @@ func (s *shell) run(commands string) string {
 	case strings.Contains(commands, "http.server"):
 		s.AwaitPort(s.t, s.upstream)
 	case strings.Contains(commands, "weir serve"):
-		testenv.Eventually(s.t, "Weir to start", func() bool { return strings.Contains(printed(), "serving") })
+		testenv.Eventually(s.t, "Weir to start", func() bool { return strings.Contains(printed(), "msg=listening") })
 	case strings.Contains(commands, "kill -HUP"):
 		testenv.Eventually(s.t, "the reload", func() bool { return strings.Contains(printed(), "reloaded") })
 	}
-	s.t.Logf("%s\n%s", commands, printed())
 	return printed()
 }
