@@ -26,6 +26,8 @@ func retakePicture(t *testing.T, s *shell, name string) {
 		tab = chromium.Tab(t, browser.Options{Width: 900})
 		tab.Open("http://" + s.admin + "/#token=" + token)
 		tab.Click(`nav a[href="#clients"]`)
+		// The page lists only the last few seconds, which the browser's start may have used up.
+		s.run(`curl -s -o /dev/null -H "X-API-Key: $KEY" '127.0.0.1:8080/items?page=[1-100]'` + "\n")
 		tab.AwaitText("acme")
 	case "queue-a-site.png":
 		tab = chromium.Tab(t, browser.Options{})

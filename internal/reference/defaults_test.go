@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -62,9 +63,7 @@ func appliedLater(file *config.File) map[string]any {
 		"max_delayed":             rules.DefaultMaxDelayed,
 		"workers":                 file.RunsWorkers(),
 		"server.shutdown_delay":   node.DefaultShutdownDelay,
-		"protect.wait":            protect.DefaultWait,
 		"protect.queue":           protect.DefaultQueue,
-		"protect.min":             protect.DefaultMin,
 		"protect.max":             protect.DefaultMax,
 		"redis.prefix":            weir.Must(file.RedisOptions()).Prefix,
 		"redis.timeout":           redisstore.DefaultTimeout,
@@ -105,6 +104,32 @@ func TestStatedDefaultsAreThoseOfTheCode(t *testing.T) {
 	simulation := slices.IndexFunc(scenarios, func(s *section) bool { return s.title == "A simulation" })
 	checkDefaults(t, scenarios[:simulation], new(rehearse.Usual(cli.UsualRehearsal)), nil)
 	checkDefaults(t, scenarios[simulation:], new(simulate.Usual(simulate.UsualOver)), nil)
+}
+
+// The help of these commands' flags repeats the defaults of a scenario.
+func TestFlagsGiveTheSameDefaults(t *testing.T) {
+	_, scenarios := allSections(weir.Must(readSource(root + "/internal")))
+	plainValue := regexp.MustCompile("^`([^`]+)`$")
+	compared := 0
+	for _, name := range []string{"rehearse", "simulate"} {
+		command, _, _ := cli.Command().Find([]string{name})
+		for _, section := range scenarios {
+			for _, setting := range section.settings {
+				flag := command.Flag(strings.ReplaceAll(setting.field.Tag.Get("yaml"), "_", "-"))
+				value := plainValue.FindStringSubmatch(setting.fallback)
+				if flag == nil || value == nil || !strings.Contains(flag.Usage, "(default ") {
+					continue
+				}
+				compared++
+				if !strings.Contains(flag.Usage, "(default "+value[1]+")") {
+					t.Errorf("weir %s --%s says %q, and the default is %s", name, flag.Name, flag.Usage, value[1])
+				}
+			}
+		}
+	}
+	if compared == 0 {
+		t.Error("no flag was compared")
+	}
 }
 
 // checkDefaults decodes each stated default, as if a file gave it, and compares it with what is in force without it.
