@@ -88,7 +88,8 @@ func startShell(t *testing.T) *shell {
 func (s *shell) run(commands string) string {
 	s.t.Helper()
 	const done = "\n(the block has ended)\n"
-	ports := strings.NewReplacer("8080", testenv.Port(s.site), "9090", testenv.Port(s.admin), "3000", testenv.Port(s.upstream))
+	ports := strings.NewReplacer(
+		"8080", testenv.Port(s.site), "9090", testenv.Port(s.admin), "3000", testenv.Port(s.upstream))
 	before := len(s.Output())
 	printed := func() string { return s.Output()[before:] }
 	if _, err := fmt.Fprintf(s.input, "{\n%s} </dev/null\necho '%s'\n", ports.Replace(commands), done); err != nil {

@@ -75,7 +75,7 @@ type Limit struct {
 	Timezone *time.Location `yaml:"timezone"`
 	// How many of a client's requests may be under way at once, or a number for each plan.
 	InFlight Amounts `yaml:"in_flight"`
-	// A number for each plan. When the upstream is full, requests with a higher one go first. Default: `0`.
+	// A number for each plan. When the upstream is full, requests with a higher one go first. Default: zero for each.
 	Priority map[string]int `yaml:"priority"`
 
 	// What a request spends: a number, or `reply_header` and reserve for a cost that is known afterwards. Default: `1`.

@@ -22,7 +22,6 @@ import (
 	"github.com/weir/weir/internal/room"
 	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/rules"
-	"github.com/weir/weir/internal/web/language"
 	"github.com/weir/weir/internal/yamlfile"
 	"github.com/weir/weir/redisstore"
 )
@@ -31,6 +30,7 @@ import (
 const sparse = `
 routes: {match: /a, upstream: "http://127.0.0.1:3000"}
 protect: true
+exempt: /b
 secret: 8c1f0e7a52d94b36a7e05d1c
 redis: redis://127.0.0.1:6379
 api_keys: {file: keys.csv}

@@ -44,8 +44,9 @@ func (s *source) sections(title string, root, shared reflect.Type) []*section {
 				queue = append(queue, inner)
 			}
 			meaning, fallback, _ := strings.Cut(s.describe(owner, field), " Default: ")
+			fallback = strings.TrimSuffix(fallback, ".")
 			outer.settings = append(outer.settings, setting{
-				path: path, field: field, meaning: meaning, fallback: strings.TrimSuffix(fallback, "."), inner: byType[inner],
+				path: path, field: field, meaning: meaning, fallback: fallback, inner: byType[inner],
 			})
 		}
 	}
