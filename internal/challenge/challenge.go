@@ -1,9 +1,3 @@
-// Package challenge asks for an ALTCHA proof of work, and accepts each one once.
-//
-// The server picks a secret counter and derives one cheap key from it. The client
-// gets half of that key and tries counters until it has the rest. The signature
-// covers the parameters and the whole key, so checking a solution, good or bad,
-// is one HMAC and never a derivation.
 package challenge
 
 import (

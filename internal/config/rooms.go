@@ -73,7 +73,7 @@ type Room struct {
 	// The status of a waiting reply. Default: `503`, or 429 through a CDN.
 	Status int `yaml:"status"`
 	// How often a waiting page looks for a message, or for the end of the line, between its polls. Default: `5s`, and a
-	// second more for each 2,000 people beyond 10,000.
+	// second more for each 2,000 people beyond 10,000; four times as long once that passes a minute.
 	NewsEvery time.Duration `yaml:"news_every"`
 
 	// Gives each account one place, by jwt:CLAIM, api-key, cookie:NAME or header:NAME. A request without it gets no

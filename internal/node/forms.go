@@ -118,7 +118,9 @@ func (n *node) formServices() (form.Services, error) {
 		return form.Services{}, err
 	}
 	submissions := promauto.With(n.metrics).NewCounterVec(prometheus.CounterOpts{
-		Name: "weir_form_submissions_total", Help: "Submissions, by what became of them.",
+		Name: "weir_form_submissions_total",
+		Help: "Submissions: registered, resent, rival, rehearsed, invalid, unsolved, not_open, unverified, unconfirmed, " +
+			"confirmed, code_sent, code_refused, limited, unavailable, failed, opened, corrected, withdrawn or answered.",
 	}, []string{"form", "result"})
 	services := form.Services{
 		Marks:   keyring.NewSigner(ring.Keys("rehearsal marks")),

@@ -63,6 +63,8 @@ func appliedLater(file *config.File) map[string]any {
 		"max_delayed":             rules.DefaultMaxDelayed,
 		"workers":                 file.RunsWorkers(),
 		"server.shutdown_delay":   node.DefaultShutdownDelay,
+		"protect.wait":            protect.DefaultWait,
+		"protect.min":             protect.DefaultMin,
 		"protect.queue":           protect.DefaultQueue,
 		"protect.max":             protect.DefaultMax,
 		"redis.prefix":            weir.Must(file.RedisOptions()).Prefix,

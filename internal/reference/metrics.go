@@ -47,6 +47,10 @@ func directTexts(node ast.Node) (texts []string) {
 		parts = n.Elts
 	case *ast.KeyValueExpr:
 		parts = []ast.Expr{n.Value}
+	case *ast.BinaryExpr: // a long text, in pieces
+		if pieces := slices.Concat(directTexts(n.X), directTexts(n.Y)); len(pieces) == 2 {
+			return []string{pieces[0] + pieces[1]}
+		}
 	case *ast.BasicLit:
 		if n.Kind == token.STRING {
 			text, _ := strconv.Unquote(n.Value) // the parser has accepted it

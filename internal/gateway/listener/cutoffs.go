@@ -32,7 +32,8 @@ type cutoffs struct {
 func newCutoffs(log *slog.Logger) *cutoffs {
 	counts := prometheus.NewCounterVec(prometheus.CounterOpts{
 		Name: "weir_requests_cut_off_total",
-		Help: "Requests ended by a bound: bad_header, body_too_large, body_too_slow, reply_not_read or too_many_streams.",
+		Help: "Requests ended by a bound: bad_header, bad_proxy_header, body_too_large, body_too_slow, " +
+			"reply_not_read or too_many_streams.",
 	}, []string{"reason"})
 	for _, c := range []cutoff{badHeader, badProxyHeader, bodyTooLarge, bodyTooSlow, replyNotRead, noRoomForStream} {
 		counts.WithLabelValues(c.reason)
