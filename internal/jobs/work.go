@@ -112,7 +112,14 @@ func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[step
 	}
 	id := deliveryID(record.Reference, job.ID)
 	if at.Text != nil {
-		return s.sendText(ctx, at, s.message(at, job.Args.Notice, id, record))
+		message := s.message(at, job.Args.Notice, id, record)
+		if job.Args.Notice == registry.NoticeOldPhone {
+			message.To, err = at.flow.FormerPhone(ctx, record)
+			if err != nil {
+				return ending{}, err
+			}
+		}
+		return s.sendText(ctx, at, message)
 	}
 	ctx, cancel := context.WithTimeout(ctx, at.Timeout)
 	defer cancel()
