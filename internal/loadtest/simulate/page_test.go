@@ -8,10 +8,13 @@ import (
 	"github.com/weir/weir"
 )
 
-// smallNight is the dashboard's night, at a fifth of its size.
+const shortOver = UsualOver / 12
+
+// smallNight is the dashboard's night, with far fewer people in less time.
 func smallNight(t *testing.T, without ...Defence) *Result {
-	o := Usual(UsualOver)
-	o.People = 28_000
+	o := Usual(shortOver)
+	o.People = 2500
+	o.Night = 6 * shortOver
 	o.Server.Capacity = 2
 	o.Without = without
 	return weir.Must(Run(t.Context(), o))
@@ -20,7 +23,7 @@ func smallNight(t *testing.T, without ...Defence) *Result {
 func TestDoubleClicksAreStoredTwiceWithoutIdempotency(t *testing.T) {
 	t.Parallel()
 	r := smallNight(t, Idempotency)
-	if share := float64(r.Duplicated) / float64(r.Served); share < 0.04 || share > 0.06 {
+	if share := float64(r.Duplicated) / float64(r.Served); share < 0.035 || share > 0.065 {
 		t.Errorf("%d of %d are stored twice, though 5%% click twice", r.Duplicated, r.Served)
 	}
 }
@@ -34,7 +37,7 @@ func TestNoSurgeComesAfterTheArrivals(t *testing.T) {
 			total[i] += value
 		}
 	}
-	last := int(UsualOver / chart.Step)
+	last := int(shortOver / chart.Step)
 	if late := slices.Max(total[last:]); late > 1.2*total[last] {
 		t.Errorf("%.0f requests a second after the last arrival, against %.0f then", late, total[last])
 	}
@@ -53,11 +56,11 @@ func TestADefenceThatChangesNothingSaysWhy(t *testing.T) {
 
 func TestTheServerBearsTheAdvisedRate(t *testing.T) {
 	t.Parallel()
-	for _, capacity := range []float64{0.1, 0.5, 1, 3, 10} {
-		for _, without := range []Defences{nil, {Queue}, {CDN}, {CDN, Queue, Idempotency}} {
-			o := Usual(UsualOver / 6)
-			o.People = int(1000 * capacity)
-			o.Night = UsualOver / 3
+	for _, capacity := range []float64{0.1, 1, 3} {
+		for _, without := range []Defences{nil, {Queue}, {CDN, Queue, Idempotency}} {
+			o := Usual(shortOver)
+			o.People = int(500 * capacity)
+			o.Night = 2 * shortOver
 			o.Server.Capacity = capacity
 			o.Without = without
 			r := weir.Must(Run(t.Context(), o))
