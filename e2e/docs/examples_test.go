@@ -50,14 +50,20 @@ func TestBundledExample(t *testing.T) {
 func TestLibraryAndMailer(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir()
-	addr := testenv.FreeAddr(t)
 	build := exec.Command("go", "build", "-C", "../../examples", "-o", dir, "./library", "./mailer")
 	if output, err := build.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
-	testenv.Start(t, dir+"/library", "-listen", addr, "-redis", testenv.StartRedis(t).URL()).AwaitPort(t, addr)
-	if got, _ := admitted(t, "http://"+addr, http.Header{}); got != 10 {
-		t.Errorf("%d passed", got)
+	redis, passed := testenv.StartRedis(t), 0
+	for range 4 {
+		addr := testenv.FreeAddr(t)
+		testenv.Start(t, dir+"/library", "-listen", addr, "-redis", redis.Addr).AwaitPort(t, addr)
+		count, _ := admitted(t, "http://"+addr+"/count", http.Header{"X-Customer": {"small"}})
+		passed += count
+	}
+	// The instances share 100 words. Each request reserves ten, and then pays for two.
+	if passed != 46 {
+		t.Errorf("%d passed", passed)
 	}
 	output, err := exec.Command(dir+"/mailer", "-count", "3").Output()
 	if err != nil || !strings.HasSuffix(string(output), "3 sent, 0 left\n") {

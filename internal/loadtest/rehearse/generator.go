@@ -52,9 +52,9 @@ type generator struct {
 	codes   Codes
 	stages  stageTimes
 	stopped bool
-	// waiting holds at most two jobs for each person. Those with a solution go
-	// first, or a generator that is behind would come to hold one for everybody.
-	solved, waiting []job
+	// The queues hold at most two jobs for each person. Those with a solution go first, or a generator that is
+	// behind would come to hold one for everybody. New phones come last, or those in a line would miss their turns.
+	solved, waiting, newPhones []job
 	// idle is a stack, so that a light load keeps to a few warm connections.
 	idle    []chan job
 	lag     *hdrhistogram.Histogram
@@ -156,6 +156,9 @@ func (g *generator) dispatch(j job) {
 	case j.solution != "":
 		g.figures.FoundPoolFull++
 		g.solved = append(g.solved, j)
+	case g.phones != nil && j.Step == crowd.Page && j.ticket == "":
+		g.figures.FoundPoolFull++
+		g.newPhones = append(g.newPhones, j)
 	default:
 		g.figures.FoundPoolFull++
 		g.waiting = append(g.waiting, j)
@@ -173,6 +176,9 @@ func (g *generator) work(j job) {
 	for {
 		began := time.Since(g.start)
 		result := outcome{Reply: crowd.Reply{Verdict: crowd.Late}}
+		if g.phones != nil {
+			j.Deadline += began - j.At // a real phone waits for no other, so the site gets all of its patience
+		}
 		asked := j.Request
 		switch {
 		case began >= j.Deadline:
@@ -185,7 +191,7 @@ func (g *generator) work(j job) {
 		if g.ctx.Err() != nil {
 			return
 		}
-		if result.Verdict == crowd.Late && began > (j.At+j.Deadline)/2 {
+		if result.Verdict == crowd.Late && g.phones == nil && began > (j.At+j.Deadline)/2 {
 			result.Cause = heldCause
 		}
 		g.settle(&j, &result, began, inbox)
@@ -262,7 +268,7 @@ func (g *generator) settle(j *job, result *outcome, began time.Duration, inbox c
 	} else {
 		g.tellCrowd(j, result, began)
 	}
-	for _, queue := range [...]*[]job{&g.solved, &g.waiting} {
+	for _, queue := range [...]*[]job{&g.solved, &g.waiting, &g.newPhones} {
 		if jobs := *queue; len(jobs) > 0 {
 			inbox <- jobs[0]
 			jobs[0] = job{}

@@ -13,7 +13,7 @@ import (
 func assumptions(o *Options, on Defences) []string {
 	s := o.Server
 	lines := append(o.Assumptions(o.journey(on)),
-		fmt.Sprintf("The server does %s plain requests a second on %s workers, "+
+		fmt.Sprintf("The server does %s plain requests a second (%s at once), "+
 			"keeps %s waiting and refuses the rest. It finishes requests whose senders have left.",
 			report.Number(s.Capacity), report.Count(s.Workers), report.Count(s.Backlog)),
 		fmt.Sprintf("With its backlog full it is %g times slower, "+
