@@ -116,6 +116,8 @@ func (c *controller) beginRound(now time.Duration, rest *flight) {
 	switch {
 	case c.probe.rounds > 0:
 		c.begin(now, probing)
+	case c.cuts > 0:
+		c.begin(now, cutting)
 	case c.isSearching() && c.last.waited > 0:
 		c.begin(now, hasty)
 	default:
@@ -166,6 +168,9 @@ func (c *controller) judge(r reading) {
 	}
 	c.last = r
 }
+
+// Above flatGain, latency is taken not to have moved with concurrency.
+const flatGain = 0.85
 
 // gain is the share of a change in concurrency that became a change in throughput: 1 while the
 // upstream has room, 0 once it is full, and less if it thrashes.

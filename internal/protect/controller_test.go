@@ -11,7 +11,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with")
+var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with; more than one also runs every model in full")
+
+func isThorough() bool { return *seeds > 1 }
+
+// isChosen keeps a default run short: it takes every third model, and each test has its own turn.
+func isChosen(index, turn int) bool { return isThorough() || index%3 == turn%3 }
 
 const (
 	ms     = time.Millisecond
@@ -64,9 +69,12 @@ func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
 	}
 }
 
-func eachModel(t *testing.T, nodes int, test func(t *testing.T, m model, w *world, size *int)) {
+func eachModel(t *testing.T, nodes, turn int, test func(t *testing.T, m model, w *world, size *int)) {
 	t.Helper()
-	for _, m := range models {
+	for i, m := range models {
+		if !isChosen(i, turn) {
+			continue
+		}
 		t.Run(m.name, func(t *testing.T) {
 			eachSeed(t, func(t *testing.T, seed uint64) {
 				o, size := m.build()
@@ -114,7 +122,7 @@ func wantFewRefused(t *testing.T, got tally) {
 }
 
 func TestTenTimesTheCapacityFromTheFirstRequest(t *testing.T) {
-	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, 0, func(t *testing.T, m model, w *world, _ *int) {
 		w.open(stream{perSecond: 10 * m.best})
 		w.measure(10 * second)
 		wantHeld(t, w, 16*second, 0.9, m.best)
@@ -122,7 +130,7 @@ func TestTenTimesTheCapacityFromTheFirstRequest(t *testing.T) {
 }
 
 func TestCapacityHalvesAndReturns(t *testing.T) {
-	eachModel(t, 1, func(t *testing.T, m model, w *world, size *int) {
+	eachModel(t, 1, 1, func(t *testing.T, m model, w *world, size *int) {
 		w.open(stream{perSecond: 1.5 * m.best})
 		w.measure(20 * second)
 		*size /= 2
@@ -142,7 +150,7 @@ func slowed(load workload, factor float64) workload {
 }
 
 func TestEveryRequestSlowsAndRecovers(t *testing.T) {
-	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, 0, func(t *testing.T, m model, w *world, _ *int) {
 		w.patience = 5 * second
 		w.open(stream{perSecond: 1.5 * m.best})
 		w.measure(20 * second)
@@ -156,7 +164,7 @@ func TestEveryRequestSlowsAndRecovers(t *testing.T) {
 }
 
 func TestAFloodDelaysOnlyTheFlooder(t *testing.T) {
-	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, 2, func(t *testing.T, m model, w *world, _ *int) {
 		w.patience = 2 * second
 		w.open(stream{name: "flood", perSecond: 3 * m.best, clients: 1})
 		w.open(stream{name: "light", perSecond: m.best / 2, clients: 100})
@@ -183,7 +191,7 @@ func burst(w *world, best float64) {
 }
 
 func TestBurstsAtHalfTheCapacityAreServed(t *testing.T) {
-	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, 1, func(t *testing.T, m model, w *world, _ *int) {
 		burst(w, m.best)
 		wantFewRefused(t, w.measure(40*second))
 	})
@@ -192,7 +200,7 @@ func TestBurstsAtHalfTheCapacityAreServed(t *testing.T) {
 func TestSeveralNodesConverge(t *testing.T) {
 	for _, nodes := range []int{2, 4} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
-			eachModel(t, nodes, func(t *testing.T, m model, w *world, size *int) {
+			eachModel(t, nodes, nodes, func(t *testing.T, m model, w *world, size *int) {
 				if *size < 2*nodes {
 					return // each node sends at least one request, and now and then tries two
 				}
@@ -204,12 +212,16 @@ func TestSeveralNodesConverge(t *testing.T) {
 	}
 }
 
-func TestTwoThousandAtOnce(t *testing.T) {
+func TestAVeryLargePool(t *testing.T) {
+	size := 500.0
+	if isThorough() {
+		size = 2000
+	}
 	eachSeed(t, func(t *testing.T, seed uint64) {
-		w := newWorld(seed, 1, &pool{workers: 2000, drag: 0.0002}, noisy(500*ms, 0.3))
-		w.open(stream{perSecond: 6000})
+		w := newWorld(seed, 1, &pool{workers: int(size), drag: 0.4 / size}, noisy(500*ms, 0.3))
+		w.open(stream{perSecond: 3 * size})
 		w.measure(12 * second)
-		wantHeld(t, w, 15*second, 0.9, 4000)
+		wantHeld(t, w, 15*second, 0.9, 2*size)
 	})
 }
 
@@ -269,7 +281,10 @@ func TestTheBaselineDoesNotDriftInALongOverload(t *testing.T) {
 			eachSeed(t, func(t *testing.T, seed uint64) {
 				w := newWorld(seed, nodes, &pool{workers: 12}, noisy(200*ms, 0.2))
 				w.open(stream{perSecond: 90})
-				w.measure(20 * time.Minute)
+				w.measure(5 * time.Minute)
+				if isThorough() {
+					w.measure(15 * time.Minute)
+				}
 				wantHeld(t, w, time.Minute, 0.9, 60)
 			})
 		})
@@ -400,7 +415,7 @@ func TestASingleCore(t *testing.T) {
 }
 
 func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
-	eachModel(t, 3, func(t *testing.T, m model, w *world, size *int) {
+	eachModel(t, 3, 1, func(t *testing.T, m model, w *world, size *int) {
 		if *size < 12 {
 			return // with two or three slots for each node, one more on each is too coarse a step
 		}
@@ -412,15 +427,35 @@ func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
 	})
 }
 
+// statements take from 30 to 90 ms.
+func statements(r *rand.Rand) (string, time.Duration) { return "/", scaled(30*ms, 1+2*r.Float64()) }
+
 // The first baseline is measured under load here, and the readings that follow the first cut are rough.
 func TestASmallPoolIsFoundWithinSecondsOfAnOverloadedStart(t *testing.T) {
-	for seed := range uint64(12) {
-		w := newWorld(seed, 1, &pool{workers: 4}, func(r *rand.Rand) (string, time.Duration) {
-			return "/", scaled(30*ms, 1+2*r.Float64())
-		})
+	for seed := range 3 * *seeds {
+		w := newWorld(seed, 1, &pool{workers: 4}, statements)
 		w.patience = 2 * second
 		w.open(stream{perSecond: 640})
 		w.measure(8 * second)
 		wantHeld(t, w, 12*second, 0.9, 66.6)
+	}
+}
+
+// Few replies come from a small pool, so single runs vary, and each round at too low a limit is long.
+func TestASmallPoolThatSlowsIsKeptBusy(t *testing.T) {
+	const runs, workers = 20, 4
+	busy := 0.0
+	for seed := range uint64(runs) {
+		w := newWorld(seed, 1, &pool{workers: workers}, statements)
+		w.patience = 2 * second
+		w.open(stream{perSecond: 2 * workers / 0.06})
+		w.measure(8 * second)
+		w.workload = slowed(statements, 2)
+		w.measure(5 * second)
+		got := w.measure(5 * second)
+		busy += got.work.Seconds() / got.seconds / workers / runs
+	}
+	if busy < 0.93 {
+		t.Errorf("from 5 to 10 s after, the pool did %.1f%% of its best", 100*busy)
 	}
 }

@@ -42,13 +42,16 @@ func (c *controller) cutsAreFutile(r reading) bool {
 	}
 	// Noise can hide the effect of one cut, but less so that of several.
 	isNoisy := r.noise > probeError
-	return stayedSlow(c.last, r) || isNoisy && stayedSlow(c.firstCut, r) || c.limit == c.least && r.isOver()
+	return stayedSlow(c.last, r) || isNoisy && stayedSlow(c.firstCut, r) || c.limit == c.least
 }
 
 // acceptSlowness raises the baseline and undoes the cuts. It returns the reading by the new baseline.
 func (c *controller) acceptSlowness(r reading) reading {
 	// A reading near the ceiling may be another node's doing, so it moves the baseline only a little.
 	left := min(max(ceiling*tolerated/r.inflation, 1), tolerated)
+	if c.isSlownessProven(r) {
+		left = min(left, atEase) // any more would be taken for load, and cut again
+	}
 	c.rescale(r.ratio / left)
 	c.excused = max(c.excused, 1) * r.ratio / left
 	c.probeTook /= 2
@@ -60,6 +63,13 @@ func (c *controller) acceptSlowness(r reading) reading {
 		c.step = fullStep // slower requests need more slots for the same traffic
 	}
 	return r
+}
+
+// isSlownessProven reports whether the cuts left no doubt: latency did not move at all, or is still over the
+// ceiling when other nodes would have cut too. It holds only once between probes, so that errors cannot add up.
+func (c *controller) isSlownessProven(r reading) bool {
+	share, _ := gain(c.last, r)
+	return c.excused <= 1 && (share > flatGain || c.cuts > 1 && r.inflation > ceiling)
 }
 
 // stayedSlow reports whether latency stayed level. If it rose, the trouble is still building, as when

@@ -72,6 +72,8 @@ const (
 	hasty
 	// probing means that the upstream should be at ease, although requests wait.
 	probing
+	// cutting follows a cut, which costs throughput for as long as the round lasts if it was futile.
+	cutting
 )
 
 func (m *meter) begin(now time.Duration, mode mode) {
@@ -171,6 +173,8 @@ func (m *meter) isPrecise(now time.Duration, r reading) bool {
 		return false
 	case m.mode == hasty || r.inflation > ceiling*(1+3*r.noise):
 		return r.noise <= roughError
+	case m.mode == cutting:
+		return r.noise <= probeError && isLong
 	case m.mode == probing:
 		return r.noise <= probeError && (isLong || r.inflation < 0.7) && !missesSlowOnes
 	}

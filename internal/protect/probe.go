@@ -70,7 +70,7 @@ func (c *controller) judgeProbe(r reading) {
 		return
 	}
 	share, _ := gain(p.previous, r)
-	isFlat := share > 0.85
+	isFlat := share > flatGain
 	// A doubtful baseline may match this round only because it was measured under the same load.
 	wasTooHigh := r.inflation < min(0.87, 1-2*r.noise) || c.doubtful
 	isStillFalling := share < 0.35+r.noise || c.doubtful && r.inflation < 0.8 && share < 0.55
