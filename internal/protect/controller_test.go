@@ -11,9 +11,12 @@ import (
 	"pgregory.net/rapid"
 )
 
-var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with; more than one also runs every model in full")
+var (
+	seeds    = flag.Uint64("seeds", 1, "how many seeds each model runs with")
+	thorough = flag.Bool("all", false, "run every model in full, which is slow under the race detector")
+)
 
-func isThorough() bool { return *seeds > 1 }
+func isThorough() bool { return *thorough }
 
 // isChosen keeps a default run short: it takes every third model, and each test has its own turn.
 func isChosen(index, turn int) bool { return isThorough() || index%3 == turn%3 }
