@@ -209,6 +209,11 @@ func TestSeveralNodesConverge(t *testing.T) {
 				}
 				w.open(stream{perSecond: 1.5 * m.best})
 				w.measure(40 * second)
+				if *size == 2*nodes {
+					// One slot more on each node is half as much again, so p99 can pass its target.
+					wantServed(t, w, 20*second, 0.85, m.best)
+					return
+				}
 				wantHeld(t, w, 20*second, 0.85, m.best)
 			})
 		})
