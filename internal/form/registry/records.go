@@ -158,10 +158,6 @@ func (r *Register) Disputed(ctx context.Context, claim Record) ([]Record, error)
 	return r.opponents(ctx, r.store.db.Reader, claim)
 }
 
-func (r *Register) holder(ctx context.Context, db database.Querier, subject string) (Record, error) {
-	return first(r.records(ctx, db, `subject = $2 AND rival = ''`, subject))
-}
-
 // Person returns up to most rows with a canonical unique answer, the registration first.
 func (r *Register) Person(ctx context.Context, unique string, most int) ([]Record, error) {
 	const rows = `subject = $2 ORDER BY rival <> '', ` + unconfirmed + `, id LIMIT $3`
