@@ -40,7 +40,9 @@ func TestARoomsPageLeadsToTheReceiptsOfItsForm(t *testing.T) {
 	t.Parallel()
 	w := e2e.StartWeir(t, unguarded+"rooms: [{name: night, admit: 0}]")
 	const receipts = "/_weir/forms/housing/?lang=fr"
-	visit := func(path string) e2e.Reply { return e2e.Get(w.URL+path, "Accept", "text/html", "Accept-Language", "fr") }
+	visit := func(path string) e2e.Reply {
+		return e2e.Get(w.URL+path, "Accept", "text/html", "Accept-Language", "fr")
+	}
 	visit("/apply?from=sms").Want(t, http.StatusServiceUnavailable, receipts)
 	if strings.Contains(visit("/news").Text, receipts) {
 		t.Error("a page without a form links to receipts")

@@ -174,7 +174,7 @@ func TestStreamsThatAShutdownCutsAreCounted(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		defer socket.CloseNow()
+		defer func() { _ = socket.CloseNow() }()
 		request := weir.Must(http.NewRequest(http.MethodGet, w.URL+"/events", nil))
 		request.Header = header
 		defer weir.Must(http.DefaultClient.Do(request)).Body.Close()

@@ -50,7 +50,8 @@ func TestAnOperatorSteersTheRoom(t *testing.T) {
 		a.Restart(t)
 		a.reload()
 		newcomer := a.visitor()
-		if newcomer.awaitState("sold_out"); newcomer.token != "" {
+		newcomer.awaitState("sold_out")
+		if newcomer.token != "" {
 			t.Error("a ticket was given")
 		}
 		first.expectIn("POST", "/pay")
