@@ -3,6 +3,7 @@ package listener
 import (
 	"io"
 	"net/http"
+	"slices"
 	"testing"
 
 	"github.com/weir/weir/internal/testenv"
@@ -41,6 +42,9 @@ func TestQuietStreamsNeverLockOutNewcomers(t *testing.T) {
 			streams = append(streams, s.dial(t, get(path)))
 			streams[i].expectLine()
 		}
+		// A write that has yet to return counts as waiting for the client, and would make way first.
+		isWriting := func(c *connection) bool { return c.waitingSince() != never }
+		testenv.Eventually(t, "all are quiet", func() bool { return !slices.ContainsFunc(s.connections.all(), isWriting) })
 		testenv.Eventually(t, "a newcomer is served beside "+path, func() bool {
 			return s.dial(t, get("/")).next().body == "http / "
 		})
