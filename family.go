@@ -61,7 +61,12 @@ func (f *family) dropRetired() {
 // onlyCopy the state stays where it is, and h becomes a scratch cell. fetch returns
 // false, and changes nothing, if it would have to wait for a lock.
 func (h *heldKey) fetch(c *Check, onlyCopy bool) bool {
-	for _, other := range h.table.family.members() {
+	members := h.table.family.members()
+	// Among three tables, a move could carry the state past someone who is searching for it.
+	if len(members) > 2 && h.isHeldElsewhere(c.Key, members) {
+		return false
+	}
+	for _, other := range members {
 		if other == h.table {
 			continue
 		}
@@ -84,6 +89,21 @@ func (h *heldKey) fetch(c *Check, onlyCopy bool) bool {
 		h.state.mark = 0
 	}
 	return true
+}
+
+// isHeldElsewhere reports whether the key's cell is locked in another of the tables.
+func (h *heldKey) isHeldElsewhere(key string, tables []*table) bool {
+	for _, other := range tables {
+		theirs := heldKey{table: other, cell: other.find(other.tag(key))}
+		if other == h.table || theirs.block == nil {
+			continue
+		}
+		if !theirs.tryLock(&theirs.state) {
+			return true
+		}
+		theirs.unlock(&theirs.state)
+	}
+	return false
 }
 
 func (h *heldKey) takeOver(source *heldKey, op Op, onlyCopy bool) {
