@@ -185,7 +185,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	// A small night, as the race detector makes it many times slower.
 	for name, tab := range map[string]*browser.Tab{"laptop": laptop, "phone": phone} {
 		const numbers = `document.querySelector("input[name=room]").form.querySelectorAll("input[type=number]")`
-		tab.Eval(`[20000, 2].forEach((value, i) => (` + numbers + `[i].value = value))`)
+		tab.Eval(`[1500, 2].forEach((value, i) => (` + numbers + `[i].value = value))`)
 		show(tab, "simulator", "Assumptions")
 		defended := tab.Text("p[role=status].lead")
 		tab.Screenshot("dashboard-simulator-" + name)
