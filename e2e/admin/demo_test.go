@@ -187,12 +187,11 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 		const numbers = `document.querySelector("input[name=room]").form.querySelectorAll("input[type=number]")`
 		tab.Eval(`[1500, 2].forEach((value, i) => (` + numbers + `[i].value = value))`)
 		show(tab, "simulator", "Assumptions")
-		defended := tab.Text("p[role=status].lead")
+		tab.AwaitText("Defences: cdn, queue, idempotency, room, limits")
 		tab.Screenshot("dashboard-simulator-" + name)
 		tab.Audit()
 		tab.Click("input[name=room]")
-		const lead = `document.querySelector("p[role=status].lead").innerText`
-		tab.Await(fmt.Sprintf(`![%q, "Simulating the night…"].includes(%s)`, defended, lead))
+		tab.AwaitText("Defences: cdn, queue, idempotency, limits")
 	}
 }
 
