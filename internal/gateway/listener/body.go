@@ -82,9 +82,9 @@ func (b *guardedBody) Read(p []byte) (int, error) {
 	}
 	start := sinceStart()
 	// A client that sends a byte now and then has been stalling all along.
-	b.conn.stall(start - int64(b.timeout-b.allowance))
+	b.conn.beginBodyRead(start - int64(b.timeout-b.allowance))
 	n, err := b.readInTime(p)
-	b.conn.resume()
+	b.conn.endBodyRead()
 	waited := time.Duration(sinceStart() - start)
 	earned := time.Duration(n) * timePerBodyByte
 	b.allowance = min(b.allowance-waited+earned, b.timeout)

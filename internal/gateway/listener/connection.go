@@ -39,8 +39,13 @@ const (
 	phaseShutDown
 )
 
-// replyPause is how long a reply must send nothing to count as a quiet stream.
-const replyPause = time.Second
+const (
+	// replyPause is how long a reply must send nothing to count as a quiet stream.
+	replyPause = time.Second
+	// slowWrite is how long a write must last to count as waiting for the client. Until then it may only be waiting
+	// for an acknowledgement, or for the processor, and the client may even have its bytes.
+	slowWrite = time.Second
+)
 
 // A closing connection waits lingerPause for more of an unwanted body, and lingerTime in all.
 const (
@@ -67,9 +72,10 @@ type connection struct {
 	phase        atomic.Int32
 	streams      atomic.Int32
 	longReplies  atomic.Int32 // streams whose replies have been flushed, or have outgrown net/http's buffer
+	bodyReads    atomic.Int32
+	writes       atomic.Int32
 	idleSince    atomic.Int64 // never while a request is under way
-	stalls       atomic.Int32 // bodies being read and writes being made
-	stalledSince atomic.Int64
+	stalledSince atomic.Int64 // when the latest read of a body, or write, began to wait
 	// movedAt is when bytes were last sent, or received in a tunnel. It is 0 from a request until its reply begins.
 	movedAt atomic.Int64
 	// awaited means that a shutdown is waiting for the requests that are under way.
@@ -94,21 +100,30 @@ type polledSocket struct {
 }
 
 // waitingSince is never for a connection whose client is waiting for us.
-func (c *connection) waitingSince() int64 {
-	since := c.idleSince.Load()
+func (c *connection) waitingSince(now int64) int64 {
+	if since := c.idleSince.Load(); since != never {
+		return since
+	}
 	// net/http itself reads what a handler leaves of a body, under the body's deadline.
 	discarding := c.reading.Load() && c.hasReadDeadline.Load()
-	if since == never && (discarding || c.stalls.Load() > 0) {
-		return c.stalledSince.Load()
+	isReading := discarding || c.bodyReads.Load() > 0
+	isWriting := c.writes.Load() > 0
+	since := c.stalledSince.Load()
+	if isReading || (isWriting && now-since > int64(slowWrite)) {
+		return since
 	}
-	return since
+	return never
 }
 
-// streamQuietSince is when a tunnel or a paused reply, such as an event stream, last moved. Otherwise it is never.
+// streamQuietSince is when a tunnel, a reply that is being written, or a paused one such as an event stream, last
+// moved. Otherwise it is never.
 func (c *connection) streamQuietSince(now int64) int64 {
 	moved := c.movedAt.Load()
 	if c.phase.Load() == phaseTunnel {
 		return moved
+	}
+	if c.writes.Load() > 0 {
+		return c.stalledSince.Load()
 	}
 	// HTTP/2 also sends frames that are no part of a reply.
 	isReplying := c.idleSince.Load() == never && moved != 0 && (c.streams.Load() == 0 || c.longReplies.Load() > 0)
@@ -156,12 +171,19 @@ func (c *connection) peek() peeked {
 	return found
 }
 
-func (c *connection) stall(since int64) {
+func (c *connection) beginBodyRead(since int64) {
 	c.stalledSince.Store(since)
-	c.stalls.Add(1)
+	c.bodyReads.Add(1)
 }
 
-func (c *connection) resume() { c.stalls.Add(-1) }
+func (c *connection) endBodyRead() { c.bodyReads.Add(-1) }
+
+func (c *connection) beginWrite(now int64) {
+	c.stalledSince.Store(now)
+	c.writes.Add(1)
+}
+
+func (c *connection) endWrite() { c.writes.Add(-1) }
 
 // Read returns syscall.EAGAIN from a polled socket that has nothing. crypto/tls can carry on after that.
 func (c *connection) Read(p []byte) (int, error) {
@@ -206,8 +228,8 @@ func (c *connection) send(p []byte) (int, error) {
 		return sent, nil
 	}
 	c.extendWriteDeadline(now)
-	c.stall(now)
-	defer c.resume()
+	c.beginWrite(now)
+	defer c.endWrite()
 	n, err := c.Conn.Write(p[sent:])
 	if err != nil && errors.Is(err, os.ErrDeadlineExceeded) && c.ownDeadlineAt.Load() != never {
 		c.owner.cutoffs.note(replyNotRead)

@@ -100,8 +100,8 @@ func (w *waiter) keepLonger(c *connection, since int64) {
 }
 
 // longestWaiting chooses from a sample of the connections, ignoring those with too few streams. It returns nil if
-// all are at work. WebSockets and event streams are quiet by nature, so they are spared unless they are most of the
-// sample, or there is no other choice. The caller holds the lock.
+// all are at work. WebSockets and event streams are quiet by nature, and any reply is in the middle of a write now
+// and then. These are spared unless they are most of the sample, or there is no other choice. The caller holds the lock.
 func (l *connections) longestWaiting(sample int, streams int32) (longest *connection, since int64) {
 	forClient, quietStream := waiter{since: never}, waiter{since: never}
 	now := sinceStart()
@@ -109,7 +109,7 @@ func (l *connections) longestWaiting(sample int, streams int32) (longest *connec
 	for c := range l.open {
 		if c.streams.Load() >= streams {
 			compared++
-			forClient.keepLonger(c, c.waitingSince())
+			forClient.keepLonger(c, c.waitingSince(now))
 			if quiet := c.streamQuietSince(now); quiet != never {
 				quietStreams++
 				quietStream.keepLonger(c, quiet)
@@ -155,7 +155,7 @@ func (l *connections) shed() {
 	open := l.all()
 	now := sinceStart()
 	for _, c := range open {
-		if since := min(c.waitingSince(), c.streamQuietSince(now)); since != never {
+		if since := min(c.waitingSince(now), c.streamQuietSince(now)); since != never {
 			waiters = append(waiters, waiter{c, since})
 		}
 	}

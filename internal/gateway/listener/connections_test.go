@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/weir/weir/internal/testenv"
 )
@@ -42,8 +43,8 @@ func TestQuietStreamsNeverLockOutNewcomers(t *testing.T) {
 			streams = append(streams, s.dial(t, get(path)))
 			streams[i].expectLine()
 		}
-		// A write that has yet to return counts as waiting for the client, and would make way first.
-		isWriting := func(c *connection) bool { return c.waitingSince() != never }
+		// An event stream whose write has yet to return would make way before the others count as quiet.
+		isWriting := func(c *connection) bool { return c.writes.Load() > 0 }
 		testenv.Eventually(t, "all are quiet", func() bool { return !slices.ContainsFunc(s.connections.all(), isWriting) })
 		testenv.Eventually(t, "a newcomer is served beside "+path, func() bool {
 			return s.dial(t, get("/")).next().body == "http / "
@@ -62,4 +63,24 @@ func TestAFewTunnelsOutlastAFloodOfConnections(t *testing.T) {
 	s.awaitMetric(t, "weir_connections_evicted_total", "", 9)
 	tunnel.send("still here\n")
 	tunnel.expectLine()
+}
+
+func TestOnlyASlowWriteMakesWayBeforeAnIdleConnection(t *testing.T) {
+	for _, phase := range []int32{phaseTunnel, phaseHTTP, phaseFront} {
+		for writingFor, makesWay := range map[time.Duration]bool{0: false, 2 * slowWrite: true} {
+			writer, idle := &connection{}, &connection{}
+			writer.phase.Store(phase)
+			writer.beginRequest()
+			writer.beginWrite(sinceStart() - int64(writingFor))
+			idle.endRequest()
+			l := &connections{open: map[*connection]struct{}{writer: {}, idle: {}}}
+			if chosen, _ := l.longestWaiting(evictionSample, 0); (chosen == writer) != makesWay {
+				t.Errorf("phase %d, writing for %v: making way is not %v", phase, writingFor, makesWay)
+			}
+			delete(l.open, idle)
+			if chosen, _ := l.longestWaiting(evictionSample, 0); chosen != writer {
+				t.Errorf("phase %d, writing for %v: it locks newcomers out", phase, writingFor)
+			}
+		}
+	}
 }

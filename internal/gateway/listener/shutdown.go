@@ -93,7 +93,7 @@ func (c *connection) isLively() bool {
 
 func (c *connection) expectsNothing(phase int32) bool {
 	switch {
-	case phase == phaseFront || c.getsGoAway.Load() || c.stalls.Load() > 0:
+	case phase == phaseFront || c.getsGoAway.Load() || c.bodyReads.Load() > 0 || c.writes.Load() > 0:
 		return false
 	case phase == phaseQuiet || c.reachedHandler.Load():
 		return c.isIdleFor(idleGrace) && c.peek() != peekedBytes

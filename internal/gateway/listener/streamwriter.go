@@ -36,15 +36,15 @@ func (w *streamWriter) watch() (stop func()) {
 		w.isLong = true
 		w.conn.longReplies.Add(1)
 	}
-	w.conn.stall(sinceStart())
+	w.conn.beginWrite(sinceStart())
 	if w.timeout == 0 {
-		return w.conn.resume
+		return w.conn.endWrite
 	}
 	control := http.NewResponseController(w.ResponseWriter)
 	deadline := time.Now().Add(w.timeout)
 	_ = control.SetWriteDeadline(deadline)
 	return func() {
-		w.conn.resume()
+		w.conn.endWrite()
 		_ = control.SetWriteDeadline(time.Time{})
 		if time.Now().After(deadline) {
 			w.conn.owner.cutoffs.note(replyNotRead)
