@@ -7,13 +7,11 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
 	"github.com/weir/weir/e2e/faults"
-	"github.com/weir/weir/internal/loadtest/report"
 	"github.com/weir/weir/internal/testenv"
 )
 
@@ -27,7 +25,6 @@ func main() {
 	flag.DurationVar(&plan.Over, "over", 85*time.Second, "the span of their arrivals")
 	flag.DurationVar(&plan.Outage, "outage", 3*time.Second, "how long each fault lasts")
 	flag.DurationVar(&plan.Calm, "calm", time.Second, "the time between faults")
-	flag.DurationVar(&plan.Link, "link", 0, "give people phones, whose round trips take this long")
 	flag.Parse()
 	rig.Main(func(r *rig.Run) {
 		if !testenv.CanMount() {
@@ -38,9 +35,7 @@ func main() {
 			start = faults.OneNode
 		}
 		site := start(r, plan)
-		found := site.Run(slices.DeleteFunc(site.Faults, func(f faults.Fault) bool {
-			return !strings.Contains(f.Name, *only)
-		})...)
+		found := site.Run(site.Named(*only)...)
 		if *logs {
 			fmt.Fprint(os.Stderr, site.Logs())
 		}
@@ -52,12 +47,7 @@ func main() {
 }
 
 func show(found faults.Report) {
-	seconds := func(span time.Duration) string { return fmt.Sprintf("%.1f s", span.Seconds()) }
-	rig.Header("fault", "struck at", "people present", "serving after", "steps after")
-	for _, recovery := range found.Recoveries {
-		rig.Row(recovery.Fault, seconds(recovery.At), report.Count(recovery.Present), seconds(recovery.Serving),
-			seconds(recovery.Working))
-	}
+	rig.ShowRecoveries(found.Recoveries)
 	fmt.Printf("\n%s\naudit %+v\nplaces %+v\nsteps %+v\nerrors %+v\nfairness %.3f, generator behind: %v\n",
 		found.Document().Headline, found.Audit, found.Places, found.Steps, found.Causes, found.Fairness,
 		found.Generator.Behind)

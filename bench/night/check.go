@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
+	"github.com/weir/weir/e2e/faults"
 	"github.com/weir/weir/internal/loadtest/rehearse"
 	"github.com/weir/weir/internal/loadtest/report"
 )
@@ -21,16 +22,13 @@ func (s *site) describeCosts(result *rehearse.Result) {
 	used := time.Duration(own.Utime.Nano() + own.Stime.Nano())
 	costs.Row("the generator, gateway and registry", used, rig.PeakMegabytes(os.Getpid()))
 	costs.Site(s.nodes, s.fleet)
-	if s.endedCPU > 0 {
-		costs.Row("Weir before the restart", s.endedCPU, s.endedMegabytes)
-	}
 }
 
-func (s *site) check(r *rig.Run, result *rehearse.Result) {
+func (s *site) check(r *rig.Run, result *rehearse.Result) *rig.Checks {
 	var accepted, verified int
 	r.Check(s.db.Reader.QueryRow(`SELECT count(*) FILTER (WHERE status = 'accepted'),
 		count(*) FILTER (WHERE CAST(answers AS text) LIKE '%"_verified"%')
-		FROM weir_registrations`).Scan(&accepted, &verified))
+		FROM `+faults.CrowdsRows).Scan(&accepted, &verified))
 	checks := rig.NewChecks()
 	checks.Add("everyone holds a reference within "+report.Span(*within),
 		result.Served == *people && result.Seconds <= within.Seconds(),
@@ -45,7 +43,7 @@ func (s *site) check(r *rig.Run, result *rehearse.Result) {
 	for i, node := range s.nodes {
 		peak := rig.PeakMegabytes(node.PID())
 		checks.Add(fmt.Sprintf("Weir %d is running, and stayed under %d MB", i+1, mostMegabytes),
-			peak > 0 && max(peak, s.endedMegabytes) < mostMegabytes, fmt.Sprintf("%.0f MB", peak))
+			peak > 0 && peak < mostMegabytes, fmt.Sprintf("%.0f MB", peak))
 	}
-	checks.Require(r)
+	return checks
 }

@@ -1,5 +1,6 @@
 // Command night sends a crowd of phones through everything that Weir has for a registration: HTTPS, a limit, a room,
-// the challenge, the form of examples/housing, SMS codes and a webhook. It fails unless every check holds.
+// the challenge, the form of examples/housing, SMS codes and a webhook. With -faults, each part of the site is
+// broken in turn meanwhile. It fails unless every check holds.
 package main
 
 import (
@@ -8,14 +9,12 @@ import (
 	"fmt"
 	"log"
 	"os"
-	"syscall"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
-	"github.com/weir/weir/e2e"
+	"github.com/weir/weir/e2e/faults"
 	"github.com/weir/weir/internal/loadtest/crowd"
 	"github.com/weir/weir/internal/loadtest/rehearse"
-	"github.com/weir/weir/internal/testenv"
 )
 
 var (
@@ -28,7 +27,7 @@ var (
 	admit    = flag.Int("admit", 600, "people let in a second")
 	smsRate  = flag.Int("sms", 1000, "messages that the gateway takes a second")
 	link     = flag.Duration("link", 0, "added to each round trip of a phone")
-	restart  = flag.Duration("restart", 0, "replace each node's process at this time")
+	broken   = flag.Bool("faults", false, "strike with each of e2e/faults, which include restarts")
 	logs     = flag.Bool("logs", false, "print Weir's logs afterwards")
 	profile  = flag.String("profile", "", "write the generator's CPU profile to this file")
 )
@@ -36,11 +35,12 @@ var (
 func main() {
 	flag.Parse()
 	rig.Main(func(r *rig.Run) {
+		if *broken {
+			runWithFaults(r)
+			return
+		}
 		s := startSite(r)
 		o := s.crowd()
-		if *restart > 0 {
-			time.AfterFunc(*restart, func() { s.restartInTurn(r) })
-		}
 		stopProfile := r.ProfileCPU(*profile)
 		result, err := rehearse.Run(context.Background(), o)
 		stopProfile()
@@ -52,28 +52,20 @@ func main() {
 			}
 		}
 		s.describeCosts(result)
-		s.check(r, result)
+		s.check(r, result).Require(r)
 	})
 }
 
 func (s *site) crowd() rehearse.Options {
-	o := rehearse.Options{
-		Scenario: rehearse.Usual(*over),
-		URL:      "https://" + s.nodes[0].Addr + "/apply",
-		Roots:    s.certificate.Config.RootCAs,
-		Admin:    rehearse.Admin{URL: s.nodes[0].AdminURL, Token: e2e.AdminToken},
-		Real:     &rehearse.Real{EachRow: s.eachRow, Messages: s.messages, Checking: s.countChecking},
-	}
+	o := faults.EvenCrowd(s.nodes, s.db, *people, *over)
+	o.URL = "https://" + s.nodes[0].Addr + "/apply"
+	o.Roots = s.certificate.Config.RootCAs
+	o.Real.Messages = s.messages
+	o.Real.Checking = s.countChecking
 	o.Mode = rehearse.AsPhones
-	o.People = *people
-	o.Curve = crowd.Curve{Name: "even"}
-	o.GiveUp = time.Hour
 	o.TimeLimit = *limit
 	o.FollowUp = *followUp
 	o.Link = *link
-	for _, node := range s.nodes[1:] {
-		o.Nodes = append(o.Nodes, node.Addr)
-	}
 	var reportAt float64
 	o.Progress = func(p crowd.Progress) {
 		if p.Seconds >= reportAt {
@@ -82,17 +74,4 @@ func (s *site) crowd() rehearse.Options {
 		}
 	}
 	return o
-}
-
-// restartInTurn upgrades each node as the manual says: the new process starts, and the old one is told to stop.
-func (s *site) restartInTurn(r *rig.Run) {
-	for _, node := range s.nodes {
-		old := node.Process
-		s.note(old.PID())
-		node.Process = testenv.Start(r, e2e.WeirBinary(r), "serve", "-c", node.ConfigPath())
-		old.Signal(syscall.SIGTERM)
-		if old.Wait() != 0 {
-			r.Fatalf("a node did not stop cleanly:\n%s", old.Output())
-		}
-	}
 }

@@ -10,22 +10,23 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
 	"github.com/weir/weir/e2e"
+	"github.com/weir/weir/e2e/faults"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/loadtest/rehearse"
 	"github.com/weir/weir/internal/testenv"
 )
 
-// additions follow the example's form. Everything that they do not name has its default.
-const additions = `    verify: phone
-    steps: [{webhook: {url: "%[1]s/check", secret: for-the-benchmark}}]
-sms: {http: {url: "%[1]s/sms"}, regions: [DZ], daily_budget: 1000000, rate: %[2]d/1s}
-tls: {cert: %[3]q, key: %[4]q}
+// settings surround the example's form. Everything that they do not name has its default.
+const settings = `
+sms: {http: {url: "%s/sms"}, regions: [DZ], daily_budget: 1000000, rate: %d/1s}
+tls: {cert: %q, key: %q}
 limits: [{name: site, rate: 3000/1m}]
-rooms: [{name: launch, admit: %[5]d/1s}]
+rooms: [{name: launch, match: /apply, admit: %d/1s}]
+%s    verify: phone
+    steps: [{webhook: {url: %q, secret: for-the-benchmark}}]
 `
 
 type site struct {
@@ -34,20 +35,29 @@ type site struct {
 	db          *database.DB
 	certificate testenv.Certificate
 	messages    chan rehearse.Message
-	// ended is what processes that have been replaced used.
-	endedCPU       time.Duration
-	endedMegabytes float64
+	outsideURL  string
 }
 
-func startSite(r *rig.Run) *site {
+// newSite starts what is outside Weir.
+func newSite(r *rig.Run) *site {
 	s := &site{
 		certificate: testenv.WriteCertificate(r, r.TempDir(), "night"),
 		messages:    make(chan rehearse.Message, 10_000),
 	}
 	outside := httptest.NewServer(http.HandlerFunc(s.serveOutside))
 	r.Cleanup(outside.Close)
-	config := exampleForm(r) +
-		fmt.Sprintf(additions, outside.URL, *smsRate, s.certificate.CertFile, s.certificate.KeyFile, *admit)
+	s.outsideURL = outside.URL
+	return s
+}
+
+func (s *site) config(r *rig.Run, webhookURL string) string {
+	return fmt.Sprintf(settings,
+		s.outsideURL, *smsRate, s.certificate.CertFile, s.certificate.KeyFile, *admit, exampleForm(r), webhookURL)
+}
+
+func startSite(r *rig.Run) *site {
+	s := newSite(r)
+	config := s.config(r, s.outsideURL+"/check")
 	var err error
 	switch *setUp {
 	case "sqlite":
@@ -87,29 +97,8 @@ func (s *site) serveOutside(_ http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(io.Discard, r.Body)
 }
 
-func (s *site) eachRow(visit func(reference, subject string)) error {
-	rows, err := s.db.Reader.Query("SELECT reference, subject FROM weir_registrations")
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		var reference, subject string
-		if err := rows.Scan(&reference, &subject); err != nil {
-			return err
-		}
-		visit(reference, subject)
-	}
-	return rows.Err()
-}
-
 func (s *site) countChecking() (count int, err error) {
-	const query = "SELECT count(*) FROM weir_registrations WHERE status IN ('received', 'checking')"
+	const query = "SELECT count(*) FROM " + faults.CrowdsRows + " AND status IN ('received', 'checking')"
 	err = s.db.Reader.QueryRow(query).Scan(&count)
 	return count, err
-}
-
-func (s *site) note(pid int) {
-	s.endedCPU += rig.CPU(pid)
-	s.endedMegabytes = max(s.endedMegabytes, rig.PeakMegabytes(pid))
 }

@@ -1,15 +1,19 @@
 // Package faults breaks a real site while a crowd registers, and checks what is left.
-// bench/faults runs it with a large crowd, and this package's tests with a small one.
+// bench/faults runs it with a large crowd, bench/night with phones, and this package's tests with a small crowd.
 package faults
 
 import (
 	"context"
+	"crypto/x509"
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/weir/weir/e2e"
+	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/loadtest/crowd"
 	"github.com/weir/weir/internal/loadtest/rehearse"
 )
@@ -21,8 +25,11 @@ type Plan struct {
 	Over          time.Duration
 	// Outage is how long each fault lasts once it is felt, and Calm the time before the next.
 	Outage, Calm time.Duration
-	// Link, if set, gives people phones with this round trip. Otherwise the rehearsal is a light one.
-	Link time.Duration
+	// Settings, if set, replaces the usual configuration. It ends with its list of forms, of which one is
+	// named housing and has the webhook as its step. Its room covers /apply alone.
+	Settings func(webhookURL string) string
+	// Roots verify the nodes, if Settings gives them a certificate.
+	Roots *x509.CertPool
 	// Logf is told how the run is going.
 	Logf func(format string, args ...any)
 }
@@ -58,9 +65,20 @@ type Report struct {
 	Broken []string
 }
 
-// Run sends the crowd, and strikes with each fault in turn. It ends the test if the
-// site does not recover from one within a minute.
+// Named returns the site's faults whose names hold a text.
+func (s *Site) Named(text string) []Fault {
+	return slices.DeleteFunc(slices.Clone(s.Faults), func(f Fault) bool { return !strings.Contains(f.Name, text) })
+}
+
+// Run is RunWith a light crowd.
 func (s *Site) Run(faults ...Fault) Report {
+	s.t.Helper()
+	return s.RunWith(s.lightCrowd(), faults...)
+}
+
+// RunWith sends a crowd, and strikes with each fault in turn. It ends the test if the
+// site does not recover from one within two minutes.
+func (s *Site) RunWith(o rehearse.Options, faults ...Fault) Report {
 	s.t.Helper()
 	ctx, cancel := context.WithCancel(context.Background())
 	var rehearsing sync.WaitGroup
@@ -71,21 +89,16 @@ func (s *Site) Run(faults ...Fault) Report {
 	mended := make(chan struct{})
 	ended := make(chan error, 1)
 
-	o := s.crowd()
-	o.Link = s.plan.Link
-	if o.Link == 0 {
-		o.Mode = rehearse.Light
-	}
 	o.Progress = func(p crowd.Progress) {
 		if before := progress.Swap(&p); int(p.Seconds)/10 > int(before.Seconds)/10 {
 			s.plan.Logf("%+v", p)
 		}
 	}
-	o.Real = &rehearse.Real{}
+	eachRow := o.Real.EachRow
 	o.Real.EachRow = func(visit func(reference, subject string)) error {
 		select {
 		case <-mended:
-			return s.eachRow(ctx, func(r row) { visit(r.reference, r.subject) })
+			return eachRow(visit)
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -122,19 +135,30 @@ func (s *Site) Run(faults ...Fault) Report {
 	return report
 }
 
-// crowd is the usual one, except that nobody gives up.
-func (s *Site) crowd() rehearse.Options {
+// EvenCrowd arrives evenly at the nodes' /apply, and registers for real. Nobody gives up.
+func EvenCrowd(nodes []*e2e.Weir, db *database.DB, people int, over time.Duration) rehearse.Options {
 	o := rehearse.Options{
-		Scenario: rehearse.Usual(s.plan.Over), URL: s.Nodes[0].URL + "/apply",
-		Admin: rehearse.Admin{URL: s.Nodes[0].AdminURL, Token: e2e.AdminToken},
+		Scenario: rehearse.Usual(over),
+		URL:      nodes[0].URL + "/apply",
+		Admin:    rehearse.Admin{URL: nodes[0].AdminURL, Token: e2e.AdminToken},
+		Real:     &rehearse.Real{},
 	}
-	for _, node := range s.Nodes[1:] {
+	o.Real.EachRow = func(visit func(reference, subject string)) error {
+		return eachRow(context.Background(), db, func(r row) { visit(r.reference, r.subject) })
+	}
+	for _, node := range nodes[1:] {
 		o.Nodes = append(o.Nodes, node.Addr)
 	}
-	o.People = s.plan.People
+	o.People = people
 	o.Curve = crowd.Curve{Name: "even"}
-	o.Clients = rehearse.ByHeader
 	o.GiveUp = time.Hour
+	return o
+}
+
+func (s *Site) lightCrowd() rehearse.Options {
+	o := EvenCrowd(s.Nodes, s.DB, s.plan.People, s.plan.Over)
+	o.Mode = rehearse.Light
+	o.Clients = rehearse.ByHeader
 	o.TimeLimit = 2*s.plan.Over + 5*time.Minute
 	o.Sleep = o.Typing
 	return o

@@ -46,7 +46,7 @@ func testTheChecksCanFail(t *testing.T) {
 		var done []string
 		site.await("two registrations are accepted", func() bool {
 			done = nil
-			site.check(site.eachRow(t.Context(), func(r row) {
+			site.check(eachRow(t.Context(), site.DB, func(r row) {
 				if r.status == "accepted" {
 					done = append(done, r.reference)
 				}
@@ -55,9 +55,9 @@ func testTheChecksCanFail(t *testing.T) {
 		})
 		node.Signal(syscall.SIGTERM)
 		node.Wait()
-		weir.Must(site.db.Writer.Exec(`DELETE FROM weir_registrations WHERE reference = $1`, done[0]))
-		weir.Must(site.db.Writer.Exec(`UPDATE weir_registrations SET status = 'received' WHERE reference = $1`, done[1]))
-		weir.Must(site.db.Writer.Exec(`INSERT INTO weir_registrations
+		weir.Must(site.DB.Writer.Exec(`DELETE FROM weir_registrations WHERE reference = $1`, done[0]))
+		weir.Must(site.DB.Writer.Exec(`UPDATE weir_registrations SET status = 'received' WHERE reference = $1`, done[1]))
+		weir.Must(site.DB.Writer.Exec(`INSERT INTO weir_registrations
 			(received_at, form, reference, subject, rival, status, language, answers)
 			SELECT received_at, form, 'a copy', subject, 'a copy', 'checking', language, answers
 				FROM weir_registrations WHERE reference = $1`, done[1]))

@@ -2,7 +2,9 @@ package faults
 
 import (
 	"context"
+	"crypto/tls"
 	"fmt"
+	"net"
 	"net/http"
 	"time"
 
@@ -11,17 +13,15 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-var prober = &http.Client{Transport: &http.Transport{DisableKeepAlives: true}, Timeout: 10 * time.Second}
-
 // probe asks every node for a ticket and a reference. It returns the last reference,
 // or nothing if any was withheld.
 func (s *Site) probe() (reference string) {
 	for _, node := range s.Nodes {
 		s.probes++
-		if s.ask(http.MethodGet, node.URL+"/apply", "").Header.Get(room.TicketHeader) == "" {
+		if s.ask(http.MethodGet, node.Addr+"/apply", "").Header.Get(room.TicketHeader) == "" {
 			return ""
 		}
-		reference = s.ask(http.MethodPost, node.URL+"/probe", fmt.Sprintf(`{"serial": "%d"}`, s.probes)).Field("reference")
+		reference = s.ask(http.MethodPost, node.Addr+"/probe", fmt.Sprintf(`{"serial": "%d"}`, s.probes)).Field("reference")
 		if reference == "" {
 			return ""
 		}
@@ -30,15 +30,22 @@ func (s *Site) probe() (reference string) {
 }
 
 // ask gives each probe an address of its own, so that no limit refuses it.
-func (s *Site) ask(method, url, body string) e2e.Reply {
-	address := fmt.Sprintf("198.18.%d.%d", s.probes/256%256, s.probes%256)
-	return e2e.SendBy(prober, method, url, body, "Content-Type", "application/json", "X-Forwarded-For", address)
+func (s *Site) ask(method, target, body string) e2e.Reply {
+	dialer := net.Dialer{LocalAddr: &net.TCPAddr{IP: net.IPv4(127, 250, byte(s.probes>>8), byte(s.probes))}}
+	transport := &http.Transport{DialContext: dialer.DialContext, DisableKeepAlives: true}
+	scheme := "http://"
+	if s.plan.Roots != nil {
+		scheme = "https://"
+		transport.TLSClientConfig = &tls.Config{RootCAs: s.plan.Roots}
+	}
+	client := &http.Client{Transport: transport, Timeout: 10 * time.Second}
+	return e2e.SendBy(client, method, scheme+target, body, "Content-Type", "application/json")
 }
 
 func (s *Site) accepted(reference string) bool {
 	var status string
 	const query = `SELECT status FROM weir_registrations WHERE reference = $1`
-	_ = s.db.Reader.QueryRowContext(context.Background(), query, reference).Scan(&status)
+	_ = s.DB.Reader.QueryRowContext(context.Background(), query, reference).Scan(&status)
 	return status == "accepted"
 }
 

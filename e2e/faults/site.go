@@ -14,9 +14,7 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-// The crowd goes through the room and the challenge to /apply. The probe's own form
-// has neither, and a queue of its own, so that a backlog does not hold it up. The
-// webhook never fails, so one attempt must do.
+// The crowd goes through the room and the challenge to /apply. The webhook never fails, so one attempt must do.
 const config = `
 trusted_proxies: [127.0.0.1]
 limits: [{name: site, rate: 3000/1m}]
@@ -30,11 +28,15 @@ forms:
       - {name: national_id, type: digits, length: 18}
       - {name: phone, type: phone, region: DZ}
       - {name: full_name, type: text}
-    steps: &steps [{webhook: {url: %q, secret: for-tests}, concurrency: 64, attempts: 1}]
+    steps: [{webhook: {url: %q, secret: for-tests}, concurrency: 64, attempts: 1}]
+`
+
+// The probe's form has no room or challenge, and a queue of its own, so that a backlog does not hold it up.
+const probeForm = `
   - name: probe
     challenge: false
     fields: [{name: serial, type: digits}]
-    steps: *steps
+    steps: [{webhook: {url: %q, secret: for-tests}, concurrency: 64, attempts: 1}]
 `
 
 // A Site is Weir with all that it depends on, and what can go wrong with them.
@@ -42,12 +44,13 @@ type Site struct {
 	Nodes []*e2e.Weir
 	// Faults leave out the full disks if this process cannot mount one.
 	Faults []Fault
+	// DB is reached directly, not through PgBouncer.
+	DB *database.DB
 
 	t        testenv.T
 	plan     Plan
 	settings string
 	dataDir  string // on one node
-	db       *database.DB
 	hook     hook
 	worker   *testenv.Process // nil on one node
 	full     []*testenv.Disk
@@ -59,6 +62,10 @@ func newSite(t testenv.T, plan Plan) *Site {
 	server := httptest.NewServer(&s.hook)
 	t.Cleanup(server.Close)
 	s.settings = fmt.Sprintf(config, plan.Admit, server.URL)
+	if plan.Settings != nil {
+		s.settings = plan.Settings(server.URL)
+	}
+	s.settings += fmt.Sprintf(probeForm, server.URL)
 	return s
 }
 
@@ -86,7 +93,7 @@ func Fleet(t testenv.T, plan Plan) *Site {
 			Stops:  true,
 		},
 	}, s.fill("Redis's", redisDisk, func() {}), []Fault{
-		s.kill("a node", s.Nodes[1]), s.reload(), s.restartInTurn(),
+		s.kill("a node", s.Nodes[1]), s.reload(), s.restartInTurn(), s.handOver(),
 		{Name: "kill -9 the worker", Strike: func() { s.worker.Kill() }, Mend: s.startWorker},
 		{Name: "kill -9 PostgreSQL", Strike: postgres.Crash, Mend: func() { postgres.Restart(t) }, Stops: true},
 	}, s.fill("PostgreSQL's", postgresDisk, func() {
@@ -110,14 +117,14 @@ func OneNode(t testenv.T, plan Plan) *Site {
 	s.settings = s.settings + "data_dir: " + disk.Dir
 	s.Nodes = []*e2e.Weir{e2e.StartWeir(t, s.settings)}
 	s.use(database.OpenSQLite(context.Background(), filepath.Join(disk.Dir, "weir.db")))
-	s.Faults = []Fault{s.kill("the node", s.Nodes[0]), s.reload(), s.restartInTurn()}
+	s.Faults = []Fault{s.kill("the node", s.Nodes[0]), s.reload(), s.restartInTurn(), s.handOver()}
 	s.Faults = append(s.Faults, s.fill("the node's", disk, func() {})...)
 	return s
 }
 
 func (s *Site) use(db *database.DB, err error) {
 	s.check(err)
-	s.db = db
+	s.DB = db
 	s.t.Cleanup(func() { _ = db.Close() })
 }
 
@@ -153,13 +160,29 @@ func (s *Site) reload() Fault {
 func (s *Site) restartInTurn() Fault {
 	return Fault{Name: "restart each node in turn", Strike: func() {}, Mend: func() {
 		for _, node := range s.Nodes {
-			node.Signal(syscall.SIGTERM)
-			if node.Wait() != 0 {
-				s.t.Fatalf("a node did not stop cleanly:\n%s", node.Output())
-			}
+			s.stop(node.Process)
 			node.Restart(s.t)
 		}
 	}}
+}
+
+// handOver starts each node's next process before it tells the old one to stop.
+func (s *Site) handOver() Fault {
+	return Fault{Name: "restart each node by hand-over", Strike: func() {}, Mend: func() {
+		for _, node := range s.Nodes {
+			old := node.Process
+			node.Process = testenv.Start(s.t, e2e.WeirBinary(s.t), "serve", "-c", node.ConfigPath())
+			s.stop(old)
+			node.AwaitPort(s.t, node.AdminAddr)
+		}
+	}}
+}
+
+func (s *Site) stop(node *testenv.Process) {
+	node.Signal(syscall.SIGTERM)
+	if node.Wait() != 0 {
+		s.t.Fatalf("a node did not stop cleanly:\n%s", node.Output())
+	}
 }
 
 // disk has room for an empty server and for each person's share.

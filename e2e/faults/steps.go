@@ -51,13 +51,15 @@ func (h *hook) ServeHTTP(_ http.ResponseWriter, r *http.Request) {
 	}
 }
 
+// CrowdsRows follows FROM in a query, and leaves out the probe's registrations.
+const CrowdsRows = "weir_registrations WHERE form = (SELECT id FROM weir_forms WHERE name = 'housing')"
+
 type row struct{ reference, subject, status string }
 
 // eachRow reads the crowd's rows from the database itself, not through Weir.
-func (s *Site) eachRow(ctx context.Context, visit func(row)) error {
+func eachRow(ctx context.Context, db *database.DB, visit func(row)) error {
 	var r row
-	each := database.Query(ctx, s.db.Reader, `SELECT reference, subject, status FROM weir_registrations
-		WHERE form = (SELECT id FROM weir_forms WHERE name = 'housing')`)
+	each := database.Query(ctx, db.Reader, "SELECT reference, subject, status FROM "+CrowdsRows)
 	return each(func() { visit(r) }, &r.reference, &r.subject, &r.status)
 }
 
@@ -67,7 +69,7 @@ func (s *Site) auditSteps(ctx context.Context) Steps {
 		s.await("the workers move on", func() bool {
 			time.Sleep(100 * time.Millisecond) // counting must not starve them
 			before := left
-			s.check(s.db.Reader.QueryRowContext(ctx, `SELECT
+			s.check(s.DB.Reader.QueryRowContext(ctx, `SELECT
 				(SELECT count(*) FROM weir_registrations WHERE status = 'received')
 				+ (SELECT count(*) FROM river_job WHERE finalized_at IS NULL)`).Scan(&left))
 			return left < before
@@ -76,7 +78,7 @@ func (s *Site) auditSteps(ctx context.Context) Steps {
 	s.hook.mu.Lock()
 	defer s.hook.mu.Unlock()
 	steps := Steps{Repeated: s.hook.repeated, Doubled: s.hook.doubled}
-	s.check(s.eachRow(ctx, func(r row) {
+	s.check(eachRow(ctx, s.DB, func(r row) {
 		if r.status == "accepted" && s.hook.ids[r.reference] != "" {
 			steps.Finished++
 		} else {

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/weir/weir/e2e"
+	"github.com/weir/weir/e2e/faults"
+	"github.com/weir/weir/internal/loadtest/report"
 )
 
 // Costs prints what each process used to serve a crowd.
@@ -34,6 +36,16 @@ func (c Costs) Site(nodes []*e2e.Weir, fleet *e2e.Fleet) {
 		c.Process("Redis", fleet.Redis.PID())
 		c.Process("PgBouncer", fleet.PgBouncer.PID())
 		c.Process("PostgreSQL (its first process's memory)", fleet.Postgres.PID())
+	}
+}
+
+// ShowRecoveries prints what followed each fault.
+func ShowRecoveries(recoveries []faults.Recovery) {
+	seconds := func(span time.Duration) string { return fmt.Sprintf("%.1f s", span.Seconds()) }
+	Header("fault", "struck at", "people present", "serving after", "steps after")
+	for _, recovery := range recoveries {
+		Row(recovery.Fault, seconds(recovery.At), report.Count(recovery.Present), seconds(recovery.Serving),
+			seconds(recovery.Working))
 	}
 }
 
