@@ -35,8 +35,9 @@ paths:
           in: query
           description: >-
             "code" sends a code and stores nothing. "later" stores the registration as unconfirmed, and its code follows.
-            It needs a solution, or an earlier request for a code.
-          schema: {enum: [code, later]}
+            It needs a solution, or an earlier request for a code. "code_if_needed" submits, and in place of
+            "code_required" does what "code" does, which saves a request.
+          schema: {enum: [code, code_if_needed, later]}
         - name: Idempotency-Key
           in: header
           description: >-

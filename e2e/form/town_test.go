@@ -197,6 +197,7 @@ func TestWhatAVisitorMeets(t *testing.T) {
 	for name, test := range map[string]func(*testing.T, *town){
 		"a double tap":                  aDoubleTapKeepsTheReceipt,
 		"a reload":                      theReceiptHasItsOwnAddress,
+		"few requests":                  aRegistrationTakesFewRequests,
 		"a change of language":          answersSurviveAChangeOfLanguage,
 		"a cybercafé":                   theNextPersonSeesNothing,
 		"no scripts":                    withoutScripts,

@@ -42,7 +42,7 @@ func aFailedDownloadIsRetried(t *testing.T, town *town) {
 	var failures [2]atomic.Int32
 	address := town.behind(t, func(w http.ResponseWriter, r *http.Request) bool {
 		// The solver's first download is only a preload.
-		fails := strings.HasSuffix(r.URL.Path, "/send.js") && failures[0].Add(1) <= 1 ||
+		fails := strings.HasSuffix(r.URL.Path, "/form.bundle.js") && failures[0].Add(1) <= 1 ||
 			strings.HasSuffix(r.URL.Path, "/worker.js") && failures[1].Add(1) <= 2
 		if fails {
 			w.WriteHeader(http.StatusBadGateway)

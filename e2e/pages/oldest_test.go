@@ -89,7 +89,9 @@ func servedCode(t *testing.T) map[string]string {
 	stage.Func(guard.Decide).ServeHTTP(script, httptest.NewRequest(http.MethodGet, challenge.ScriptPath, nil))
 	code := map[string]string{challenge.ScriptPath: script.Body.String()}
 	for address, body := range site.Files() {
-		if name := strings.SplitN(address, "/", 3)[2]; path.Ext(name) == ".js" || path.Ext(name) == ".css" {
+		name := strings.SplitN(address, "/", 3)[2]
+		isSource := !strings.HasSuffix(name, page.BundleOf(""))
+		if isSource && (path.Ext(name) == ".js" || path.Ext(name) == ".css") {
 			code[name] = string(body)
 		}
 	}

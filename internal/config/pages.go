@@ -32,11 +32,12 @@ type Pages struct {
 	Language language.Code `yaml:"language"`
 	// A file of texts for each language that you change or add.
 	Texts map[language.Code]Path `yaml:"texts"`
-	// Whether the waiting page holds its own style and script. With `false` they are separate files. Default: `true`.
+	// Whether the waiting page holds its style and script, and a form its style. With `false` they are separate
+	// files. Default: `true`.
 	Inline bool `yaml:"inline"`
 }
 
-// IsInline reports whether the waiting page holds its own files.
+// IsInline reports whether pages hold their own files.
 func (p Pages) IsInline() bool { return p.Inline || !p.Has("inline") }
 
 // Catalogue reads the operator's texts, and returns every language of the site.

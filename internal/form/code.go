@@ -52,6 +52,11 @@ func (x *exchange) serveCode() Result {
 		x.refuseInvalid(e)
 		return CodeRefused
 	}
+	return x.sendCodeFor(e)
+}
+
+// sendCodeFor answers valid answers with a code, or with the reason for sending none.
+func (x *exchange) sendCodeFor(e *entry.Entry) Result {
 	progress, err := x.sendCodeToRegister(e)
 	if err != nil {
 		x.refuseEntry(e, err)

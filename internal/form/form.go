@@ -71,7 +71,7 @@ type Form struct {
 	isStandIn bool
 
 	pages        *view.Pages
-	blankPages   map[*language.Language]*page.Static
+	blankPages   map[*language.Language]*page.StaticPage
 	lists        map[string]func() *page.Static // by route
 	noticePages  sync.Map                       // a *page.Static for each noticeKey
 	warnOfNoLink sync.Once

@@ -58,14 +58,14 @@ func (f *Form) screenVisit(r *stage.Request, out *stage.Outcome) {
 	// The whole crowd gets one of these few pages, with no room in front of it.
 	kept, found := f.noticePages.Load(key)
 	if !found {
-		body, err := site.Render(f.pages.OpeningPage(key.speaker, notice, ""))
+		rendered, err := site.RenderStatic(f.pages.OpeningPage(key.speaker, notice, ""))
 		if err != nil {
 			reply.Fail(r, out, http.StatusInternalServerError, "The page's template failed.")
 			return
 		}
-		kept, _ = f.noticePages.LoadOrStore(key, page.NewStatic(pageType, body))
+		kept, _ = f.noticePages.LoadOrStore(key, rendered)
 	}
-	kept.(*page.Static).FillPage(r, out, "no-store")
+	kept.(*page.StaticPage).Fill(r, out, "no-store")
 }
 
 type noticeKey struct {

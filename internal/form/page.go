@@ -13,8 +13,6 @@ import (
 	"github.com/weir/weir/internal/web/page"
 )
 
-const pageType = "text/html; charset=utf-8"
-
 //go:embed assets
 var assets embed.FS
 
@@ -23,6 +21,9 @@ func Publish(site *page.Site) {
 	challenge.Publish(site)
 	room.Publish(site)
 	site.Add("form", assets)
+	for _, module := range view.Scripts {
+		site.AddBundle(module)
+	}
 }
 
 func (d *Definition) pagesFor(site *page.Site, origin string) *view.Pages {
@@ -57,13 +58,13 @@ func (d *Definition) Files(site *page.Site, origin string) (files map[string][]b
 }
 
 func (f *Form) renderBlankPages() error {
-	f.blankPages = map[*language.Language]*page.Static{}
+	f.blankPages = map[*language.Language]*page.StaticPage{}
 	for _, l := range f.pages.Languages {
-		body, err := f.services.Site.Render(f.pages.FormPage(view.Speaker{Language: l}, nil, ""))
+		blank, err := f.services.Site.RenderStatic(f.pages.FormPage(view.Speaker{Language: l}, nil, ""))
 		if err != nil {
 			return err
 		}
-		f.blankPages[l] = page.NewStatic(pageType, body)
+		f.blankPages[l] = blank
 	}
 	return nil
 }
@@ -95,7 +96,7 @@ func (x *exchange) servePage() {
 	}
 	x.w.Header().Add("Vary", "Accept-Language, Cookie")
 	x.fill(func(r *stage.Request, out *stage.Outcome) {
-		x.blankPages[x.speaker.Language].FillPage(r, out, x.cacheControl())
+		x.blankPages[x.speaker.Language].Fill(r, out, x.cacheControl())
 	})
 }
 

@@ -59,6 +59,9 @@ func (x *exchange) submit() Result {
 		Rehearsal: isRehearsal && !x.isStandIn, // all of a stand-in's rows are apart already
 	}
 	outcome, err := x.admit(e, submission, untimely)
+	if errors.Is(err, sms.ErrNoCode) && x.asksToSend("code_if_needed") {
+		return x.sendCodeFor(e)
+	}
 	if err != nil {
 		return x.refuseEntry(e, err)
 	}

@@ -26,6 +26,8 @@ import { guardTaps } from "./taps.js";
 let underWay;
 /** Counts the people who have used this page. */
 let visitor = 0;
+/** These need no second check when they are sent again with their code. */
+let checkedAnswers = "";
 
 /** What another page that runs this script can replace. */
 export const hooks = {
@@ -46,7 +48,12 @@ function cancel() {
  * @returns {Promise<Reply>}
  */
 async function getVerdict(submission, send) {
-  let reply = (await check(submission.body)) || (await deliver(submission, send));
+  const typed = code.bodyWithoutCode();
+  const faults = typed !== checkedAnswers && (await check(submission.body));
+  if (faults) return faults;
+  if (!submission.cancelled) checkedAnswers = typed;
+  let reply = await deliver(submission, send || "code_if_needed");
+  // A correction asks for its code apart.
   if (reply.code === "code_required") reply = await deliver(submission, "code");
   if (reply.code === "code_not_needed") reply = await deliver(submission);
   return reply;
@@ -82,6 +89,7 @@ async function submit(button, send) {
 
 export function forgetVisitor() {
   visitor++;
+  checkedAnswers = "";
   cancel();
   forgetSolution();
   answers.writeAnswers({});

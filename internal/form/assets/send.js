@@ -50,7 +50,7 @@ export async function check(body) {
 /**
  * Sends until the server gives a verdict. Sending twice is safe.
  * @param {Submission} submission
- * @param {string} [send] "code" or "later"
+ * @param {string} [send] "code", "code_if_needed" or "later"
  * @returns {Promise<Reply>} an empty one if the submission is cancelled first
  */
 export async function deliver(submission, send) {

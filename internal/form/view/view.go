@@ -27,9 +27,10 @@ var (
 
 	templates = template.Must(template.ParseFS(templateFiles, "templates/*.html"))
 	styles    = []string{"form/assets/form.css"}
-	// scripts are by the name of their page's template.
-	scripts = map[string]string{
+	// Scripts are the pages' modules, by the name of the page. Each is sent as a bundle.
+	Scripts = map[string]string{
 		"form":         "form/assets/form.js",
+		"correction":   "form/assets/own.js",
 		"receipt-page": "form/assets/receipt-page.js",
 		"opening":      "form/assets/opening-page.js",
 	}
@@ -94,9 +95,18 @@ func (p *Pages) findLink(s Speaker) link {
 
 func document[Data any](s Speaker, name, title, path string, data Data) page.Document {
 	return page.Document{
-		Language: s.Language.Code, Title: title, Styles: styles, Script: scripts[name],
+		Language: s.Language.Code, Title: title, Styles: styles, Script: scriptOf(name),
 		Body: page.Fragment(templates.Lookup(name), data), LanguageURL: languageURL(path, ""),
 	}
+}
+
+// scriptOf is empty for a page that has no script.
+func scriptOf(name string) string {
+	module, found := Scripts[name]
+	if !found {
+		return ""
+	}
+	return page.BundleOf(module)
 }
 
 func languageURL(path, restOfQuery string) func(language.Code) string {

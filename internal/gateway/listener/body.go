@@ -111,8 +111,8 @@ func (b *guardedBody) readInTime(p []byte) (int, error) {
 	if b.timeout == 0 {
 		return b.ReadCloser.Read(p)
 	}
-	if b.call != nil {
-		// An expired deadline cannot be taken back, so the upstream is asked first.
+	if b.stream || b.call != nil {
+		// A stream's deadline is dear to move, and cannot be taken back once it has expired.
 		timer := time.AfterFunc(b.allowance, func() {
 			if !b.call.isConfirmedOnProbing() {
 				b.setDeadline(longAgo)
@@ -123,7 +123,7 @@ func (b *guardedBody) readInTime(p []byte) (int, error) {
 	}
 	b.setDeadline(time.Now().Add(b.allowance))
 	n, err := b.ReadCloser.Read(p)
-	if b.stream || errors.Is(err, io.EOF) {
+	if errors.Is(err, io.EOF) {
 		b.setDeadline(time.Time{})
 	}
 	return n, err

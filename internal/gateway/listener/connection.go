@@ -71,7 +71,7 @@ type connection struct {
 
 	phase        atomic.Int32
 	streams      atomic.Int32
-	longReplies  atomic.Int32 // streams whose replies have been flushed, or have outgrown net/http's buffer
+	longReplies  atomic.Int32 // streams whose replies have been flushed, or have outgrown the gatherer's buffer
 	bodyReads    atomic.Int32
 	writes       atomic.Int32
 	idleSince    atomic.Int64 // never while a request is under way

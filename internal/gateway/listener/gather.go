@@ -6,9 +6,10 @@ import (
 )
 
 const (
-	gatherSize = 8 << 10
-	// gatherTime is the longest wait for more frames. An idle runtime rounds it up to a millisecond.
-	gatherTime = 200 * time.Microsecond
+	// gatherSize has room for a compressed page or script, which TLS would send in many small records.
+	gatherSize = 32 << 10
+	// gatherTime is the longest wait for more frames.
+	gatherTime = time.Millisecond
 )
 
 var gatherBuffers = sync.Pool{New: func() any { return new([gatherSize]byte) }}

@@ -113,7 +113,12 @@ func (s *Server) newHTTPServer() *http.Server {
 		ConnState:         noteState,
 		ErrorLog:          slog.NewLogLogger(serverLog{s.options.Log.Handler()}, slog.LevelWarn),
 		Protocols:         &protocols,
-		HTTP2:             &http.HTTP2Config{MaxConcurrentStreams: 128, MaxReadFrameSize: 16 << 10},
+		HTTP2: &http.HTTP2Config{
+			MaxConcurrentStreams: 128,
+			MaxReadFrameSize:     16 << 10,
+			// A table of the replies' headers would take a sixth of an idle connection's memory. Zero means the default.
+			MaxEncoderHeaderTableSize: 1,
+		},
 	}
 }
 

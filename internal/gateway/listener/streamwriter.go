@@ -20,6 +20,9 @@ const streamBuffer = 4 << 10
 
 func (w *streamWriter) Write(p []byte) (int, error) {
 	w.written += len(p)
+	if w.written > gatherSize {
+		w.markLong()
+	}
 	if w.written > streamBuffer {
 		defer w.watch()()
 	}
@@ -27,15 +30,19 @@ func (w *streamWriter) Write(p []byte) (int, error) {
 }
 
 func (w *streamWriter) FlushError() error {
+	w.markLong()
 	defer w.watch()()
 	return http.NewResponseController(w.ResponseWriter).Flush()
 }
 
-func (w *streamWriter) watch() (stop func()) {
+func (w *streamWriter) markLong() {
 	if !w.isLong {
 		w.isLong = true
 		w.conn.longReplies.Add(1)
 	}
+}
+
+func (w *streamWriter) watch() (stop func()) {
 	w.conn.beginWrite(sinceStart())
 	if w.timeout == 0 {
 		return w.conn.endWrite

@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/html"
 
+	"github.com/weir/weir/internal/form/view"
 	"github.com/weir/weir/internal/web/page"
 )
 
@@ -26,6 +27,9 @@ type asset struct {
 	bit    uint64
 }
 
+// A dependentList is the options of a choice, which are fetched once its parent has an answer.
+type dependentList struct{ parent, folder string }
+
 // assets remembers what each page needs, as the first person to open it found.
 type assets struct {
 	// hasChallenge says that the form's script fetches its solver.
@@ -34,6 +38,7 @@ type assets struct {
 	mu     sync.Mutex
 	bits   map[string]uint64
 	byPage map[pageKind][]asset
+	lists  []dependentList
 }
 
 func (a *assets) of(kind pageKind, address *url.URL, text []byte, figures *Phones) []asset {
@@ -64,31 +69,44 @@ func (a *assets) of(kind pageKind, address *url.URL, text []byte, figures *Phone
 	return needed
 }
 
+func (a *assets) dependentLists() []dependentList {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.lists
+}
+
+// referencesIn also notes a form's dependent lists.
 func (a *assets) referencesIn(text []byte, admitted bool) (references []string) {
 	tokens := html.NewTokenizer(bytes.NewReader(text))
 	for tokens.Next() != html.ErrorToken {
-		reference := referenceOf(tokens.Token())
+		tag := tokens.Token()
+		if folder := attribute(tag, "data-folder"); tag.Data == "select" && strings.HasPrefix(folder, view.RoutesPath) {
+			a.lists = append(a.lists, dependentList{attribute(tag, "data-parent"), folder})
+		}
+		reference := referenceOf(tag)
 		if reference == "" {
 			continue
 		}
 		references = append(references, reference)
-		isOurScript := strings.HasPrefix(reference, page.AssetPath) && strings.HasSuffix(reference, ".js")
-		if admitted && a.hasChallenge && isOurScript {
-			references = append(references, reference[:strings.LastIndexByte(reference, '/')]+"/worker.js")
+		root, isFormScript := strings.CutSuffix(reference, page.BundleOf(view.Scripts["form"]))
+		if admitted && a.hasChallenge && isFormScript {
+			references = append(references, root+"challenge/assets/worker.js")
 		}
 	}
 	return references
 }
 
-func referenceOf(tag html.Token) string {
-	value := func(name string) string {
-		for _, attribute := range tag.Attr {
-			if attribute.Key == name {
-				return attribute.Val
-			}
+func attribute(tag html.Token, name string) string {
+	for _, each := range tag.Attr {
+		if each.Key == name {
+			return each.Val
 		}
-		return ""
 	}
+	return ""
+}
+
+func referenceOf(tag html.Token) string {
+	value := func(name string) string { return attribute(tag, name) }
 	switch {
 	case tag.Data == "script" || tag.Data == "img":
 		return value("src")

@@ -220,17 +220,26 @@ func (v *visit) fetchAssets(kind pageKind, address *url.URL, html []byte) (failu
 		if v.phone.cached&each.bit != 0 {
 			continue
 		}
-		reply, err := v.send(message{template: &v.script.asset, target: each.target, unread: true})
-		if err != nil {
-			return outcome{}, err
+		if failure, err := v.fetchAsset(each.target); err != nil || failure.Verdict != crowd.Done {
+			return failure, err
 		}
-		// A browser does without an asset that is missing, but not one that is refused.
-		if result := judge(v.job, reply); result.Verdict == crowd.Refused || result.Verdict == crowd.Failed {
-			result.Cause += " for a script, style or image"
-			return result, nil
-		}
-		count(&v.phones.figures.Assets)
 		v.phone.cached |= each.bit
+	}
+	return outcome{}, nil
+}
+
+// fetchAsset does without one that is missing, as a browser does, but not without one that is refused.
+func (v *visit) fetchAsset(target string) (failure outcome, err error) {
+	reply, err := v.send(message{template: &v.script.asset, target: target, unread: true})
+	if err != nil {
+		return outcome{}, err
+	}
+	if result := judge(v.job, reply); result.Verdict == crowd.Refused || result.Verdict == crowd.Failed {
+		result.Cause += " for a script, style or image"
+		return result, nil
+	}
+	if reply.StatusCode < http.StatusBadRequest {
+		count(&v.phones.figures.Assets)
 	}
 	return outcome{}, nil
 }

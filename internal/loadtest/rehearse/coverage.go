@@ -29,6 +29,7 @@ func (r *Result) notExercised(o *Options, sc *script, rehearsal *form.Rehearsal)
 	if rehearsal != nil {
 		note(o.Mode == Light && rehearsal.Verify != "", "SMS codes")
 		note(o.Mode == Light && rehearsal.Steps > 0 && o.Real == nil, "the form's steps")
+		note(o.Mode == AsPhones && rehearsal.Steps > 0, "a receipt that is left open, and asks again for its status")
 		usedSink := o.Mode == AsPhones && o.Real == nil && (rehearsal.Verify != "" || rehearsal.Steps > 0)
 		note(usedSink, "the real SMS gateway and the steps' own servers: a sink stood in for them")
 	}

@@ -33,8 +33,8 @@ type script struct {
 
 	pages []template
 	// room, navigate, asset and confirm are sent to a message's own target.
-	room, navigate, asset, confirm      template
-	submit, submitLater, askCode, check template
+	room, navigate, asset, confirm              template
+	submit, submitOrAskCode, submitLater, check template
 	// solve is indexed by the work that is asked for.
 	solve [challenge.MaxWork + 1]template
 	// receipts is the path that a reference follows. phoneField takes a code, and fragileField is mistyped.
@@ -152,8 +152,8 @@ func (sc *script) addForm(t templater, rehearsal *form.Rehearsal) (err error) {
 	}
 	sc.receipts = view.RoutesPath + rehearsal.Form + "/"
 	sc.submit = post("")
+	sc.submitOrAskCode = post(t.site.EscapedPath() + "?send=code_if_needed")
 	sc.submitLater = post(t.site.EscapedPath() + "?send=later")
-	sc.askCode = post(t.site.EscapedPath() + "?send=code")
 	sc.check = post(sc.receipts + view.CheckRoute)
 	sc.confirm = post(sc.receipts)
 	sc.phoneField = rehearsal.Verify

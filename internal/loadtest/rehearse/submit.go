@@ -1,6 +1,7 @@
 package rehearse
 
 import (
+	"encoding/hex"
 	"net/http"
 	"slices"
 	"strings"
@@ -13,7 +14,8 @@ import (
 
 // A formState is how far a person has come on the form's page.
 type formState struct {
-	// checked means that this press of the button has had its answers validated.
+	hasLists bool
+	// checked means that the answers have been validated.
 	checked                      bool
 	mistypedAnswer, mistypedCode bool
 	askedForCode                 bool
@@ -25,12 +27,18 @@ type formState struct {
 func (v *visit) pressSubmit() (outcome, error) {
 	j, state := v.job, &v.phone.form
 	v.body = v.script.answers.appendJSON(v.body[:0], j.Person)
+	if !state.hasLists {
+		if failure, err := v.fetchLists(); err != nil || failure.Verdict != crowd.Done {
+			return failure, err
+		}
+		state.hasLists = true
+	}
 	if !state.checked {
 		if result, stops := v.checkAnswers(); stops {
 			return result, nil
 		}
 	}
-	m := message{template: &v.script.submit, body: v.body}
+	m := message{template: &v.script.submitOrAskCode, body: v.body}
 	code := v.inbox.codeOf(j.Person)
 	switch {
 	case state.choosesLater || (state.askedForCode && code == ""):
@@ -41,13 +49,9 @@ func (v *visit) pressSubmit() (outcome, error) {
 		m.body = withCode(v.body, code)
 	}
 	reply, err := v.send(m)
-	if err == nil && problemCode(reply) == "code_required" {
-		reply, err = v.send(message{template: &v.script.askCode, body: v.body})
-		if err == nil && reply.StatusCode == http.StatusAccepted {
-			state.askedForCode = true
-			state.checked = false
-			return outcome{Reply: crowd.Reply{Verdict: crowd.Held}}, nil
-		}
+	if err == nil && reply.StatusCode == http.StatusAccepted && gjson.GetBytes(reply.body, "sms_in").Exists() {
+		state.askedForCode = true
+		return outcome{Reply: crowd.Reply{Verdict: crowd.Held}}, nil
 	}
 	if err == nil && problemCode(reply) == "code_not_needed" {
 		reply, err = v.send(message{template: &v.script.submit, body: v.body})
@@ -56,6 +60,21 @@ func (v *visit) pressSubmit() (outcome, error) {
 		return outcome{}, err
 	}
 	return v.judgeSubmission(reply), nil
+}
+
+// fetchLists gets the options of each choice that depends on another answer.
+func (v *visit) fetchLists() (failure outcome, err error) {
+	for _, list := range v.phones.assets.dependentLists() {
+		parent := gjson.GetBytes(v.body, list.parent).Str
+		if parent == "" {
+			continue
+		}
+		failure, err = v.fetchAsset(list.folder + hex.EncodeToString([]byte(parent)) + ".json")
+		if err != nil || failure.Verdict != crowd.Done {
+			break
+		}
+	}
+	return failure, err
 }
 
 // checkAnswers stops the submission only if they are wrong, as the script ignores any other failure.
@@ -104,7 +123,6 @@ func (v *visit) judgeSubmission(reply response) outcome {
 }
 
 func (v *visit) again() outcome {
-	v.phone.form.checked = false
 	return outcome{Reply: crowd.Reply{Verdict: crowd.Again, After: v.reading}}
 }
 

@@ -15,8 +15,8 @@ type Document struct {
 	Language language.Code
 	Title    string
 	Body     template.HTML
-	// Script names the page's one module among the site's files. Its first import must be
-	// page/assets/once.js, and all its imports static, so that the watchdog can load it again.
+	// Script names the page's one module, or its bundle, among the site's files. Its first import
+	// must be page/assets/once.js, and all its imports static, so that the watchdog can load it again.
 	Script string
 	// Styles are names of the site's files.
 	Styles []string

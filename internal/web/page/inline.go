@@ -4,6 +4,7 @@ import (
 	"encoding/base64"
 	"html/template"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -20,18 +21,27 @@ func (s *Site) InlineFiles() { s.advises = true }
 
 // moveInside replaces the addresses of a page's files with their content.
 func (s *Site) moveInside(h *head, d Document) {
-	if style := s.file(stylesheetName).body; s.advises || isWorthInlining(style) {
-		h.Styles = h.Styles[1:]
+	s.moveLookInside(h, d)
+	if d.Script != "" {
+		h.Script = ""
+		h.script = s.bundleForPage(d.Script)
+	}
+}
+
+// moveLookInside does so for the files that a browser needs to draw the page.
+func (s *Site) moveLookInside(h *head, d Document) {
+	style := slices.Clone(s.file(stylesheetName).body)
+	for _, name := range d.Styles {
+		style = append(style, s.file(name).body...)
+	}
+	if s.advises || isWorthInlining(style) {
+		h.Styles = nil
 		h.style = styleEscaper.Replace(string(style))
 	}
 	if logo := s.file(s.logo); logo != nil && len(logo.body) <= maxInlineLogo {
 		h.Logo = template.URL("data:" + logo.contentType + ";base64," + base64.StdEncoding.EncodeToString(logo.body))
 	} else if s.advises {
 		h.Logo = ""
-	}
-	if d.Script != "" {
-		h.Script = ""
-		h.script = s.bundle(d.Script)
 	}
 }
 

@@ -7,6 +7,8 @@ import (
 	"github.com/weir/weir/internal/stage"
 )
 
+const pageType = "text/html; charset=utf-8"
+
 // A meta element cannot carry this part of a policy.
 const framePolicy = "; frame-ancestors 'self'"
 
@@ -48,6 +50,6 @@ func protect(header *stage.Header, policy string) {
 // describePage sets the headers of a page that is for one visitor only.
 func describePage(header *stage.Header, policy string) {
 	protect(header, policy)
-	header.Set("Content-Type", "text/html; charset=utf-8")
+	header.Set("Content-Type", pageType)
 	header.Set("Cache-Control", "no-store")
 }
