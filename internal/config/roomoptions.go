@@ -26,6 +26,9 @@ func (f *File) RoomOptions(r *Room) room.Options {
 		Watch: r.NewsEvery, AlwaysChallenge: r.Challenge, AutoPace: r.Admit.Auto,
 		Requests: r.Pass.Requests, Submissions: r.Pass.Submissions,
 	}
+	if len(r.Bypass) > 0 || len(r.BypassFrom) > 0 {
+		options.Matches = f.chooser(r.Matches(), nil, nil)
+	}
 	if f.hasForms() {
 		options.ReceiptsOf = f.receiptsOf
 	}

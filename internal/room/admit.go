@@ -17,9 +17,6 @@ import (
 // "keep" says that a submission has not finished their errand, so their grace goes on.
 const SessionHeader = "Weir-Session"
 
-// RoomHeader, in the upstream's reply, ends the line if it says "sold-out".
-const RoomHeader = "Weir-Room"
-
 var passSpent = reply.Problem{
 	Status: http.StatusTooManyRequests, Detail: "This visit has sent too many requests.",
 }.Render()
@@ -73,10 +70,7 @@ func (a *admission) BeforeHeader(status int, header *stage.Header) {
 	if v.Token.unsigned {
 		a.handOver(status, header)
 	}
-	if header.Has(RoomHeader) {
-		a.room.obey(header.Get(RoomHeader))
-		header.Del(RoomHeader)
-	}
+	a.room.obey(header)
 	order := strings.ToLower(header.Get(SessionHeader))
 	header.Del(SessionHeader)
 	switch {
@@ -89,16 +83,6 @@ func (a *admission) BeforeHeader(status int, header *stage.Header) {
 		a.room.Line.End(v.Ticket)
 	case order == "release", v.Phase == line.Away && v.IsSubmission && hasSucceeded(a.request.Context, status):
 		a.room.Line.Finish(v.Ticket)
-	}
-}
-
-func (room *Room) obey(order string) {
-	switch {
-	case !strings.EqualFold(order, "sold-out"):
-		room.Log.Warn("the upstream's "+RoomHeader+" header is ignored: it can only say sold-out", "room", room.Name)
-	case !room.Line.Status().SoldOut:
-		room.Log.Info("the upstream says that the room is sold out", "room", room.Name)
-		room.Line.SellOutSoon()
 	}
 }
 

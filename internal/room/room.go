@@ -27,6 +27,8 @@ type Options struct {
 	Name string
 	// Guards chooses the requests that must wait their turn.
 	Guards func(*stage.Request) bool
+	// Matches, if set, chooses those and the ones that bypass the room.
+	Matches func(*stage.Request) bool
 	// Status is that of a waiting reply. Zero is 503, or 429 for a request that may be cached.
 	Status int
 	// Zone is the one in which the room's times are written. The default is UTC.

@@ -51,6 +51,13 @@ func (rooms Rooms) Decide(r *stage.Request, out *stage.Outcome) {
 	}
 	if room := rooms.guardOf(r); room != nil {
 		room.guard(r, out)
+		return
+	}
+	for _, room := range rooms {
+		if room.Matches != nil && room.Matches(r) {
+			out.Watch(bypass{room})
+			return
+		}
 	}
 }
 
