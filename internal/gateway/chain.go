@@ -53,6 +53,8 @@ type assembly struct {
 	routes *Routes
 	// own is for Weir's own paths, which meet only the rules that name them.
 	own, site stage.Sequence
+	// keyless has the limits first, so that a request that must get 401 neither waits for that nor takes a seat.
+	keyless stage.Sequence
 }
 
 // NewChain returns a chain that needs its limits and routes set before it serves.
@@ -93,6 +95,7 @@ func (a *assembly) arrange() {
 	// These paths skip the room and most limits, and "/_weir/../" must not carry that to the upstream.
 	a.own = stage.NewSequence(ownLimits, s.Usage, s.Opening, s.Rooms, s.Challenge, s.Forms, stage.Func(notFound.Fill))
 	a.site = stage.NewSequence(s.Opening, s.Rooms, s.Challenge, a.limits, s.Timing, s.Forms, a.routes)
+	a.keyless = stage.NewSequence(a.limits, a.site) // the key may have become valid meanwhile
 }
 
 func (c *Chain) ServeHTTP(w http.ResponseWriter, r *http.Request) { c.handler.ServeHTTP(w, r) }
@@ -129,6 +132,8 @@ func (c *Chain) decide(r *stage.Request, out *stage.Outcome) {
 	switch {
 	case denied && !dressesPages(r.URL.Path):
 		rules.DeniedReply.Fill(r, out)
+	case !isOwn && parts.limits.LacksKey(r):
+		parts.keyless.Decide(r, out)
 	case exempt:
 		stages.Decide(r, out)
 	default:

@@ -7,6 +7,7 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/clientaddr"
 	"github.com/weir/weir/internal/stage"
+	"github.com/weir/weir/internal/web/reply"
 )
 
 // Screen reports whether the request's address or one of its keys is denied, and
@@ -20,6 +21,20 @@ func (e *Engine) Screen(r *stage.Request) (isDenied, isExempt bool) {
 		listing = v.gather()
 	}
 	return listing == clientaddr.Denied, listing == clientaddr.Allowed
+}
+
+// LacksKey reports whether Decide would refuse the request for want of a valid API key. It spends nothing.
+func (e *Engine) LacksKey(r *stage.Request) bool {
+	if e.keys == nil || !e.keys.Required {
+		return false
+	}
+	v := e.begin(r)
+	defer v.end()
+	if reply.IsPreflight(r) || e.exemptions.matchesAny(r, &v.path) {
+		return false
+	}
+	v.matched = e.index.matching(r, &v.path, v.matched)
+	return v.lacksRequiredKey()
 }
 
 // Under returns the rules that name a path with this prefix, for those paths alone
