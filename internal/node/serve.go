@@ -73,6 +73,8 @@ func Serve(options Options) error {
 	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGTERM)
 	defer signal.Stop(signals)
 
+	// This comes first, so that an edit made while the node starts, or waits to take over, is not missed.
+	watch := newFileWatch(options.Watch)
 	file, err := options.Load()
 	if err != nil {
 		return err
@@ -102,7 +104,7 @@ func Serve(options Options) error {
 		options.Ready(s.public.Addr(), s.private.Addr())
 	}
 
-	changes := s.watchFiles(options.Watch)
+	changes := s.watchFiles(watch)
 	summaries := time.NewTicker(summaryInterval)
 	defer summaries.Stop()
 	for {

@@ -12,12 +12,11 @@ import (
 const watchInterval = time.Second
 
 // watchFiles returns a channel that asks for a reload, or nil if nothing is to be watched.
-func (s *server) watchFiles(configPath string) <-chan struct{} {
-	if configPath == "" {
+func (s *server) watchFiles(watch *fileWatch) <-chan struct{} {
+	if watch == nil {
 		return nil
 	}
 	changes := make(chan struct{}, 1)
-	watch := newFileWatch(configPath)
 	s.run(func(ctx context.Context) {
 		for sleep.For(ctx, watchInterval) == nil {
 			if watch.hasSettled() {
@@ -40,7 +39,11 @@ type fileWatch struct {
 	changed bool
 }
 
+// newFileWatch returns nil without a path.
 func newFileWatch(configPath string) *fileWatch {
+	if configPath == "" {
+		return nil
+	}
 	w := &fileWatch{configPath: configPath, seen: map[string]os.FileInfo{configPath: stat(configPath)}}
 	w.followNames()
 	return w
