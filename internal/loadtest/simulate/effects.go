@@ -21,7 +21,7 @@ func idleDefences(o *Options, n *Night) (notes []string) {
 		notes = append(notes, note)
 	}
 	if n.OverLimit == 0 {
-		note := fmt.Sprintf("Limits make no difference here: no address gets more than %v as far as them.", o.Limit)
+		note := fmt.Sprintf("Limits make no difference here: no address sends them more than %v.", o.Limit)
 		if o.BotCount() > 0 && (n.Defences.has(Room) || n.Defences.has(Challenge)) {
 			note += " The room and the challenge stop the bots first; switch both off to see the limits work."
 		}
