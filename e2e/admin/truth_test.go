@@ -18,7 +18,8 @@ func fill(tab *browser.Tab, label, value string) {
 
 func TestClientsAndBansAreShownAsTheyAreInABrowser(t *testing.T) {
 	t.Parallel()
-	w := e2e.StartWeir(t, startOrigin(t)+limits+`  - {name: real, match: /real, key: "header:X-Real-IP", rate: 2/30d}
+	common := startOrigin(t) + limits
+	w := e2e.StartWeir(t, common+`  - {name: real, match: /real, key: "header:X-Real-IP", rate: 2/30d}
 allow: [192.0.2.200/32]`)
 	tab := browser.Start(t).Tab(t, browser.Options{Width: 1280})
 	tab.Open(w.AdminURL + "/#token=" + e2e.AdminToken)
@@ -77,6 +78,8 @@ allow: [192.0.2.200/32]`)
 		return tab.Eval(`/192.0.2.77\s+all requests/.test(document.body.innerText)`) == "true"
 	})
 	tab.Screenshot("dashboard-client-banned")
+	w.Reload(t, common)
+	tab.Await(`!document.querySelector("select[required] [value=real]")`)
 	show(tab, "audit", "admin lifted the ban on 198.51.100.7.")
 	tab.Screenshot("dashboard-audit-sentences")
 	tab.Audit()

@@ -42,6 +42,8 @@ func TestACaseworkerSettlesAClaimInABrowser(t *testing.T) {
 	squat := register(t, w, answers(1))
 	claim := register(t, w, answers(2, "national_id", e2e.NationalID(1), "wilaya", "01"))
 	awaitStatus(t, w, claim, "rejected")
+	second := register(t, w, answers(3, "national_id", e2e.NationalID(1)))
+	awaitStatus(t, w, second, "accepted")
 	token := admin(w, "POST", "/api/staff", `{"name": "desk-2", "role": "caseworker"}`).Want(t, 201).Field("token")
 
 	tab := browser.Start(t).Tab(t, browser.Options{})
@@ -62,10 +64,14 @@ func TestACaseworkerSettlesAClaimInABrowser(t *testing.T) {
 	tab.AwaitText("claim, rejected")
 	fill("Reference", e2e.NationalID(1))
 	press("Find")
-	tab.Await(`document.querySelectorAll(".card:has(form) tbody tr").length === 2`)
+	tab.Await(`document.querySelectorAll(".card:has(form) tbody tr").length === 3`)
 	press("Uphold")
 	tab.AwaitText("claim, dismissed") // in the results of the search
 	awaitText(t, carrier, 1, "no longer retained")
+	tab.Eval(`window.confirm = (question) => void (window.asked = question)`)
+	tab.Await(fmt.Sprintf(`(%s.click(), window.asked === "Make %s the registration, in place of %s?")`,
+		shown("button", "Uphold"), second, claim))
+	tab.Eval(`window.confirm = () => true`)
 
 	fill("Reference", e2e.Phone(2))
 	press("Find")

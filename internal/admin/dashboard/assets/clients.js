@@ -1,5 +1,5 @@
 import { call } from "./api.js";
-import { badge, button, card, dateAndTime, form, h, labelled, number, quiet, row, span, Table } from "./dom.js";
+import { badge, button, card, dateAndTime, form, h, labelled, number, quiet, row, setOptions, span, Table } from "./dom.js";
 
 /**
  * @import {Page} from "./api.js"
@@ -118,8 +118,7 @@ export function clientsPage() {
       card("Heaviest clients", [], heavy.element, quiet("Over the last five seconds, on all nodes. The figures err on the low side.")),
     ),
     update(overview) {
-      const listed = new Set([...rule.options].map((option) => option.value));
-      rule.append(...overview.rules.filter(({ name }) => !listed.has(name)).map(({ name }) => h("option", { value: name }, name)));
+      setOptions(rule, overview.rules.map(({ name }) => name));
       heavy.show(overview.heavy.map((c) => {
         const who = { rule: c.rule, handle: c.handle };
         const isTotal = c.rule === allRequests; // which has no counters to look up

@@ -35,6 +35,16 @@ export const badge = (text, tone) => h("span", { className: "badge " + tone }, t
 /** @param {string} name @param {HTMLElement} control */
 export const labelled = (name, control) => h("label", {}, name, control);
 
+/**
+ * Makes a list offer these values, and keeps the choice if it is still among them.
+ * @param {HTMLSelectElement} select @param {string[]} values @param {string} [blank] The name of the value "".
+ */
+export function setOptions(select, values, blank = "") {
+  if (JSON.stringify(values) === JSON.stringify([...select.options].map((option) => option.value))) return;
+  const chosen = select.value;
+  select.replaceChildren(...values.map((value) => h("option", { value, selected: value === chosen }, value || blank)));
+}
+
 let toastTimer = 0;
 
 /** @param {string} message */
@@ -74,6 +84,8 @@ async function perform(source, action, question) {
  */
 export function button(text, action, question) {
   const element = h("button", { type: "button" }, text);
+  // A Table replaces a cell only if its markup differs, so a new question must show there.
+  if (question) element.dataset.question = question;
   element.onclick = (event) => {
     const sinceLast = event.timeStamp - (pressedAt.get(element) ?? -Infinity);
     if (event.detail > 1 || sinceLast < doubleClickMillis) return;
@@ -201,6 +213,13 @@ export const timeOfDay = (at) => new Date(at).toLocaleTimeString("en-GB");
 
 /** @param {string} at */
 export const dateAndTime = (at) => new Date(at).toLocaleString("en-GB", { day: "numeric", month: "short", hour: "2-digit", minute: "2-digit", second: "2-digit" });
+
+/** Returns a time as a datetime-local input holds it. @param {string} [at] */
+export function localTime(at) {
+  if (!at) return "";
+  const date = new Date(at);
+  return new Date(date.getTime() - 60000 * date.getTimezoneOffset()).toISOString().slice(0, "2027-07-05T21:00".length);
+}
 
 /** Joins cards into one page. @param {import("./api.js").Page[]} parts @returns {import("./api.js").Page} */
 export function stack(parts) {

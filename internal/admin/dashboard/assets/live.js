@@ -1,19 +1,16 @@
 import { call, lately, may, sum } from "./api.js";
 import { Chart } from "./chart.js";
-import { badge, button, card, h, labelled, number, pair, quiet, stack, Table } from "./dom.js";
+import { badge, button, card, h, labelled, number, pair, quiet, setOptions, stack, Table } from "./dom.js";
 import { protectCard } from "./protect.js";
 import { roomCards } from "./room.js";
 import { workCard } from "./work.js";
 
 /** @import {Features, Page, Point, Rule} from "./api.js" */
 
-/** Returns a rule's rate of some verdicts or, for "", that of all rules. @param {string} rule @param {string[]} verdicts */
-function decisions(rule, ...verdicts) {
-  /** @param {Point} point */
-  return (point) =>
-    sum(point.rates, (series) =>
-      verdicts.some((verdict) => (rule ? series === `limit_decisions_total:${rule}:${verdict}` : series.startsWith("limit_decisions_total:") && series.endsWith(":" + verdict))),
-    );
+/** Returns the rate of some verdicts under some rules. @param {string[]} rules @param {string[]} verdicts */
+function decisions(rules, ...verdicts) {
+  const wanted = new Set(rules.flatMap((rule) => verdicts.map((verdict) => `limit_decisions_total:${rule}:${verdict}`)));
+  return (/** @type {Point} */ point) => sum(point.rates, (series) => wanted.has(series));
 }
 
 /** @param {Rule} rule */
@@ -27,7 +24,7 @@ function modeButton(rule) {
 
 /** @returns {Page} */
 function limitsCard() {
-  const choice = h("select", {}, h("option", { value: "" }, "All rules"));
+  const choice = h("select");
   const chart = new Chart("Decisions per second");
   const table = new Table(["Rule", "Mode", "Passed/s", "Delayed/s", "Refused/s", "Clients", "Near the limit", "Over it", ""], "There are no limits in weir.yaml.");
   const note = quiet("Clients are counted over the last minute or so, to within about 5%. Near means a fifth of the allowance or less was left.");
@@ -36,9 +33,9 @@ function limitsCard() {
     element,
     update({ points, rules }) {
       element.hidden = rules.length === 0;
-      const listed = new Set([...choice.options].map((option) => option.value));
-      choice.append(...rules.filter((rule) => !listed.has(rule.name)).map((rule) => h("option", { value: rule.name }, rule.name)));
-      const chosen = choice.value;
+      const names = rules.map(({ name }) => name);
+      setOptions(choice, ["", ...names], "All rules");
+      const chosen = choice.value ? [choice.value] : names;
       chart.follow(points, [
         ["Passed", "good", decisions(chosen, "passed")],
         ["Delayed", "warn", decisions(chosen, "delayed")],
@@ -47,7 +44,7 @@ function limitsCard() {
       ], true);
       table.show(rules.map((rule) => {
         /** @param {string[]} verdicts */
-        const rate = (...verdicts) => number(lately(points, decisions(rule.name, ...verdicts)));
+        const rate = (...verdicts) => number(lately(points, decisions([rule.name], ...verdicts)));
         return [rule.name, [
           h("span", {}, rule.name, h("small", {}, `${rule.allows}, by ${rule.key}`)),
           h("span", {}, rule.shadow ? badge("shadow", "other") : badge("enforced", "good"), h("small", {}, rule.overridden ? "overrides the file" : "")),

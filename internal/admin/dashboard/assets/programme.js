@@ -1,19 +1,12 @@
 // What an operator does to all of a form's registrations at once.
 
 import { atMostEvery, call } from "./api.js";
-import { button, card, dateAndTime, form, h, labelled, number, quiet, row } from "./dom.js";
+import { button, card, dateAndTime, form, h, labelled, localTime, number, quiet, row } from "./dom.js";
 
 /**
  * @import {Form, Page} from "./api.js"
  * @typedef {{losers?: string, everyone?: string, swept_at?: string}} Retention
  */
-
-/** Returns a time as a datetime-local input holds it. @param {string | undefined} at */
-function local(at) {
-  if (!at) return "";
-  const time = new Date(at);
-  return new Date(time.getTime() - time.getTimezoneOffset() * 60000).toISOString().slice(0, 16);
-}
 
 /** @param {string | undefined} at */
 const when = (at) => (at ? new Date(at).toLocaleString("en-GB", { dateStyle: "long", timeStyle: "short" }) : "never");
@@ -29,8 +22,8 @@ export function programmeCard({ name }) {
   const read = atMostEvery(10, async () => {
     /** @type {Retention} */
     const now = await call("GET", path + "/retention");
-    if (now.losers !== kept.losers) losers.value = local(now.losers);
-    if (now.everyone !== kept.everyone) everyone.value = local(now.everyone);
+    if (now.losers !== kept.losers) losers.value = localTime(now.losers);
+    if (now.everyone !== kept.everyone) everyone.value = localTime(now.everyone);
     kept = now;
     const swept = kept.swept_at ? ` Last applied on ${dateAndTime(kept.swept_at)}.` : "";
     state.textContent = `The losers' answers are erased: ${when(kept.losers)}. Everyone's: ${when(kept.everyone)}.${swept} References and statuses stay.`;
@@ -38,7 +31,7 @@ export function programmeCard({ name }) {
 
   /** @param {HTMLInputElement} input @param {string | undefined} stored */
   function chosen(input, stored) {
-    if (input.value === local(stored)) return stored;
+    if (input.value === localTime(stored)) return stored;
     return input.value ? new Date(input.value).toISOString() : undefined;
   }
   const save = async () => {

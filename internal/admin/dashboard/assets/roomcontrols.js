@@ -1,7 +1,7 @@
 // The forms with which an operator steers a room.
 
-import { call } from "./api.js";
-import { badge, button, dateAndTime, form, h, keepFocus, labelled, quiet, Table } from "./dom.js";
+import { atMostEvery, call } from "./api.js";
+import { badge, button, dateAndTime, form, h, keepFocus, labelled, localTime, quiet, Table } from "./dom.js";
 
 /**
  * @import {Change, Room} from "./room.js"
@@ -17,13 +17,6 @@ function follower(input) {
     if (value !== last && input.value === last) input.value = value;
     last = value;
   };
-}
-
-/** Returns a time as a datetime-local input writes it. @param {string} [time] */
-function localTime(time) {
-  if (!time) return "";
-  const date = new Date(time);
-  return new Date(date.getTime() - 60000 * date.getTimezoneOffset()).toISOString().slice(0, "2027-07-05T21:00".length);
 }
 
 /**
@@ -124,35 +117,42 @@ function invitationState({ single_use: singleUse, used, revoked }) {
   return badge(singleUse ? "for one use" : "for any number", "good");
 }
 
-/** @param {string} path @param {Change} change */
+/** @param {string} path @param {Change} change @returns {Control} */
 function invitationsSection(path, change) {
   const table = new Table(["Invitation", "State", "Expires", ""], "There are no invitations.");
   const made = quiet();
   made.style.overflowWrap = "anywhere";
+  const trouble = quiet();
   /** @param {Invitation} invitation */
   const revokeButton = ({ id }) => button("Revoke", async () => {
     await change("DELETE", "/invitations/" + id);
-    await list();
+    await list(true);
     return "The invitation no longer works.";
   }, "Revoke this invitation? Anyone using it must queue.");
-  async function list() {
+  const list = atMostEvery(2, async () => {
     /** @type {Invitation[]} */
     const invitations = await call("GET", path + "/invitations");
     table.show(invitations.map((each) => {
       return [each.id, [each.id, invitationState(each), dateAndTime(each.expires), each.revoked ? "" : revokeButton(each)]];
     }));
-  }
+  });
   const validFor = h("input", { className: "short", required: true, value: "24h" });
   const singleUse = h("input", { type: "checkbox", checked: true });
   const invite = async () => {
     const { query } = await call("POST", path + "/invitations", { valid_for: validFor.value, single_use: singleUse.checked });
     made.replaceChildren("Add this to a link into the room. It is shown only now: ", h("code", {}, "?" + query));
-    await list();
+    await list(true);
   };
   const choice = h("label", { className: "switch" }, singleUse, "For one use");
-  const element = section("Invitations", form("Make an invitation", invite, labelled("Valid for", validFor), choice), made, table.element);
-  element.ontoggle = () => element.open && list().catch((error) => (made.textContent = "The list is missing: " + error.message));
-  return element;
+  const making = form("Make an invitation", invite, labelled("Valid for", validFor), choice);
+  const element = section("Invitations", making, made, trouble, table.element);
+  async function show() {
+    if (!element.open) return;
+    trouble.textContent = await list().then(() => "", (error) => "The list may be out of date: " + error.message);
+    trouble.hidden = !trouble.textContent;
+  }
+  element.ontoggle = show;
+  return { element, show };
 }
 
 /** @param {string} title @param {HTMLElement[]} children */
@@ -166,6 +166,7 @@ function section(title, ...children) {
 export function roomControls(path, change, outlook) {
   const [rate, ...settings] = settingControls(change, outlook);
   const message = messageControl(change);
+  const invitations = invitationsSection(path, change);
   const lasting = quiet("A change outlasts reloads and restarts, until that same setting is changed in the file.");
   const fallback = quiet("A language that you leave empty is shown the text of another.");
   return {
@@ -173,10 +174,10 @@ export function roomControls(path, change, outlook) {
       rate.element,
       section("Capacity, opening and closing", ...settings.map((control) => control.element), lasting),
       section("Message to everyone waiting", message.element, fallback),
-      invitationsSection(path, change),
+      invitations.element,
     ),
     show(room) {
-      for (const control of [rate, ...settings, message]) control.show(room);
+      for (const control of [rate, ...settings, message, invitations]) control.show(room);
     },
   };
 }
