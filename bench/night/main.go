@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"os"
+	"runtime/debug"
 	"time"
 
 	"github.com/weir/weir/bench/internal/rig"
@@ -34,6 +35,7 @@ var (
 
 func main() {
 	flag.Parse()
+	debug.SetGCPercent(400) // the phones share their cores with Weir, and have memory to spare
 	rig.Main(func(r *rig.Run) {
 		if *broken {
 			runWithFaults(r)

@@ -37,6 +37,7 @@ func (s *Server) guard(next http.Handler) http.Handler {
 			w.Header().Set("Connection", "close")
 		}
 		if r.ProtoMajor == 2 {
+			growStack() // each stream has a new goroutine
 			defer conn.owner.closeStream(conn)
 			if !conn.owner.openStream(conn) {
 				conn.owner.cutoffs.note(noRoomForStream)

@@ -89,6 +89,7 @@ func (c *connection) endTurn() {
 
 // shakeHands returns the protocol that was agreed, which may be none.
 func (c *Conn) shakeHands() (protocol string, err error) {
+	growStack()
 	secure := tls.Server(&c.wire, c.server.tls.config)
 	c.stream = secure
 	c.wire.allowForHead(c.server.options.HeaderTimeout)

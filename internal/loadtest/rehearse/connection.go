@@ -67,7 +67,8 @@ type connection struct {
 	// kept takes the start of each reply's body.
 	kept *bytes.Buffer
 
-	conn    net.Conn
+	tcp     net.Conn
+	conn    net.Conn   // tcp, or what is layered on it
 	source  netip.Addr // invalid for any
 	unwatch func() bool
 	limited io.LimitedReader
@@ -115,6 +116,7 @@ func (c *connection) connect(source netip.Addr, deadline time.Time) error {
 	}
 	// A reset leaves no socket in TIME_WAIT, where a crowd would use up the ports.
 	_ = conn.(*net.TCPConn).SetLinger(0)
+	c.tcp = conn
 	c.conn = conn
 	c.source = source
 	c.unwatch = context.AfterFunc(c.ctx, func() { _ = conn.Close() })
@@ -197,7 +199,7 @@ func (c *connection) roundTripHTTP1(request []byte) (reply *http.Response, err e
 func (c *connection) close() {
 	if c.conn != nil {
 		c.unwatch()
-		_ = c.conn.Close()
+		_ = c.tcp.Close() // a phone that sleeps sends no TLS alert
 		c.conn = nil
 	}
 }
