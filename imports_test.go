@@ -26,7 +26,7 @@ var layers = []struct{ name, packages string }{
 	{"pages, replies and parsers", "web clientaddr yamlfile"},
 	{"requests and outcomes", "stage"},
 	{"the core", "weir"},
-	{"small tools", "batch csvfile deploy digits keyring sleep"},
+	{"small tools", "background batch csvfile deploy digits keyring sleep"},
 }
 
 // forbidden lists what packages must not depend on, even through others: any path that contains one of the words.
@@ -94,7 +94,7 @@ func TestHeavyDependenciesStayOut(t *testing.T) {
 
 // isTestHelper reports a package that only tests, and other such packages, may import.
 func isTestHelper(name string) bool {
-	return slices.Contains([]string{"testenv", "database/databasetest", "jobs/sms/smstest"}, name)
+	return slices.Contains([]string{"testenv", "testenv/norace", "database/databasetest", "jobs/sms/smstest"}, name)
 }
 
 // layerOf returns an index in layers, or -1.

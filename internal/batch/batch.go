@@ -23,10 +23,12 @@ type Options struct {
 	// MinOverlap is how many items it takes to start a round trip while another is
 	// in flight, for round trips that cost much more than an item. Fewer wait their turn.
 	MinOverlap int
-	// Rest is a lane's pause after a batch of several items, but fewer than RestBelow. A steady
-	// stream then makes few round trips, and leaves the time between them to other work.
+	// After a round trip that met other callers, a lane waits up to Rest for as many as it met, or for
+	// RestBelow. A steady stream then makes few round trips, and callers who come straight back lose no time.
 	Rest      time.Duration
 	RestBelow int
+	// CPUWait, if set, returns how long goroutines now wait to run. A Queue allows for that.
+	CPUWait func() time.Duration
 }
 
 // A Batcher gathers items for a flush function.
@@ -38,6 +40,9 @@ type Batcher[T any] struct {
 	busyLanes int
 	waiting   int
 	queue     []*group[T]
+	// While the only busy lane rests, rested is closed once expected items are waiting.
+	rested   chan struct{}
+	expected int
 }
 
 type group[T any] struct {
@@ -68,6 +73,10 @@ func (b *Batcher[T]) Do(ctx context.Context, item T) error {
 		return ErrFull
 	}
 	done := b.gather(item)
+	if b.rested != nil && b.waiting >= b.expected {
+		close(b.rested)
+		b.rested = nil
+	}
 	if b.worthALane(b.waiting) {
 		b.busyLanes++
 		go b.drain(b.takeNext())
@@ -104,6 +113,13 @@ func (b *Batcher[T]) gather(item T) <-chan struct{} {
 // handOver passes the lane to a goroutine, so that the caller who opened it is
 // not kept working for others.
 func (b *Batcher[T]) handOver() {
+	if rested := b.startRest(1); rested != nil {
+		go func() {
+			b.rest(rested)
+			b.drain(b.nextOrIdle())
+		}()
+		return
+	}
 	if next := b.nextOrIdle(); next != nil {
 		go b.drain(next)
 	}
@@ -112,10 +128,39 @@ func (b *Batcher[T]) handOver() {
 func (b *Batcher[T]) drain(next *group[T]) {
 	for ; next != nil; next = b.nextOrIdle() {
 		b.flush(next.items)
+		rested := b.startRest(len(next.items)) // before any of them can come back and be counted twice
 		close(next.done)
-		if size := len(next.items); size > 1 && size < b.options.RestBelow {
-			time.Sleep(b.options.Rest)
+		if rested != nil {
+			b.rest(rested)
 		}
+	}
+}
+
+// startRest returns what to pass to rest, or nil if there is nobody to wait for.
+func (b *Batcher[T]) startRest(flushed int) <-chan struct{} {
+	if b.options.Rest == 0 {
+		return nil
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	expected := min(flushed+b.waiting, b.options.RestBelow)
+	if b.busyLanes > 1 || expected <= max(b.waiting, 1) {
+		return nil
+	}
+	b.expected = expected
+	b.rested = make(chan struct{})
+	return b.rested
+}
+
+func (b *Batcher[T]) rest(rested <-chan struct{}) {
+	timer := time.NewTimer(b.options.Rest)
+	defer timer.Stop()
+	select {
+	case <-rested:
+	case <-timer.C:
+		b.mu.Lock()
+		defer b.mu.Unlock()
+		b.rested = nil
 	}
 }
 

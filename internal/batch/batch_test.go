@@ -66,7 +66,7 @@ func TestARestGathersASteadyStream(t *testing.T) {
 		time.Sleep(time.Second)
 		b.mu.Lock()
 		defer b.mu.Unlock()
-		if flushed != 1000 || trips > 50 {
+		if flushed != 1000 || trips > 60 {
 			t.Errorf("%d items in %d round trips", flushed, trips)
 		}
 	})

@@ -21,17 +21,19 @@ type DB struct {
 
 // Transact runs work in a write transaction, and commits if it returns nil.
 func (db *DB) Transact(ctx context.Context, work func(*sql.Tx) error) error {
-	tx, err := db.begin(ctx)
+	return db.TransactAfter(ctx, "", work)
+}
+
+// TransactAfter is Transact that first runs a statement without arguments, at no further round trip.
+// It does so only on PostgreSQL, and is for locks and settings, which SQLite has no need of.
+func (db *DB) TransactAfter(ctx context.Context, statement string, work func(*sql.Tx) error) error {
+	// A process that freezes here must not keep its locks from the others.
+	const bound = `SET LOCAL idle_in_transaction_session_timeout = '5s'; `
+	tx, err := db.begin(context.WithValue(ctx, openingKey{}, bound+statement))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = tx.Rollback() }()
-	if db.Postgres != nil {
-		// A process that freezes here must not keep its locks from the others.
-		if _, err := tx.ExecContext(ctx, `SET LOCAL idle_in_transaction_session_timeout = '5s'`); err != nil {
-			return err
-		}
-	}
 	if err := work(tx); err != nil {
 		return err
 	}

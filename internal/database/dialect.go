@@ -4,6 +4,7 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
+	"fmt"
 )
 
 // Pick returns the SQL for this engine.
@@ -59,12 +60,5 @@ const (
 // InTurn is Transact for work that one process does at a time. The lock ends with
 // the transaction, as a pooler requires. SQLite's writers always take turns.
 func (db *DB) InTurn(ctx context.Context, lock Lock, work func(*sql.Tx) error) error {
-	return db.Transact(ctx, func(tx *sql.Tx) error {
-		if db.Postgres != nil {
-			if _, err := tx.ExecContext(ctx, `SELECT pg_advisory_xact_lock($1)`, int64(lock)); err != nil {
-				return err
-			}
-		}
-		return work(tx)
-	})
+	return db.TransactAfter(ctx, fmt.Sprintf(`SELECT pg_advisory_xact_lock(%d)`, lock), work)
 }

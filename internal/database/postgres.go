@@ -2,6 +2,7 @@ package database
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"fmt"
 	"slices"
@@ -44,7 +45,8 @@ func OpenPostgres(ctx context.Context, url string) (*DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	shared := stdlib.OpenDBFromPool(pool)
+	shared := sql.OpenDB(openingConnector{stdlib.GetPoolConnector(pool)})
+	shared.SetMaxIdleConns(0) // the pool keeps them
 	db := &DB{Reader: shared, Writer: shared, Postgres: pool}
 	if err := db.preparePostgres(ctx); err != nil {
 		_ = db.Close()

@@ -29,7 +29,7 @@ type sqliteStmt interface {
 	driver.StmtQueryContext
 }
 
-var errOtherDriver = errors.New("the SQLite driver lacks a method that Weir needs")
+var errOtherDriver = errors.New("the database driver lacks a method that Weir needs")
 
 func (k keepingConnector) Connect(ctx context.Context) (driver.Conn, error) {
 	opened, err := k.Connector.Connect(ctx)

@@ -8,9 +8,11 @@
 // # Pace
 //
 // Workers divide each step's concurrency among themselves through leases in the database, and each part carries its
-// share of the rate. So they need no Redis, and a step with a concurrency of 1 runs on one worker at a time. While
-// more than 2,000 submissions a second arrive, each worker starts at most 640 registrations a second, or 320 on
-// SQLite.
+// share of the rate. So they need no Redis, and a step with a concurrency of 1 runs on one worker at a time.
+//
+// In a rush, each worker starts only 64 of a form's registrations a second, and as many notices. That is while its
+// process's submissions wait for the database or for the CPU or, for registrations, while more than 2,000 a second
+// arrive on all nodes. Codes never give way. An idle queue is looked at once a second.
 //
 // # Failures
 //

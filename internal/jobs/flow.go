@@ -14,7 +14,7 @@ import (
 )
 
 // Callers are the jobs in this process's hands, and reports to the admin API.
-var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 1 << 16, Rest: 5 * time.Millisecond, RestBelow: 16}
+var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 1 << 16, Rest: 50 * time.Millisecond, RestBelow: 32}
 
 // A stepJob holds no answer, so erasing a row erases the person. Its queue names its step.
 type stepJob struct {

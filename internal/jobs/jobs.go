@@ -73,6 +73,7 @@ type Service struct {
 	gates   []*gate
 	courier *courier // nil without a gateway
 	results *batch.Batcher[*result]
+	fetches fetches
 	counts  counters
 
 	rehearsal  rehearsal

@@ -16,7 +16,6 @@ const (
 	// noticesStep is what reports and the admin API call a form's notices. No step's name starts so.
 	noticesStep    = "_notices"
 	noticeAttempts = 25
-	noticeInterval = 250 * time.Millisecond
 )
 
 // moveNotices keeps a few seconds' notices ready as jobs. The rest cost less as they are,
@@ -24,14 +23,19 @@ const (
 func (r *relay) moveNotices(ctx context.Context) error {
 	at := r.flow.notices
 	waiting, err := r.flow.NoticesWaiting(ctx, 1)
+	r.rush = waiting > 0 && r.flow.InRush()
 	if err != nil || waiting == 0 {
 		return err
 	}
+	r.backoff.Reset(time.Now())
 	var ready, retrying int
 	err = r.DB.Reader.QueryRowContext(ctx, `SELECT count(*) FILTER (WHERE attempt = 0), count(*) FILTER (WHERE attempt > 0)
 		FROM river_job WHERE state IN ('available', 'retryable') AND queue = $1`, at.queue).Scan(&ready, &retrying)
 	// While the gateway fails, only a window's worth spend their attempts on it.
 	room := min(2*r.flow.courier.gate.ahead(r.sizes().batch)-ready, r.sizes().window-retrying)
+	if r.rush {
+		room = min(room, rushBatch)
+	}
 	if err != nil || room <= 0 {
 		return err
 	}

@@ -37,11 +37,11 @@ func (s *Service) openRiver(ctx context.Context) (err error) {
 		defer s.hold(job.ID)()
 		return s.workStep(ctx, job)
 	}))
-	s.river, err = river.NewClient(driver, &river.Config{
+	s.river, err = river.NewClient[*sql.Tx](sparingDriver{driver, &s.fetches}, &river.Config{
 		ID: s.id, Logger: log, Workers: workers, RetryPolicy: backoff{}, SoftStopTimeout: s.Drain,
 		// River needs a queue to start with. The real ones come and go with this worker's shares.
 		Queues:   map[string]river.QueueConfig{"idle": {MaxWorkers: 1, FetchPollInterval: time.Hour}},
-		PollOnly: true, FetchCooldown: 10 * time.Millisecond, FetchPollInterval: 100 * time.Millisecond,
+		PollOnly: true, FetchCooldown: 10 * time.Millisecond, FetchPollInterval: fetchInterval,
 		// A job may wait long at a gate. Each call has its own timeout, and rescue looks after the lost.
 		JobTimeout: never,
 		// Failures stay until an operator has dealt with them.

@@ -52,15 +52,16 @@ func (s *Service) Run(ctx context.Context) {
 	}
 	for _, f := range s.rehearsal.flows {
 		r := &relay{Service: s, flow: f}
-		chores.Go(func() { s.every(ctx, relayInterval, "queue rehearsed registrations", s.whileRehearsing(r.turn)) })
+		chores.Go(func() { s.repeat(ctx, r.pause, "queue rehearsed registrations", s.whileRehearsing(r.turn)) })
 	}
 	for _, f := range s.flows {
-		r := &relay{Service: s, flow: f}
 		if len(f.steps) > 0 {
-			chores.Go(func() { s.every(ctx, relayInterval, "queue registrations", r.turn) })
+			r := &relay{Service: s, flow: f}
+			chores.Go(func() { s.repeat(ctx, r.pause, "queue registrations", r.turn) })
 		}
 		if f.notices != nil {
-			chores.Go(func() { s.every(ctx, noticeInterval, "queue notices", r.moveNotices) })
+			notices := &relay{Service: s, flow: f}
+			chores.Go(func() { s.repeat(ctx, notices.pause, "queue notices", notices.moveNotices) })
 		}
 	}
 	s.warnOfRetiredSteps(ctx)
@@ -90,6 +91,10 @@ func (s *Service) drain() {
 }
 
 func (s *Service) every(ctx context.Context, interval time.Duration, what string, chore func(context.Context) error) {
+	s.repeat(ctx, func() time.Duration { return interval }, what, chore)
+}
+
+func (s *Service) repeat(ctx context.Context, pause func() time.Duration, what string, chore func(context.Context) error) {
 	for {
 		bounded, cancel := context.WithTimeout(ctx, choreTimeout)
 		err := chore(bounded)
@@ -97,7 +102,7 @@ func (s *Service) every(ctx context.Context, interval time.Duration, what string
 		if ctx.Err() == nil {
 			s.warn("could not "+what, err)
 		}
-		if sleep.For(ctx, interval) != nil {
+		if sleep.For(ctx, pause()) != nil {
 			return
 		}
 	}

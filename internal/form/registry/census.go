@@ -23,6 +23,8 @@ const blockSize = 1024
 type census struct {
 	mu     sync.Mutex
 	blocks map[int64]*block
+	// seen are the blocks' versions at the last TakeCensus.
+	seen map[int64]int64
 	// codes number each choice field's options from firstOption, by the field's place.
 	codes map[int]map[string]uint16
 }
@@ -52,6 +54,27 @@ func (r *Register) withCensus(ctx context.Context, read func(*census)) error {
 	c := &r.census
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if _, err := r.updateCensus(ctx, nil); err != nil {
+		return err
+	}
+	read(c)
+	return nil
+}
+
+// TakeCensus reads what has changed, so that the next count or search has less to read.
+// It leaves a block until that has stayed the same from one call to the next.
+func (r *Register) TakeCensus(ctx context.Context) (err error) {
+	c := &r.census
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.seen, err = r.updateCensus(ctx, c.seen)
+	return err
+}
+
+// updateCensus drops the blocks that have changed, reads those that are missing, and returns every block's version.
+// If only is not nil, it reads just the blocks that have their version there.
+func (r *Register) updateCensus(ctx context.Context, only map[int64]int64) (map[int64]int64, error) {
+	c := &r.census
 	if c.blocks == nil {
 		c.blocks = map[int64]*block{}
 		c.codes = r.optionCodes()
@@ -59,26 +82,22 @@ func (r *Register) withCensus(ctx context.Context, read func(*census)) error {
 	// Versions are read before rows, so a change in between is read again next time.
 	versions, err := r.blockVersions(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	maps.DeleteFunc(c.blocks, func(number int64, b *block) bool { return b.version != versions[number] })
 	for number, version := range versions {
-		if c.blocks[number] != nil {
+		if c.blocks[number] != nil || (only != nil && only[number] != version) {
 			continue
 		}
 		b, err := r.readBlock(ctx, number)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		b.version = version
 		c.blocks[number] = b
 	}
-	read(c)
-	return nil
+	return versions, nil
 }
-
-// TakeCensus reads what has changed, so that the next count or search has less to read.
-func (r *Register) TakeCensus(ctx context.Context) error { return r.withCensus(ctx, func(*census) {}) }
 
 func (f *Form) optionCodes() map[int]map[string]uint16 {
 	codes := map[int]map[string]uint16{}

@@ -116,17 +116,20 @@ func (r *Register) opponents(ctx context.Context, db database.Querier, record Re
 	return append(found, further...), err
 }
 
-// holdValues moves a row's further unique values after a change to it, and makes it a
+// holdValues moves rows' further unique values after a change to them, and makes each in turn a
 // claim if another registration holds one. The transaction must have locked the form.
-func (r *Register) holdValues(ctx context.Context, tx *sql.Tx, id int64) error {
-	if _, err := tx.ExecContext(ctx, `DELETE FROM weir_values WHERE holder = $1`, id); err != nil {
+func (r *Register) holdValues(ctx context.Context, tx *sql.Tx, rows ...int64) error {
+	among, ids := r.store.db.Among("$1", rows)
+	if _, err := tx.ExecContext(ctx, `DELETE FROM weir_values WHERE holder`+among, ids); err != nil {
 		return err
 	}
 	screened, applies, err := r.screenedUpTo(ctx, tx)
-	if err != nil || !applies || id > screened { // such a row's turn is still to come
+	rows = slices.DeleteFunc(slices.Clone(rows), func(id int64) bool { return id > screened }) // their turn is to come
+	if err != nil || !applies || len(rows) == 0 {
 		return err
 	}
-	records, err := collect(r.records(ctx, tx, `id = $2 AND `+stands, id))
+	among, ids = r.store.db.Among("$2", rows)
+	records, err := collect(r.records(ctx, tx, `id`+among+` AND `+stands+` ORDER BY id`, ids))
 	if err != nil {
 		return err
 	}

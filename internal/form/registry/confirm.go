@@ -22,6 +22,7 @@ type confirmation struct {
 
 	outcome Outcome
 	err     error
+	row     int64 // the ID, if the row was let in
 }
 
 // Confirm lets in an unconfirmed row whose phone has been proved, with its time of
@@ -123,6 +124,7 @@ func (s *Store) confirm(ctx context.Context, tx *sql.Tx, confirmations []*confir
 	if err := each(func() { sealed[form] = isSealed }, &form, &isSealed); err != nil {
 		return err
 	}
+	letIn := map[*Register][]int64{}
 	for _, c := range confirmations {
 		var refusal error
 		isSealed, isClosed := sealed[c.register.id]
@@ -132,6 +134,14 @@ func (s *Store) confirm(ctx context.Context, tx *sql.Tx, confirmations []*confir
 			refusal = ErrSealed
 		}
 		if err := c.apply(ctx, tx, refusal); err != nil {
+			return err
+		}
+		if c.row != 0 {
+			letIn[c.register] = append(letIn[c.register], c.row)
+		}
+	}
+	for r, rows := range letIn {
+		if err := r.holdValues(ctx, tx, rows...); err != nil {
 			return err
 		}
 	}
@@ -155,7 +165,7 @@ func (s *Store) lockForms(ctx context.Context, tx *sql.Tx, forms []int64) error 
 func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, refusal error) error {
 	r := c.register
 	record, err := first(r.records(ctx, tx, `reference = $2`, c.reference))
-	c.outcome, c.err = Outcome{}, nil // an earlier round may have set them
+	c.outcome, c.err, c.row = Outcome{}, nil, 0 // an earlier round may have set them
 	switch {
 	case errors.Is(err, ErrNotFound):
 		c.err = err
@@ -192,10 +202,8 @@ func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, refusal error) err
 	}
 	c.outcome = Outcome{Reference: record.Reference, Status: Received, Rival: rival != ""}
 	marked := `{"` + c.mark + `":"true",` + strings.TrimPrefix(record.Answers, "{")
-	if err := c.settle(ctx, tx, record, rival, Received, marked); err != nil {
-		return err
-	}
-	return r.holdValues(ctx, tx, record.ID)
+	c.row = record.ID
+	return c.settle(ctx, tx, record, rival, Received, marked)
 }
 
 func (c *confirmation) settle(

@@ -9,10 +9,10 @@
 //
 // # Writes
 //
-// Submissions that arrive during one commit share the next, up to 512, and a lone one is written at once. If the
-// database refuses a row, the batch is split until that row fails alone. A submission fails at once if the database
-// refuses connections or 8,192 are waiting, and within 3 s if the database does not reply. After that, one
-// submission at a time tries it.
+// Submissions that arrive during one commit share the next, up to 512, and a lone one is written at once. A steady
+// stream waits up to 50 ms, to go in batches of 16. If the database refuses a row, the batch is split until that row
+// fails alone. A submission fails at once if the database refuses connections or 8,192 are waiting, and within 3 s if
+// the database does not reply, or 9 s while the process is short of CPU. After that, one submission at a time tries it.
 //
 // # References
 //

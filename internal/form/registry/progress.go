@@ -44,16 +44,14 @@ func (r *Register) Arrivals(ctx context.Context) (backlog bool, mark int64, err 
 	return backlog, mark, err
 }
 
+// BeforeBegin is what a transaction that calls Begin must first run on PostgreSQL.
+// Statistics lag behind a rush, and would have the whole backlog sorted each time.
+const BeforeBegin = `SET LOCAL enable_sort = off`
+
 // Begin gives the oldest rows of the backlog a status, and returns their runs.
 // Rival claims are among them, or a receipt would show that its ID was taken.
 func (r *Register) Begin(ctx context.Context, tx *sql.Tx, most int, status Status) (runs []Run, err error) {
 	db := r.store.db
-	if db.Postgres != nil {
-		// Statistics lag behind a rush, and would have the whole backlog sorted each time.
-		if _, err := tx.ExecContext(ctx, `SET LOCAL enable_sort = off`); err != nil {
-			return nil, err
-		}
-	}
 	const oldest = `SELECT id ` + outbox + ` ORDER BY received_at LIMIT $2`
 	isOldest := db.Pick(`= ANY(ARRAY(`+oldest+` FOR UPDATE SKIP LOCKED))`, `IN (`+oldest+`)`)
 	each := database.Query(ctx, tx, `UPDATE weir_registrations SET status = $3, reason = '', run = run + 1

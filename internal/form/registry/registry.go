@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/background"
 	"github.com/weir/weir/internal/batch"
 	"github.com/weir/weir/internal/database"
 )
@@ -19,6 +20,9 @@ const (
 	maxBatch          = 512
 	// A statement and its commit cost the database as much as dozens of rows.
 	minOverlap = 64
+	// So a steady stream waits up to rest, to go in batches of restBelow.
+	rest      = 50 * time.Millisecond
+	restBelow = 16
 )
 
 // ErrStalled means that the database is not answering in time.
@@ -40,8 +44,7 @@ type Store struct {
 	writes        *batch.Queue[*write]
 	lookups       *batch.Queue[*lookup]
 	confirmations *batch.Queue[*confirmation]
-	// crowdedAt is when a batch of writes last showed a rush, in Unix milliseconds.
-	crowdedAt atomic.Int64
+	rush          background.Rush
 }
 
 // engine is the SQL that batches need, which differs between the databases.
@@ -75,7 +78,8 @@ func New(db *database.DB, options Options) *Store {
 }
 
 func newQueue[T any](lanes int, options Options, flush func(context.Context, []T)) *batch.Queue[T] {
-	bounds := batch.Options{Lanes: lanes, MaxBatch: maxBatch, MinOverlap: minOverlap}
+	bounds := batch.Options{Lanes: lanes, MaxBatch: maxBatch, MinOverlap: minOverlap, Rest: rest, RestBelow: restBelow}
+	bounds.CPUWait = background.CPUWait
 	bounds.MaxWaiting = cmp.Or(options.MaxWaiting, defaultMaxWaiting)
 	return batch.NewQueue(bounds, cmp.Or(options.Patience, defaultPatience), flush)
 }
@@ -89,6 +93,10 @@ type Register struct {
 	closed atomic.Bool
 	casework
 }
+
+// InRush reports whether this process's submissions, to any form, are waiting or short of CPU.
+// Background work then gives way, though it never stops.
+func (r *Register) InRush() bool { return r.store.rush.IsOn(time.Now(), background.CPUWait()) }
 
 // Open returns a form's register. It refuses a form whose rows were told apart
 // in another way, as the same person could then register again.

@@ -15,11 +15,9 @@ import (
 const (
 	// screenBatch keeps each transaction short, so that submissions get their turn.
 	screenBatch = 256
-	screenPoll  = 250 * time.Millisecond
+	screenPoll  = time.Second
 	// In a rush, screening rests for up to this many times as long as it worked.
 	restInRush = 30
-	// A rush is over once no batch of writes has been large for this long.
-	rushMemory = 100 * time.Millisecond
 )
 
 // WatchClashes screens rows as they arrive, until the context ends. It calls failed with each error, and tries again.
@@ -31,7 +29,7 @@ func (r *Register) WatchClashes(ctx context.Context, failed func(error)) {
 		err = r.adoptSets(ctx)
 	}
 	for len(r.AlsoUnique) > 0 && sleep.For(ctx, screenPoll) == nil {
-		err := r.screen(ctx, func(worked time.Duration) { r.store.giveWay(ctx, worked) })
+		err := r.screen(ctx, func(worked time.Duration) { r.giveWay(ctx, worked) })
 		if err != nil && ctx.Err() == nil {
 			failed(err)
 		}
@@ -49,9 +47,9 @@ func (r *Register) FindClashes(ctx context.Context) error {
 	return r.screen(ctx, func(time.Duration) {})
 }
 
-func (s *Store) giveWay(ctx context.Context, worked time.Duration) {
+func (r *Register) giveWay(ctx context.Context, worked time.Duration) {
 	for range restInRush {
-		if sleep.For(ctx, worked) != nil || time.Since(time.UnixMilli(s.crowdedAt.Load())) > rushMemory {
+		if sleep.For(ctx, worked) != nil || !r.InRush() {
 			return
 		}
 	}

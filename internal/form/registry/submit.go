@@ -113,7 +113,11 @@ func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error)
 	if submission.Key != "" {
 		w.key = digest([]byte(r.Name + "\x00" + submission.Key))
 	}
-	if err := r.store.writes.Do(w); err != nil {
+	start := time.Now()
+	err := r.store.writes.Do(w)
+	waited := time.Since(start)
+	r.store.rush.Served(start.Add(waited), waited)
+	if err != nil {
 		return Outcome{}, err
 	}
 	if submission.Verified && w.outcome.Status == Unconfirmed && !w.outcome.Unapplied {
@@ -124,7 +128,7 @@ func (r *Register) Submit(submission Submission, now time.Time) (Outcome, error)
 
 func (s *Store) flushWrites(ctx context.Context, writes []*write) {
 	if len(writes) >= minOverlap {
-		s.crowdedAt.Store(time.Now().UnixMilli())
+		s.rush.Crowded(time.Now())
 	}
 	err := s.write(ctx, writes)
 	fault := database.RowFault(err)
@@ -149,10 +153,13 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 	}
 	return s.engine.session(ctx, func(db session) error {
 		for round := range maxRounds {
-			if err := markLate(ctx, db, writes); err != nil {
-				return err
+			// The usual batch ends in round 1. If its list has closed since round 0, the insert itself refuses it.
+			if round != 1 {
+				if err := markLate(ctx, db, writes); err != nil {
+					return err
+				}
 			}
-			insertsFirst := round == 0 && len(writes) >= fewWrites
+			insertsFirst := round == 0 && len(writes) >= fewWrites && slices.ContainsFunc(writes, hasNoCode)
 			if insertsFirst {
 				if err := s.markContested(ctx, db, writes); err != nil {
 					return err
@@ -191,6 +198,8 @@ func (s *Store) write(ctx context.Context, writes []*write) error {
 		return nil
 	})
 }
+
+func hasNoCode(w *write) bool { return !w.register.Verifies }
 
 // markContested finds the writes that may repeat a claim. Its subject may have no registration to stop their insert.
 func (s *Store) markContested(ctx context.Context, db session, writes []*write) error {

@@ -85,7 +85,7 @@ func censusTaker(r *Register) func(context.Context) error {
 		isCalm := !markedAt.IsZero() && float64(newest-mark) < rushRate*time.Since(markedAt).Seconds()
 		mark = newest
 		markedAt = time.Now()
-		if !isCalm {
+		if !isCalm || r.InRush() {
 			return nil
 		}
 		return r.TakeCensus(ctx)

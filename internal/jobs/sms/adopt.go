@@ -18,7 +18,7 @@ type Queued struct {
 
 // Adopt queues as prompt codes those that remove takes from elsewhere in the same transaction.
 func (o *Outbox) Adopt(ctx context.Context, now time.Time, remove func(*sql.Tx) ([]Queued, error)) error {
-	return o.DB.Transact(ctx, func(tx *sql.Tx) error {
+	return o.tables.inTurn(ctx, o.DB, func(tx *sql.Tx) error {
 		codes, err := remove(tx)
 		if err != nil || len(codes) == 0 {
 			return err
@@ -27,7 +27,7 @@ func (o *Outbox) Adopt(ctx context.Context, now time.Time, remove func(*sql.Tx) 
 		for _, code := range codes {
 			needs.letters = append(needs.letters, code.Holder)
 		}
-		l, err := o.load(ctx, tx, o.tables.lock(o.DB), []*request{needs})
+		l, err := o.load(ctx, tx, []*request{needs})
 		if err != nil {
 			return err
 		}

@@ -61,7 +61,7 @@ func (l *ledger) letter(name string) *letter {
 	return l.letters[name]
 }
 
-func (o *Outbox) load(ctx context.Context, on database.Querier, lock string, requests []*request) (*ledger, error) {
+func (o *Outbox) load(ctx context.Context, on database.Querier, requests []*request) (*ledger, error) {
 	l := &ledger{
 		Outbox: o, days: map[string]*dayCount{}, holders: map[string]*history{},
 		letters: map[string]*letter{}, byNumber: map[string]int{},
@@ -81,10 +81,7 @@ func (o *Outbox) load(ctx context.Context, on database.Querier, lock string, req
 		now = max(now, r.now.UnixMilli())
 		wantsDue = wantsDue || r.wantsDue
 	}
-	if err := l.loadState(ctx, on, lock, now); err != nil {
-		return nil, err
-	}
-	if err := l.loadDays(ctx, on); err != nil {
+	if err := l.loadState(ctx, on, now); err != nil {
 		return nil, err
 	}
 	if len(letters) > 0 {
@@ -107,28 +104,30 @@ func (o *Outbox) load(ctx context.Context, on database.Querier, lock string, req
 	return l, l.countByNumber(ctx, on, numbers)
 }
 
-func (l *ledger) loadState(ctx context.Context, on database.Querier, lock string, now int64) error {
+// loadState reads the queue's row, joined to each of the days.
+func (l *ledger) loadState(ctx context.Context, on database.Querier, now int64) error {
 	oldest := func(late string) string {
 		return `coalesce((SELECT posted_at FROM ` + l.tables.letters + `
 			WHERE state = 'waiting' AND late = ` + late + ` AND due_at <= $1 ORDER BY place LIMIT 1), 0)`
 	}
+	among, days := l.DB.AmongTexts("$2", slices.Collect(maps.Keys(l.days)))
 	each := database.Query(ctx, on, `SELECT state, `+oldest("0")+`, `+oldest("1")+`,
-		EXISTS (SELECT 1 FROM weir_workers WHERE expires_at >= `+l.DB.Clock()+`) FROM `+l.tables.queue+lock, now)
+		EXISTS (SELECT 1 FROM weir_workers WHERE expires_at >= `+l.DB.Clock()+`), day, coalesce(used, 0)
+		FROM `+l.tables.queue+` LEFT JOIN `+l.tables.days+` ON day`+among, now, days)
 	var state []byte
-	if err := each(func() {}, &state, &l.promptSince, &l.lateSince, &l.hasWorkers); err != nil {
+	var name sql.NullString
+	var used int64
+	err := each(func() {
+		if name.Valid {
+			l.days[name.String].used = used
+		}
+	}, &state, &l.promptSince, &l.lateSince, &l.hasWorkers, &name, &used)
+	if err != nil {
 		return err
 	}
-	err := json.Unmarshal(state, &l.queueState)
+	err = json.Unmarshal(state, &l.queueState)
 	l.loaded.state = l.queueState
 	return err
-}
-
-func (l *ledger) loadDays(ctx context.Context, on database.Querier) error {
-	among, list := l.DB.AmongTexts("$1", slices.Collect(maps.Keys(l.days)))
-	var name string
-	var used int64
-	each := database.Query(ctx, on, `SELECT day, used FROM `+l.tables.days+` WHERE day`+among, list)
-	return each(func() { l.days[name].used = used }, &name, &used)
 }
 
 const letterColumns = `name, late, holder, number, sealed, state, place, posted_at, due_at, claims, failures`
@@ -226,27 +225,16 @@ func (l *ledger) save(ctx context.Context, tx *sql.Tx) error {
 			days = append(days, []any{name, count.change})
 		}
 	}
-	for _, table := range []struct {
-		name   string
-		upsert upsert
-		rows   [][]any
-	}{
-		{l.tables.codes, holdersUpsert, holders}, {l.tables.letters, lettersUpsert, letters},
-		{l.tables.days, daysUpsert, days},
-	} {
-		if err := table.upsert.run(ctx, l.DB, tx, table.name, table.rows); err != nil {
-			return err
-		}
+	var writes database.Writes
+	holdersUpsert.add(&writes, l.DB, l.tables.codes, holders)
+	lettersUpsert.add(&writes, l.DB, l.tables.letters, letters)
+	daysUpsert.add(&writes, l.DB, l.tables.days, days)
+	l.addInbox(&writes)
+	if l.queueState != l.loaded.state {
+		state, _ := json.Marshal(l.queueState) // numbers always encode
+		writes.Add(`UPDATE `+l.tables.queue+` SET state = $1`, string(state))
 	}
-	if err := l.saveInbox(ctx, tx); err != nil {
-		return err
-	}
-	if l.queueState == l.loaded.state {
-		return nil
-	}
-	state, _ := json.Marshal(l.queueState) // numbers always encode
-	_, err := tx.ExecContext(ctx, `UPDATE `+l.tables.queue+` SET state = $1`, string(state))
-	return err
+	return l.DB.Write(ctx, tx, writes)
 }
 
 func hexOf(sealed string) string { return hex.EncodeToString([]byte(sealed)) }

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/background"
 	"github.com/weir/weir/internal/batch"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/keyring"
@@ -19,7 +20,9 @@ const defaultPatience = 3 * time.Second
 
 // With one lane, codes take one connection for writing and one for reading, however many people ask.
 // Its rests are too short for a person to notice, and leave the database to those who wait for a reference.
-var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 8192, Rest: 25 * time.Millisecond, RestBelow: 128}
+var batchBounds = batch.Options{
+	Lanes: 1, MaxBatch: 512, MaxWaiting: 8192, Rest: 60 * time.Millisecond, RestBelow: 128, CPUWait: background.CPUWait,
+}
 
 // Options describe an Outbox. Every node and worker must be given the same.
 type Options struct {
@@ -90,8 +93,8 @@ func do(queue *batch.Queue[*request], r request, run func(*ledger) error) error 
 
 func (o *Outbox) flushChanges(ctx context.Context, requests []*request) {
 	var l *ledger
-	err := o.DB.Transact(ctx, func(tx *sql.Tx) (err error) {
-		l, err = o.load(ctx, tx, o.tables.lock(o.DB), requests)
+	err := o.tables.inTurn(ctx, o.DB, func(tx *sql.Tx) (err error) {
+		l, err = o.load(ctx, tx, requests)
 		if err != nil {
 			return err
 		}
@@ -111,7 +114,7 @@ func (o *Outbox) flushChanges(ctx context.Context, requests []*request) {
 }
 
 func (o *Outbox) flushViews(ctx context.Context, requests []*request) {
-	l, err := o.load(ctx, o.DB.Reader, ``, requests)
+	l, err := o.load(ctx, o.DB.Reader, requests)
 	if err != nil {
 		fail(requests, err)
 		return

@@ -50,15 +50,11 @@ func (l *ledger) receive(message Message) {
 	l.inbox = append(l.inbox, []any{l.Received, hexOf(string(l.sealer.Seal(plain)))})
 }
 
-func (l *ledger) saveInbox(ctx context.Context, tx *sql.Tx) error {
-	if len(l.inbox) == 0 {
-		return nil
+func (l *ledger) addInbox(writes *database.Writes) {
+	if len(l.inbox) > 0 {
+		inboxUpsert.add(writes, l.DB, "weir_rehearsal_inbox", l.inbox)
+		writes.Add(`DELETE FROM weir_rehearsal_inbox WHERE place <= $1`, l.Received-inboxSize)
 	}
-	if err := inboxUpsert.run(ctx, l.DB, tx, "weir_rehearsal_inbox", l.inbox); err != nil {
-		return err
-	}
-	_, err := tx.ExecContext(ctx, `DELETE FROM weir_rehearsal_inbox WHERE place <= $1`, l.Received-inboxSize)
-	return err
 }
 
 // Inbox returns the codes that the Sink has taken after a place, in any process, and the place of the last.

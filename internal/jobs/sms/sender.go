@@ -7,11 +7,14 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weir/weir/internal/background"
 	"github.com/weir/weir/internal/sleep"
 )
 
 const (
 	pollInterval = 100 * time.Millisecond
+	// An idle sender hears at once of the codes that its own process posts, and looks this often for others.
+	idlePollInterval = 500 * time.Millisecond
 	// leeway covers a visit to the database on either side of a send.
 	leeway = 5 * time.Second
 	// keepInterval is how often a result is offered to a database that has not taken it.
@@ -54,8 +57,7 @@ type Sender struct {
 func (s *Sender) Run(ctx, draining context.Context) {
 	var sending sync.WaitGroup
 	defer sending.Wait()
-	ticker := time.NewTicker(pollInterval)
-	defer ticker.Stop()
+	var backoff background.Backoff
 	for ctx.Err() == nil {
 		got, err := s.claimNext()
 		if err != nil {
@@ -70,12 +72,16 @@ func (s *Sender) Run(ctx, draining context.Context) {
 		for _, c := range got.claims {
 			sending.Go(func() { s.deliver(draining, c) })
 		}
-		if got.cleared > 0 || len(got.claims) > 0 {
+		found := got.cleared > 0 || len(got.claims) > 0
+		if found || s.inHand.Load() > 0 {
+			backoff.Reset(time.Now())
+		}
+		if found {
 			continue
 		}
 		select {
 		case <-ctx.Done():
-		case <-ticker.C:
+		case <-time.After(backoff.Wait(time.Now(), pollInterval, idlePollInterval)):
 		case <-s.Outbox.posted:
 		}
 	}

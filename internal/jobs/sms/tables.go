@@ -16,15 +16,7 @@ func tablesOf(prefix string) tables {
 	}
 }
 
-// lock ends the query that reads the queue's row. SQLite's writers always take turns.
-func (t tables) lock(db *database.DB) string { return db.Pick(` FOR UPDATE OF `+t.queue, ``) }
-
-// inTurn runs work like a batch, as two that lock rows in different orders would deadlock.
+// inTurn runs work under the lock on the queue's one row, which covers all the tables.
 func (t tables) inTurn(ctx context.Context, db *database.DB, work func(*sql.Tx) error) error {
-	return db.Transact(ctx, func(tx *sql.Tx) error {
-		if _, err := tx.ExecContext(ctx, `SELECT 1 FROM `+t.queue+t.lock(db)); err != nil {
-			return err
-		}
-		return work(tx)
-	})
+	return db.TransactAfter(ctx, `SELECT FROM `+t.queue+` FOR UPDATE`, work)
 }

@@ -1,8 +1,6 @@
 package sms
 
 import (
-	"context"
-	"database/sql"
 	"fmt"
 	"strings"
 
@@ -37,9 +35,9 @@ var (
 	inboxUpsert = upsert{"place, sealed", []cellKind{asNumber, asBytes}}
 )
 
-func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, table string, rows [][]any) error {
+func (u upsert) add(writes *database.Writes, db *database.DB, table string, rows [][]any) {
 	if len(rows) == 0 {
-		return nil
+		return
 	}
 	columns := strings.Split(u.columns, ", ")
 	var cells, updates []string
@@ -63,6 +61,5 @@ func (u upsert) run(ctx context.Context, db *database.DB, tx *sql.Tx, table stri
 	// Without a WHERE, SQLite would read ON CONFLICT as part of a join.
 	statement := fmt.Sprintf(`INSERT INTO %s (%s) SELECT %s FROM %s WHERE true ON CONFLICT (%s) DO UPDATE SET %s`,
 		table, u.columns, strings.Join(cells, ", "), source, columns[0], strings.Join(updates[1:], ", "))
-	_, err := tx.ExecContext(ctx, statement, list)
-	return err
+	writes.Add(statement, list)
 }
