@@ -27,6 +27,9 @@ type Call struct {
 	Action string
 	// Unrecorded keeps a call that is no GET out of the audit log.
 	Unrecorded bool
+	// Polled is for a list of people that the dashboard keeps up to date. While it shows one person
+	// the same rows, it is recorded only now and then.
+	Polled bool
 	// IsOn, if set, leaves the call out of GET /api/calls while it returns false.
 	IsOn func() bool
 }

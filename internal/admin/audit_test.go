@@ -108,3 +108,18 @@ func TestForbiddenCallsCannotFloodTheLog(t *testing.T) {
 		t.Errorf("%d entries", count)
 	}
 }
+
+func TestAPolledListIsRecordedWhenItShowsOtherRows(t *testing.T) {
+	f := newFixture(t)
+	list := Call{Pattern: "GET /api/list", Role: Caseworker, Action: "read/read {reference}", Polled: true}
+	f.api.Handle(list, Reply(func(r *http.Request) (Nothing, error) {
+		Concern(r, r.URL.Query()["row"]...)
+		return Nothing{}, nil
+	}))
+	for _, query := range []string{"row=A", "row=A", "row=A&row=B", "row=A&row=B"} {
+		f.call(Caseworker, http.MethodGet, "/api/list?"+query)
+	}
+	if got := f.sentences(); !slices.Equal(got, []string{"desk read A.", "desk read A, B."}) {
+		t.Errorf("got %q", got)
+	}
+}

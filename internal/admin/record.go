@@ -2,6 +2,8 @@ package admin
 
 import (
 	"context"
+	"crypto/sha256"
+	"fmt"
 	"maps"
 	"net"
 	"net/http"
@@ -14,9 +16,13 @@ import (
 // anyone may make. Otherwise even a viewer could push the entries that matter out of it.
 var idleEntries = weir.Limit{Count: 30, Period: time.Hour, Burst: 100}
 
+// repeatedEntries bounds how often the log records one person reading the same rows of a Polled call.
+var repeatedEntries = weir.Limit{Count: 1, Period: time.Hour}
+
 // guard holds each call to its role, and records it.
 func (a *Audit) guard(api *API) http.Handler {
 	idle := weir.Must(weir.New(idleEntries))
+	repeated := weir.Must(weir.New(repeatedEntries))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		call, found := api.find(r)
 		if !found {
@@ -36,9 +42,20 @@ func (a *Audit) guard(api *API) http.Handler {
 		d := draftOf(r)
 		writer := &statusWriter{ResponseWriter: w, status: http.StatusOK}
 		// Deferred, because a handler aborts a download that it cannot finish by panicking.
-		defer func() { a.Add(r.Context(), a.entryOf(r, call, d, writer.status)) }()
+		defer func() {
+			entry := a.entryOf(r, call, d, writer.status)
+			if !call.Polled || !entry.isRepeated(repeated) {
+				a.Add(r.Context(), entry)
+			}
+		}()
 		handler.ServeHTTP(writer, r.WithContext(context.WithValue(r.Context(), draftKey{}, d)))
 	})
+}
+
+func (e Entry) isRepeated(seen *weir.Limiter) bool {
+	digest := sha256.Sum256(fmt.Appendln(nil, e.Who, e.From, e.Call, e.Status, e.References))
+	decision, err := seen.Allow(context.Background(), string(digest[:]))
+	return err == nil && !decision.Allowed
 }
 
 func (a *Audit) entryOf(r *http.Request, call Call, d *draft, status int) Entry {

@@ -19,6 +19,10 @@ func Route(api *admin.API, forms []*Form) {
 	decide := func(path, action string, d decision) {
 		add(admin.Caseworker, "POST", path, action, onForm(forms, d.serve))
 	}
+	list := func(path, action string, handler http.HandlerFunc) {
+		call := admin.Call{Pattern: "GET /api/forms/{form}" + path, Role: admin.Caseworker, Action: action, Polled: true}
+		api.Handle(call, handler)
+	}
 	const one, claim = "/registrations/{reference}", "/claims/{reference}"
 
 	add(admin.Viewer, "GET", "", "", onForm(forms, (*Form).serveCounts))
@@ -39,11 +43,11 @@ func Route(api *admin.API, forms []*Form) {
 	decide(one+"/withdraw", "withdraw/withdrew {reference} from {form}", decision{(*registry.Register).Withdraw, true})
 	decide(one+"/recheck", "run/ran the checks of {reference} in {form}", decision{apply: (*registry.Register).Recheck})
 	decide(one+"/reopen", "reopen/reopened {reference} in {form}", decision{apply: (*registry.Register).Reopen})
-	add(admin.Caseworker, "GET", "/claims", "", onForm(forms, (*Form).serveClaims))
+	list("/claims", "read/read the rival claims in {form}", onForm(forms, (*Form).serveClaims))
 	decide(claim+"/uphold", "uphold/upheld the claim {reference} in {form}", decision{apply: (*registry.Register).Uphold})
 	decide(claim+"/dismiss", "dismiss/dismissed the claim {reference} in {form}",
 		decision{apply: (*registry.Register).Dismiss})
-	add(admin.Caseworker, "GET", "/unconfirmed", "", onForm(forms, (*Form).serveUnconfirmed))
+	list("/unconfirmed", "read/read the unconfirmed registrations in {form}", onForm(forms, (*Form).serveUnconfirmed))
 	decide("/unconfirmed/{reference}/waive", "let/let {reference} into {form} without a code", decision{apply: waive})
 
 	add(admin.Operator, "POST", "/unconfirmed/waive", "let/let everyone into {form} without a code",

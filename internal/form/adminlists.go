@@ -46,6 +46,8 @@ func (f *Form) serveClaims(r *http.Request, _ admin.Nothing) (list contestList, 
 		if err != nil {
 			return list, err
 		}
+		concern(r, claim)
+		concern(r, disputed...)
 		if len(disputed) > 0 {
 			list.Claims[i] = contest{claim, &disputed[0], disputed[1:], f.register.Shared(claim, disputed[0])}
 		}
@@ -67,5 +69,6 @@ func (f *Form) serveUnconfirmed(r *http.Request, _ admin.Nothing) (recordList, e
 		return recordList{}, err
 	}
 	records, err := f.register.Unconfirmed(r.Context(), after, adminPage)
+	concern(r, records...)
 	return recordList{records, nextPage(records)}, err
 }

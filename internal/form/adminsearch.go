@@ -88,10 +88,15 @@ func (f *Form) withAnswer(ctx context.Context, i int, value string) ([]registry.
 	return records, err
 }
 
-func listed(r *http.Request, records []registry.Record) recordList {
+// concern names, for the audit log, the rows whose answers a reply shows.
+func concern(r *http.Request, records ...registry.Record) {
 	for _, record := range records {
 		admin.Concern(r, record.Reference)
 	}
+}
+
+func listed(r *http.Request, records []registry.Record) recordList {
+	concern(r, records...)
 	return recordList{Records: records}
 }
 
