@@ -136,8 +136,8 @@ paths:
       summary: Open one's own answers
       description: >-
         Send the proof fields, with a solution if the form has a challenge. Or send the confirmed phone with "?send=code"
-        and a solution, and then again with "sms_code". With "order: draw", the proof needs the unique field too, unless
-        it holds a phone, an email or 9 or more digits. Two wrong characters in a unique value of 9 or more are forgiven.
+        and a solution, and then again with "sms_code". With "order: draw", the proof needs the unique field too.
+        Two wrong characters in a unique value of 9 or more are forgiven.
         If there is no unique field, every required answer is needed instead.
       parameters: *withCode
       requestBody: {$ref: "#/components/requestBodies/Answers"}
@@ -179,7 +179,9 @@ paths:
     post:
       summary: Withdraw
       requestBody: &access {required: true, content: {application/json: {example: {_access: "…"}}}}
-      responses: &receipt {"200": {$ref: "#/components/responses/Receipt"}}
+      responses: &receipt
+        "200": {$ref: "#/components/responses/Receipt"}
+        "403": {$ref: "#/components/responses/Forbidden"}
   /_weir/forms/{form}/{reference}/accept:
     parameters: *reference
     post: {summary: Accept a place in a draw, requestBody: *access, responses: *receipt}
@@ -259,18 +261,20 @@ components:
         By "code":
         - challenge: the solution is missing, wrong, expired, used or too easy. The reply has a new "challenge" and its "work".
         - not_open: it is not yet this group's time. The reply has "opens" and Retry-After.
+        - needs_code: after a draw's seal, a confirmed phone declines or withdraws only with "access" from a code.
         - closed: the form has closed. A resend of the same answers still gets its reference.
     Invalid:
       description: |
         Nothing was stored. "errors" lists each "field" with its "cause" and a "detail" to show. With "verify", "code" may be:
         - not_mobile: the number is no mobile of the gateway's regions.
-        - code_required, code_wrong, code_expired or code_locked.
+        - code_required, code_wrong or code_expired.
+        - code_locked: wrong guesses have ended the code. Another can be asked for at once, and has 14 digits.
     Limited:
       description: |
         Wait for Retry-After. "code_valid" is true if an earlier code still works. "code" may be:
         - challenge: on a form without a challenge, a busy address may either wait or solve the one in the reply.
         - code_too_soon: the gap between sends has not passed.
-        - code_locked: the sends or the guesses are used up.
+        - code_locked: the sends are used up.
         - code_limit_number, code_limit_id or code_limit_address: that limit is spent. It is also in "violated-policies".
         - code_not_needed: no code can come promptly. Submit without one.
 

@@ -112,11 +112,11 @@ func (x *exchange) sendPromptCode(holder sms.Holder, solution string) (sms.Progr
 	if err != nil {
 		return sms.Progress{}, err
 	}
-	codeValid, err := x.services.Codes.MayAsk(holder, time.Now())
+	last, err := x.services.Codes.MayAsk(holder, time.Now())
 	if err != nil {
 		return sms.Progress{}, err
 	}
-	bill := &codeBill{x: x, codeValid: codeValid}
+	bill := &codeBill{x: x, last: last}
 	progress, err := x.payAndAsk(bill, holder, solution, proof)
 	if err != nil {
 		refund(bill.charges...)

@@ -3,7 +3,6 @@ package form
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -13,10 +12,9 @@ import (
 	"unicode/utf8"
 
 	"github.com/weir/weir"
-	"github.com/weir/weir/internal/challenge"
-	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/jobs/sms"
 	"github.com/weir/weir/internal/jobs/sms/smstest"
+	"github.com/weir/weir/internal/testenv"
 	"github.com/weir/weir/internal/web/language"
 )
 
@@ -76,29 +74,43 @@ func TestFindingIsLimitedAndTextsAnyNumberAlike(t *testing.T) {
 	n, carrier := startWithCodes(t)
 	reference := n.do("POST", "/apply?send=later", person(1, 1, "Name"), n.solved()).want(t, 202).reference()
 	_, code := carrier.Await(t, firstPhone, 1)
-	x := n.newExchange(httptest.NewRecorder(), httptest.NewRequest("POST", "/", nil))
-	answers := func(id int, phone string) []string { return []string{nationalID(id), phone, "", "", ""} }
-
-	equal(t, must(x.findByCode(answers(1, firstPhone), code)).Reference, reference)
-	equal(t, must(x.findByProof(answers(1, firstPhone), "")).Status, registry.Unconfirmed)
-	const strangers = "+213550000099"
+	find := func(id, phone int, code string) response {
+		return n.do("POST", outsideRoom+"find", with(person(id, phone, ""), `"sms_code":"`+code+`"`))
+	}
+	find(1, 1, code).want(t, 200, reference)
+	find(1, 1, "").want(t, 200, `"status":"unconfirmed"`)
 	for id := 1; id <= 2; id++ { // one that is registered, and one that is not
-		solution := n.services.Challenger.Presolved()
-		equal(t, x.sendFindCode(answers(id, strangers), solution), nil)
-		_, code := carrier.Await(t, strangers, id)
-		_, err := x.findByCode(answers(id, strangers), code)
-		equal(t, err, registry.ErrNotFound)
+		n.do("POST", outsideRoom+"find?send=code", person(id, 99, ""), n.solved()).want(t, 202)
+		_, code := carrier.Await(t, "+213550000099", id)
+		find(id, 99, code).want(t, 404)
 		for range n.PerID.Count - 1 {
-			_, err = x.findByProof(answers(id, strangers), "")
-			equal(t, err, registry.ErrNotFound)
+			find(id, 99, "").want(t, 404)
 		}
 	}
-	_, err := x.findByProof(answers(1, firstPhone), "")
-	equal(t, resultOf(err), Limited)
+	find(1, 1, "").want(t, 429)
 
 	n.Challenge = true
-	_, err = x.findByProof(answers(3, firstPhone), "")
-	equal(t, errors.Is(err, challenge.ErrMissing), true)
+	find(3, 1, "").want(t, 403, `"challenge"`)
+}
+
+func TestAStrangersGuessesDoNotShutTheOwnerOut(t *testing.T) {
+	n, carrier := startWithCodes(t)
+	receipt := outsideRoom + n.do("POST", "/apply?send=later", person(1, 1, "Name"), n.solved()).reference()
+	_, short := carrier.Await(t, firstPhone, 1)
+	// The stranger spends the number's limit too.
+	n.do("POST", "/apply?send=code", person(2, 1, "Other"), n.solved()).want(t, 202)
+	carrier.Await(t, firstPhone, 2)
+	guess := func() {
+		together(6, func(int) { n.do("POST", outsideRoom+"find", with(person(1, 1, ""), `"sms_code":"0"`)).want(t, 422) })
+	}
+	guess()
+	n.do("POST", receipt, `{"sms_code":"`+short+`"}`).want(t, 422, "code_locked", "Ask for a new one")
+
+	testenv.Eventually(t, "the code counts as sent", func() bool { return n.do("GET", receipt, "").get("sms") == "sent" })
+	n.do("POST", receipt+"?send=code", "{}").want(t, 202)
+	_, long := carrier.Await(t, firstPhone, 3)
+	guess()
+	n.do("POST", receipt, `{"sms_code":"`+long+`"}`).want(t, 200, `"status":"received"`)
 }
 
 func TestALinkLeadsOnlyToThisServer(t *testing.T) {

@@ -16,9 +16,11 @@ import (
 
 // A codeBill is the charges for one code, so that all can be given back if it is not sent.
 type codeBill struct {
-	x         *exchange
-	codeValid bool // an earlier code still works
-	charges   []weir.Check
+	x *exchange
+	// If the last code is out of guesses, only the sender pays: a stranger who used them up can spend the holder's
+	// limits too.
+	last    sms.LastCode
+	charges []weir.Check
 }
 
 // add keeps a charge, or names the cause of its refusal.
@@ -33,7 +35,7 @@ func (b *codeBill) add(cause field.Cause, charge weir.Check, err error) error {
 }
 
 func (b *codeBill) refusal(cause field.Cause, limiter *weir.Limiter, wait time.Duration) error {
-	return &overLimit{limiter: limiter, wait: wait, cause: cause, codeValid: b.codeValid}
+	return &overLimit{limiter: limiter, wait: wait, cause: cause, codeValid: b.last.IsValid}
 }
 
 func (b *codeBill) chargeSender(solution string) error {
@@ -42,12 +44,18 @@ func (b *codeBill) chargeSender(solution string) error {
 }
 
 func (b *codeBill) chargeReference(reference string) error {
+	if b.last.IsOutOfGuesses {
+		return nil
+	}
 	charge, err := spend(b.x.r.Context(), b.x.limits.codeReference, b.x.services.Codes.Name(reference))
 	return b.add(codeLimitID, charge, err)
 }
 
 // chargeHolder refuses with the longer wait, if both the number and the ID are over their limits.
 func (b *codeBill) chargeHolder(holder sms.Holder) error {
+	if b.last.IsOutOfGuesses {
+		return nil
+	}
 	x := b.x
 	charges := []weir.Check{
 		{Limiter: x.limits.codeNumber, Key: x.limitKey(holder.Number)},
@@ -112,6 +120,9 @@ func (x *exchange) explainCode(cause field.Cause, err error) refusal {
 	over, isOver := errors.AsType[*overLimit](err)
 	switch {
 	case isSoon:
+		if soon.Locked {
+			refused.Detail = x.speaker.SayFault(field.Fault{Cause: codeLimitNumber}) // its own text is about guesses
+		}
 		x.explainCodeWait(&refused, soon.Wait, soon.CodeValid)
 	case isOver:
 		x.explainCodeWait(&refused, over.wait, over.codeValid)

@@ -141,7 +141,7 @@ func (x *exchange) personsAct() registry.Act {
 
 // serveWithdrawal ends a person's own registration, at any time.
 func (x *exchange) serveWithdrawal(reference string, e *entry.Entry) {
-	record, err := x.findOwn(reference, e.Access)
+	record, err := x.findLeaving(reference, e.Access)
 	if err != nil {
 		x.refuseAccess(reference, err)
 		return

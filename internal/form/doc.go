@@ -9,6 +9,7 @@
 //	code.go      proving a phone first; latecode.go, proving it after the reference
 //	receipt.go   the reference and its status; find.go, getting a lost one back
 //	own.go       opening one's own answers; correct.go, changing or withdrawing them
+//	prove.go     taking a proof or a code; access.go, what each then allows
 //	refusal.go   what each error is counted as, and what the visitor is told
 //
 // # Limits

@@ -140,11 +140,11 @@ func (x *exchange) sendLateCodeAgain(holder sms.Holder, reference string) error 
 	if err != nil || progress.State == sms.Waiting {
 		return err
 	}
-	codeValid, err := x.services.Codes.MayAsk(holder, time.Now())
+	last, err := x.services.Codes.MayAsk(holder, time.Now())
 	if err != nil {
 		return err
 	}
-	bill := &codeBill{x: x, codeValid: codeValid}
+	bill := &codeBill{x: x, last: last}
 	if err := bill.chargeReference(reference); err != nil {
 		return err
 	}

@@ -2,25 +2,15 @@ package form
 
 import (
 	"context"
-	"errors"
 	"net/http"
-	"time"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/weir/weir/internal/form/entry"
-	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 	"github.com/weir/weir/internal/form/view"
 	"github.com/weir/weir/internal/jobs/sms"
 	"github.com/weir/weir/internal/web/page"
 	"github.com/weir/weir/internal/web/reply"
 )
-
-// accessLifetime is how long one proof lets a person see, correct and withdraw.
-const accessLifetime = 30 * time.Minute
-
-var errNoAccess = errors.New("the access is missing, has expired, or is for another reference")
 
 // ownHandlersOf is handlersOf for what follows a reference.
 func (x *exchange) ownHandlersOf(typedReference, route string) (get, post func()) {
@@ -51,34 +41,25 @@ func (x *exchange) serveAnswers(reference string, e *entry.Entry) {
 		return
 	}
 	byCode := x.provesByCode(e)
-	asPage := func(summary string) page.Document { return x.pages.ProofPage(x.speaker, reference, byCode, e, summary) }
-	if x.asksToRedraw(e) {
-		x.sendPage(http.StatusOK, asPage(""))
-		return
+	opening := inquiry[registry.Record]{
+		byCode: byCode, asks: x.pages.AsksToOpen, codeIsComing: "own_code_is_coming", noMatch: "own_no_match",
+		page:    func(summary string) page.Document { return x.pages.ProofPage(x.speaker, reference, byCode, e, summary) },
+		subject: func([]string) string { return reference },
+		holder:  func(values []string) (sms.Holder, error) { return x.openingHolder(reference, values) },
+		withProof: func(_ context.Context, values []string) (registry.Record, error) {
+			return x.openByProof(reference, values)
+		},
+		withCode: func(_ context.Context, holder sms.Holder) (registry.Record, error) {
+			return x.openByPhone(reference, holder)
+		},
 	}
-	values, err := x.readToProve(e, byCode, x.pages.AsksToOpen)
-	var record registry.Record
-	switch {
-	case err != nil:
-	case !byCode:
-		record, err = x.openByProof(reference, values, e.Solution)
-	case x.asksToSend("code"):
-		err = x.sendOpeningCode(reference, values[x.Verify.Field], e.Solution)
-		if err == nil {
-			return
-		}
-	default:
-		record, err = x.openByCode(reference, values[x.Verify.Field], e.Code)
+	if byCode {
+		opening.noMatch = "own_no_phone"
 	}
-	switch {
-	case err == nil:
+	record, isProved := opening.prove(x, e)
+	if isProved {
 		x.count[Opened]()
-		access := newToken(x.services.Access, x.accessSubject(reference), x.request.Now().Add(accessLifetime))
-		x.sendAnswers(record, access, nil)
-	case byCode:
-		x.refuseProof(e, err, "own_no_phone", asPage)
-	default:
-		x.refuseProof(e, err, "own_no_match", asPage)
+		x.sendAnswers(record, x.grantAccess(reference, byCode), nil)
 	}
 }
 
@@ -96,38 +77,22 @@ func (x *exchange) serveAnswersAgain(reference string, e *entry.Entry) {
 	x.sendAnswers(record, e.Access, changes)
 }
 
-func (x *exchange) openByProof(reference string, values []string, solution string) (record registry.Record, err error) {
-	err = x.tryProof(reference, solution, func(context.Context) error {
-		record, err = x.findUnerased(reference)
-		if err == nil && !x.IsOwners(values, record) {
-			return registry.ErrNotFound
-		}
-		return err
-	})
+func (x *exchange) openByProof(reference string, values []string) (registry.Record, error) {
+	record, err := x.findUnerased(reference)
+	if err == nil && !x.IsOwners(values, record) {
+		return registry.Record{}, registry.ErrNotFound
+	}
 	return record, err
 }
 
-// sendOpeningCode texts the number whether or not it is the row's. So its reply tells nothing,
-// and a reference alone can neither text its owner nor use up their guesses. It answers only if it returns nil.
-func (x *exchange) sendOpeningCode(reference, number, solution string) error {
-	if _, err := x.findUnerased(reference); err != nil {
-		return err
-	}
-	return x.sendProvingCode(x.openingHolder(reference, number), solution, "own_code_is_coming")
-}
-
-func (x *exchange) openByCode(reference, number, typedCode string) (registry.Record, error) {
+// openByPhone opens a row whose confirmed phone is the holder's, and ends the code.
+func (x *exchange) openByPhone(reference string, holder sms.Holder) (registry.Record, error) {
 	record, err := x.findUnerased(reference)
 	if err != nil {
 		return registry.Record{}, err
 	}
-	holder := x.openingHolder(reference, number)
-	if err := x.services.Codes.Check(holder, field.Code(typedCode), time.Now()); err != nil {
-		return registry.Record{}, err
-	}
 	// A number that was never confirmed may have been mistyped, and be a stranger's.
-	isConfirmed := gjson.Get(record.Answers, registry.VerifiedKey).Exists()
-	if !isConfirmed || record.Phone(x.Fields[x.Verify.Field].Name) != number {
+	if !hasConfirmedPhone(record) || record.Phone(x.Fields[x.Verify.Field].Name) != holder.Number {
 		return registry.Record{}, registry.ErrNotFound
 	}
 	x.useCode(holder, reference)
@@ -143,25 +108,18 @@ func (x *exchange) findUnerased(reference string) (registry.Record, error) {
 	return record, err
 }
 
-// openingHolder has a code of its own, so that someone who has just registered need not wait for it.
-func (f *Form) openingHolder(reference, number string) sms.Holder {
-	return sms.Holder{Form: f.Name, Subject: "\x00" + reference, Number: number}
-}
-
-func (f *Form) accessSubject(reference string) string { return f.Name + "\x00" + reference + "\x00" }
-
-// findOwn returns the row that access was given to.
-func (x *exchange) findOwn(reference, access string) (registry.Record, error) {
-	if !isLiveToken(x.services.Access, access, x.accessSubject(reference), x.request.Now()) {
-		return registry.Record{}, errNoAccess
-	}
-	return x.findRecord(reference)
+// openingHolder has a code of its own, so that someone who has just registered need not wait for it. Its number
+// is the one that was typed, so a reference alone can neither text its owner nor use up their guesses.
+func (x *exchange) openingHolder(reference string, values []string) (sms.Holder, error) {
+	_, err := x.findUnerased(reference)
+	return sms.Holder{Form: x.Name, Subject: "\x00" + reference, Number: values[x.Verify.Field]}, err
 }
 
 func (x *exchange) own(record registry.Record, access string) view.Own {
 	own := view.Own{
 		Reference: record.Reference, Access: access, Values: x.Values(record.Answers), Result: record.Result,
 		MayCorrect: x.mayCorrect(record) == nil, MayWithdraw: record.Status != registry.Withdrawn,
+		NeedsCodeToLeave: x.mayLeave(record, access) != nil,
 	}
 	if record.Decided {
 		own.Verdict = record.Status
@@ -188,15 +146,4 @@ func (x *exchange) sendAnswers(record registry.Record, access string, changes *e
 		Access     string            `json:"access"`
 		MayCorrect bool              `json:"may_correct"`
 	}{x.describe(record.Receipt), answers, access, own.MayCorrect})
-}
-
-// refuseAccess refuses an error from findOwn.
-func (x *exchange) refuseAccess(reference string, err error) {
-	if !errors.Is(err, errNoAccess) {
-		x.refuseLookup(reference, err)
-		return
-	}
-	refused := newRefusal(http.StatusForbidden, x.speaker.Say("own_expired"))
-	refused.Code = "no_access"
-	x.refuse(refused, func() page.Document { return x.pages.ProofPage(x.speaker, reference, false, nil, refused.Detail) })
 }

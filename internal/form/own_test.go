@@ -35,7 +35,7 @@ func TestAReferenceAloneOpensNothing(t *testing.T) {
 	stranger := n.openOwn(t, n.post(person(2, 2, "Other")).reference(), 2)
 	stranger.address = outsideRoom + reference
 	expired := stranger
-	expired.access = newToken(n.services.Access, n.accessSubject(reference), time.Now())
+	expired.access = newToken(n.services.Access, n.accessSubject(reference, false), time.Now())
 	refused := []response{
 		n.do("GET", outsideRoom+reference+"/answers", "", asBrowser).want(t, 200),
 		n.do("POST", outsideRoom+reference+"/answers", "{}").want(t, 404),
@@ -79,6 +79,37 @@ func TestADrawsPublishedReferenceNeedsMoreThanACommonAnswer(t *testing.T) {
 	n.do("POST", answers, person(111111, 2, "Other")).want(t, 404)
 	n.do("POST", answers, person(111111, 2, "Mohamed")).want(t, 200)
 	n.do("POST", answers, person(111112, 2, "Mohamed")).want(t, 200) // the stored ID has a typo
+}
+
+func TestAPhoneCannotBeTriedAgainstADrawsReferences(t *testing.T) {
+	definition := housing()
+	definition.ByDraw = true
+	n := start(t, definition)
+	own := outsideRoom + n.post(person(111111, 1, "Name")).reference() + "/answers"
+	another := outsideRoom + n.post(person(222222, 2, "Other")).reference() + "/answers"
+	const phone = `{"phone":"0550000001"}`
+	equal(t, n.do("POST", own, phone).want(t, 404).Body.String(), n.do("POST", another, phone).Body.String())
+	n.do("POST", own, person(111111, 1, "")).want(t, 200)
+}
+
+func TestLeavingADrawNeedsACodeToTheConfirmedPhone(t *testing.T) {
+	n, carrier := startWithCodes(t)
+	n.do("POST", "/apply?send=code", person(1, 1, "Name"), n.solved()).want(t, 202)
+	_, code := carrier.Await(t, firstPhone, 1)
+	reference := n.post(with(person(1, 1, "Name"), `"sms_code":"`+code+`"`)).want(t, 202).reference()
+	me := n.openOwn(t, reference, 1)
+	me.send("answers", `"name":""`, asBrowser).want(t, 200, `id="withdraw"`)
+
+	equal(t, n.register.Close(t.Context()), nil)
+	must(n.register.Draw(t.Context()))
+	me.send("answers", `"name":""`, asBrowser).want(t, 200, `id="withdraw-by-code"`)
+	me.send("withdraw", `"name":""`).want(t, 403, "needs_code")
+	me.send("decline", `"name":""`).want(t, 403, "needs_code")
+
+	n.do("POST", me.address+"/answers?send=code", person(0, 1, ""), n.solved()).want(t, 202)
+	_, code = carrier.Await(t, firstPhone, 2)
+	me.access = n.do("POST", me.address+"/answers", with(person(0, 1, ""), `"sms_code":"`+code+`"`)).get("access")
+	me.send("withdraw", `"name":""`).want(t, 200, `"status":"withdrawn"`)
 }
 
 func TestAPersonIsToldThatTheirAnswersWereErased(t *testing.T) {

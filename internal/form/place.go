@@ -11,18 +11,20 @@ import (
 )
 
 func (x *exchange) serveAcceptance(reference string, e *entry.Entry) {
-	x.answerDraw(reference, e.Access, x.register.AcceptPlace)
+	x.answerDraw(reference, e.Access, x.findOwn, x.register.AcceptPlace)
 }
 
 func (x *exchange) serveDeclining(reference string, e *entry.Entry) {
-	x.answerDraw(reference, e.Access, x.register.DeclinePlace)
+	x.answerDraw(reference, e.Access, x.findLeaving, x.register.DeclinePlace)
 }
 
 // answerDraw records a person's answer for their own place.
 func (x *exchange) answerDraw(
-	reference, access string, answer func(context.Context, string, registry.Act) (registry.Record, error),
+	reference, access string,
+	find func(reference, access string) (registry.Record, error),
+	answer func(context.Context, string, registry.Act) (registry.Record, error),
 ) {
-	record, err := x.findOwn(reference, access)
+	record, err := find(reference, access)
 	if err != nil {
 		x.refuseAccess(reference, err)
 		return

@@ -61,6 +61,14 @@ export function noteChangedAnswers() {
   if (askedFor && askedFor !== bodyWithoutCode()) gap.start(0);
 }
 
+/**
+ * Lets a code be asked for at once if wrong guesses have ended the last.
+ * @param {import("./reply.js").Reply} reply
+ */
+export function noteRefusal(reply) {
+  if (askedFor && reply.code === "code_locked") gap.start(reply.retryAfter);
+}
+
 export function hideCodeField() {
   if (!askedFor) return;
   askedFor = "";

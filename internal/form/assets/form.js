@@ -82,6 +82,7 @@ async function submit(button, send) {
   if (sender !== visitor || (submission.cancelled && !reply.reference)) return;
   beforeChange();
   cancel();
+  code.noteRefusal(reply);
   if (reply.reference) void hooks.onReceipt(reply);
   else if (code.isAboutCode(reply)) code.showCodeField(reply);
   else answers.showErrors(explain(reply), reply.errors);

@@ -61,7 +61,7 @@ on("submit", "#withdraw, #accept, #decline", async (form, event) => {
 });
 
 // Leaving takes the page out of the tab's history, so that Back does not show it to the next person.
-on("click", "#another, #back, #other-way", (link, event) => {
+on("click", "#another, #back, #other-way, #decline-by-code, #withdraw-by-code", (link, event) => {
   event.preventDefault();
   location.replace(/** @type {HTMLAnchorElement} */ (link).href);
 });

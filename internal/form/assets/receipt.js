@@ -177,7 +177,7 @@ async function confirm(button, send) {
   beforeChange();
   if (!reply) return showCodeError(troubleOf(reply));
   if (!reply.reference) {
-    if (send) gap.start(reply.retryAfter);
+    if (send || reply.code === "code_locked") gap.start(reply.retryAfter);
     return showCodeError(reply.errors ? reply.errors[0].detail : explain(reply));
   }
   showCodeError("");

@@ -1,10 +1,6 @@
 package registry
 
-import (
-	"slices"
-
-	"github.com/weir/weir/internal/form/field"
-)
+import "slices"
 
 // longValue is the length from which an answer is too rare to guess, even with a typo forgiven.
 const longValue = 9
@@ -12,11 +8,11 @@ const longValue = 9
 // OwnersProof returns the fields that, with its reference, open a row's answers. A reference
 // may be published, so if a stranger could guess the proof, these are all that everyone must answer.
 //
-// A draw publishes every reference, and one common name or date of birth would open some of them.
-// So there the unique answer is asked for too, unless the proof holds something as rare.
+// A draw publishes every reference, and one person's proof could be tried against each of them. So there
+// the unique answer is asked for too: the list then helps nobody who could not find the reference without it.
 func (f *Form) OwnersProof() []int {
 	isHard := slices.ContainsFunc(f.Proof, f.isHardToGuess)
-	isEnough := !f.ByDraw || slices.ContainsFunc(f.Proof, f.isRare) || slices.Contains(f.Proof, f.Unique)
+	isEnough := !f.ByDraw || slices.Contains(f.Proof, f.Unique)
 	switch {
 	case isHard && isEnough:
 		return f.Proof
@@ -30,12 +26,6 @@ func (f *Form) OwnersProof() []int {
 		}
 	}
 	return required
-}
-
-// isRare reports whether few people share an answer to a field.
-func (f *Form) isRare(i int) bool {
-	question := &f.Fields[i]
-	return question.Type == field.Phone || question.Type == field.Email || question.Length >= longValue
 }
 
 // IsOwners reports whether values, which hold only some answers, repeat a record's OwnersProof. Where that

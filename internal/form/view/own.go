@@ -29,6 +29,8 @@ type Own struct {
 	Values                  []string
 	MayCorrect, MayWithdraw bool
 	Result                  registry.Result
+	// NeedsCodeToLeave means that this Access is not enough to withdraw or decline.
+	NeedsCodeToLeave bool
 	// Verdict is the staff's, if they have overruled the checks.
 	Verdict registry.Status
 }
@@ -51,6 +53,8 @@ type ownData struct {
 	Facts    []fact
 	Withdraw string
 	Place    *placeData
+	// ByCode is where to prove the phone, if NeedsCodeToLeave.
+	ByCode string
 }
 
 type fact struct {
@@ -96,7 +100,10 @@ func (p *Pages) OwnPage(s Speaker, own Own, e *entry.Entry, summary string) page
 			Endpoint: p.ownAddress(own.Reference, CorrectRoute) + s.Query() + "&" + WholeQuery,
 		},
 	}
-	data.Own.Place = p.placeData(s, own)
+	if own.NeedsCodeToLeave {
+		data.Own.ByCode = path + s.Query() + byCodeQuery
+	}
+	data.Own.Place = p.placeData(s, own, data.Own.ByCode)
 	data.Script.Words["invalid"] = s.Say("own_invalid")
 	data.Script.Words["failed"] = s.Say("own_failed")
 	if own.MayCorrect {
@@ -141,7 +148,7 @@ func (p *Pages) facts(s Speaker, values []string) (facts []fact) {
 func ownDocument(data formData, path, mode string) page.Document {
 	data.Script.Answers = path
 	shown := document(data.Speaker, "form", data.Title, path, data)
-	shown.Script = "form/assets/own.js"
+	shown.Script = scriptOf("correction")
 	shown.LanguageURL = languageURL(path, mode)
 	return shown
 }

@@ -46,16 +46,18 @@ type placeData struct {
 	Result, Advice, Access string
 	// Accept is empty for a reserve, and for a winner who has accepted.
 	Accept, Decline string
+	// ByCode is where to prove the phone, if declining needs that first.
+	ByCode string
 }
 
 // placeData returns nil for someone with nothing to answer.
-func (p *Pages) placeData(s Speaker, own Own) *placeData {
+func (p *Pages) placeData(s Speaker, own Own, byCode string) *placeData {
 	if !own.Result.MayDecline() {
 		return nil
 	}
 	data := &placeData{
 		Speaker: s, Result: s.sayResult(own.Result), Advice: s.adviseOn(own.Result), Access: own.Access,
-		Decline: p.ownAddress(own.Reference, DeclineRoute) + s.Query(),
+		Decline: p.ownAddress(own.Reference, DeclineRoute) + s.Query(), ByCode: byCode,
 	}
 	if own.Result.MayAccept() {
 		data.Accept = p.ownAddress(own.Reference, AcceptRoute) + s.Query()

@@ -87,9 +87,6 @@ func (l *ledger) read(t *letter, got *claimResult, now time.Time) (message Messa
 		h.excused = true
 		l.finish(t, Failed, now)
 		return message, false
-	case h.isLocked() && h.gap(now) > 0:
-		l.move(t, Waiting, now.Add(h.gap(now))) // a new code now would give new guesses
-		return message, false
 	}
 	plain, err := l.sealer.Open([]byte(t.sealed))
 	if err != nil {
@@ -114,7 +111,9 @@ func kindOf(late bool) string {
 func (l *ledger) take(t *letter, message Message, lease time.Duration, now time.Time) claim {
 	t.claims++
 	c := claim{name: t.name, holder: t.holder, late: t.late, number: t.claims, at: now}
-	c.expiredAt = l.holder(t.holder).expires
+	if l.holder(t.holder).hasValidCode(now) {
+		c.expiredAt = l.holder(t.holder).expires
+	}
 	c.Message = Message{
 		ID:      fmt.Sprintf("%s_%d", kindOf(t.late), t.place),
 		To:      message.To,

@@ -24,7 +24,7 @@ var (
 // TooSoon refuses a send for a while.
 type TooSoon struct {
 	Wait time.Duration
-	// Locked means that the sends or the guesses are used up, and not only that the gap has yet to pass.
+	// Locked means that the sends are used up, and not only that the gap has yet to pass.
 	Locked bool
 	// CodeValid means that an earlier code still works.
 	CodeValid bool
@@ -69,18 +69,25 @@ func (c *Codes) namesOf(h Holder) (names, error) {
 	return names{holder: c.Name(h.Form, h.Subject, h.Number), number: c.Name(h.Number)}, nil
 }
 
-// MayAsk returns a TooSoon if the holder must wait for another code, and reports
-// whether an earlier one still works. It changes nothing.
-func (c *Codes) MayAsk(holder Holder, now time.Time) (codeValid bool, err error) {
+// A LastCode says what has become of a holder's latest code.
+type LastCode struct {
+	IsValid bool
+	// IsOutOfGuesses means that wrong guesses have ended it. That happens at most once an hour.
+	IsOutOfGuesses bool
+}
+
+// MayAsk returns a TooSoon if the holder must wait for another code. It changes nothing.
+func (c *Codes) MayAsk(holder Holder, now time.Time) (last LastCode, err error) {
 	to, err := c.namesOf(holder)
 	if err != nil {
-		return false, err
+		return last, err
 	}
 	err = c.outbox.view(request{now: now, holders: []string{to.holder}}, func(l *ledger) error {
-		codeValid = l.holder(to.holder).hasValidCode(now)
-		return l.holder(to.holder).tooSoon(now)
+		h := l.holder(to.holder)
+		last = LastCode{IsValid: h.hasValidCode(now), IsOutOfGuesses: h.isOutOfGuesses()}
+		return h.tooSoon(now)
 	})
-	return codeValid, err
+	return last, err
 }
 
 // Ask queues a prompt code, in text where it says {code}. After ErrNotSoon, Check
@@ -192,7 +199,7 @@ func (c *Codes) Exemption(holder Holder, now time.Time) (exemption Exemption, er
 		h := l.holder(to.holder)
 		exemption.Asked = h.isRecent(now)
 		// Whoever has a prompt code, or one on its way, is asked for it however long the queue.
-		crowdedOut := !l.hasRoomForPrompt(now) && (h.sends == 0 || h.gap(now) == 0) && !h.hasValidCode(now)
+		crowdedOut := !l.hasRoomForPrompt(now) && h.gap(now) == 0 && !h.hasValidCode(now)
 		exemption.Excused = (exemption.Asked && h.excused) || l.isDown() || crowdedOut
 		return nil
 	})

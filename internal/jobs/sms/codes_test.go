@@ -3,6 +3,7 @@ package sms
 import (
 	"bytes"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 	"testing"
 	"time"
@@ -16,6 +17,7 @@ func TestCodes(t *testing.T) {
 	t.Parallel()
 	databasetest.Run(t, map[string]func(*testing.T, databasetest.Location){
 		"life": testLife, "gaps": testGaps, "guesses": testGuesses, "budget": testBudget,
+		"a stranger":                     testStranger,
 		"a dead number":                  testDeadNumber,
 		"a late code's life":             testLateLife,
 		"a late code that is not needed": testUnwantedLate,
@@ -62,7 +64,7 @@ func testGaps(t *testing.T, at databasetest.Location) {
 	first, elapsed := d.send(0), time.Duration(0)
 	for _, gap := range []time.Duration{30 * time.Second, time.Minute, 2 * time.Minute, 4 * time.Minute, time.Hour} {
 		elapsed += gap
-		want := TooSoon{Wait: time.Second, Locked: gap == time.Hour, CodeValid: gap < CodeLifetime}
+		want := TooSoon{Wait: time.Second, Locked: gap == time.Hour, CodeValid: true}
 		equal[error](t, d.ask(owner, elapsed-time.Second), want)
 		if code := d.send(elapsed); code != first && gap < CodeLifetime {
 			t.Errorf("the resend after %v has another code", gap)
@@ -83,12 +85,41 @@ func testGuesses(t *testing.T, at databasetest.Location) {
 	}
 	d.check(owner, code, time.Minute, ErrNoGuesses)
 
-	// A new code of either kind would give new guesses.
-	equal[error](t, d.ask(owner, 31*time.Minute), TooSoon{Wait: 30 * time.Minute, Locked: true})
-	reference := weir.Must(d.post(owner, 31*time.Minute))
-	equal(t, len(d.turn(31*time.Minute, nil)), 0)
-	equal(t, d.progress(reference, 31*time.Minute).In, 30*time.Minute)
-	d.check(owner, d.turn(61*time.Minute, nil)[0].Text, 61*time.Minute, nil)
+	// The replacement comes at once, and no number of guesses ends it.
+	long := d.send(time.Minute)
+	equal(t, len(long), longCodeLength)
+	d.check(owner, code, time.Minute, ErrWrongCode)
+	got = together(100, func(i int) error { return nodes[i%2].Check(owner, fmt.Sprint("wrong", i), noon.Add(time.Minute)) })
+	equal(t, got[ErrWrongCode], 100)
+	d.check(owner, long, time.Minute, nil)
+	equal[error](t, d.ask(owner, time.Minute), TooSoon{Wait: 2 * time.Minute, CodeValid: true})
+	equal(t, len(d.send(2*time.Hour)), CodeLength)
+}
+
+// Whatever a stranger asks for and guesses, the owner holds a code that works or can ask for one.
+func testStranger(t *testing.T, at databasetest.Location) {
+	d := newDesk(t, at, 1000)
+	random := rand.New(rand.NewPCG(1, 2))
+	var elapsed time.Duration
+	var latest string
+	ask := func() {
+		if d.ask(owner, elapsed) == nil {
+			latest = d.turn(elapsed, nil)[0].Text
+		}
+	}
+	sendWrongGuesses := func() {
+		together(maxGuesses, func(int) error { return d.Check(owner, "wrong", noon.Add(elapsed)) })
+	}
+	for range 12 {
+		elapsed += time.Duration(random.IntN(25)) * time.Minute
+		ask()
+		if random.IntN(3) == 0 {
+			sendWrongGuesses()
+			ask()
+			sendWrongGuesses()
+		}
+		d.check(owner, latest, elapsed, nil)
+	}
 }
 
 func testBudget(t *testing.T, at databasetest.Location) {

@@ -87,9 +87,6 @@ func (c *Codes) Progress(reference string, now time.Time) (progress Progress, er
 			progress.State = Waiting
 		case t.state == Waiting && t.failures == 0:
 			progress.In = l.lateWait(t.place, now)
-			if h.isLocked() && progress.In > 0 {
-				progress.In = max(progress.In, h.gap(now))
-			}
 		}
 		return nil
 	})

@@ -71,7 +71,7 @@ func (c *Carrier) Await(t *testing.T, number string, nth int) (text, code string
 	return text, CodeIn(text)
 }
 
-var codePattern = regexp.MustCompile(`\d{6}`)
+var codePattern = regexp.MustCompile(`\d{6,}`)
 
 // CodeIn returns the code in one of Weir's own texts.
 func CodeIn(text string) string { return codePattern.FindString(text) }
