@@ -78,17 +78,24 @@ func TestAClaimLooksLikeARegistration(t *testing.T) {
 	e2e.Contains(t, toClaim, "Checks passed", "The final decision", `"provisional":true`)
 
 	// The operator's side tells them apart.
-	published := func() string { return fmt.Sprint(stream.XLen(t.Context(), "housing").Val(), " published") }
+	streamed := func() string { return fmt.Sprint(stream.XRange(t.Context(), "housing", "-", "+").Val()) }
+	published := func() string { return fmt.Sprint(strings.Count(streamed(), "registration.check"), " published") }
 	e2e.Contains(t, fmt.Sprint(hear(first, 1), hear(claim, 1), published()), "[false] [true]1 published")
 	admin(w, "GET", "/api/forms/housing", "").Want(t, 200,
 		`{"registrations":2,"unconfirmed":0,"checking":0,"accepted":1,"rejected":1,"claims":2,"open_claims":2}`)
 	if exported := command(t, w.Dir, true, "export housing", first); strings.Contains(exported, claim) {
 		t.Errorf("the claim was exported:\n%s", exported)
 	}
+	admin(w, "GET", "/api/forms/housing/claims", "").Want(t, 200)
+	testenv.Eventually(t, "the audit log names whose answers were read", func() bool {
+		return strings.Contains(admin(w, "GET", "/api/audit?search="+first, "").Text, "read the rival claims in housing")
+	})
 	admin(w, "POST", "/api/forms/housing/claims/"+ineligibleClaim+"/dismiss", "").Want(t, 200)
 	receipt(w, ineligibleClaim).Want(t, 200, `"status":"dismissed","received_at"`)
 	admin(w, "POST", "/api/forms/housing/claims/"+claim+"/uphold", "").Want(t, 200)
 	awaitStatus(t, w, claim, "accepted")
 	awaitStatus(t, w, first, "dismissed")
 	e2e.Contains(t, fmt.Sprint(hear(claim, 2), published()), "[false true]2 published")
+	displaced := regexp.MustCompile(`"registration.updated"[^}]*"` + first + `"[^}]*"status":"dismissed"`)
+	testenv.Eventually(t, "the broker hears of the displaced row", func() bool { return displaced.MatchString(streamed()) })
 }

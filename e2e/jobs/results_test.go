@@ -27,9 +27,10 @@ type programme struct {
 	people  map[string]int // by reference
 }
 
-func newProgramme(t *testing.T, database string) *programme {
+// newProgramme takes more of the form's settings, or of the file's.
+func newProgramme(t *testing.T, formSettings, database string) *programme {
 	carrier := smstest.StartCarrier(t)
-	config := housing + "    order: draw\n    time_zone: Africa/Algiers\n    steps: {rules: {field: wilaya, in: 16}}"
+	config := housing + formSettings + "    order: draw\n    time_zone: Africa/Algiers\n    steps: {rules: {field: wilaya, in: 16}}"
 	return &programme{e2e.NewWeir(t, config+carrierAt(carrier)+database), carrier, map[string]int{}}
 }
 
@@ -87,8 +88,8 @@ func (p *programme) awaitText(t *testing.T, reference, words string) {
 func (p *programme) answer(t *testing.T, reference, answer string) e2e.Reply {
 	own := p.URL + "/_weir/forms/housing/" + reference + "/"
 	e2e.Send("POST", own+answer, `{}`).Want(t, 403, "no_access")
-	proof := fmt.Sprintf(`{"phone": %q}`, e2e.Phone(p.people[reference]))
-	access := e2e.Send("POST", own+"answers", proof).Want(t, 200).Field("access")
+	e2e.Send("POST", own+"answers", answers(p.people[reference], "national_id", "")).Want(t, 404)
+	access := e2e.Send("POST", own+"answers", answers(p.people[reference])).Want(t, 200).Field("access")
 	return e2e.Send("POST", own+answer, fmt.Sprintf(`{"_access": %q}`, access))
 }
 
@@ -101,7 +102,7 @@ func TestEveryoneLearnsTheResult(t *testing.T) {
 
 func testResults(t *testing.T, database string) {
 	t.Parallel()
-	p := newProgramme(t, database)
+	p := newProgramme(t, "    origin: https://apply.example.org\n", database)
 	p.Restart(t)
 	w := p.Weir
 	// A stranger is first with person 1's ID, and is rejected. Another disputes person 2's.
@@ -137,7 +138,7 @@ func testResults(t *testing.T, database string) {
 	left := slices.DeleteFunc(p.ranking(), func(reference string) bool { return erased[reference] })
 	for _, winner := range left[:4] {
 		receipt(w, winner).Want(t, 200, `"result":"winner"`)
-		p.awaitText(t, winner, "has won a place")
+		p.awaitText(t, winner, "Accept or decline it: https://apply.example.org/_weir/forms/housing/"+winner)
 	}
 	place := slices.Index(p.ranking(), left[4]) - 3
 	receipt(w, left[4]).Want(t, 200, `"result":"reserve"`, fmt.Sprintf(`"reserve_place":%d`, place))
@@ -185,7 +186,7 @@ func TestAnEarlierReleasesDrawGainsResults(t *testing.T) {
 	for name, database := range map[string]string{"sqlite": "", "postgres": "database: " + postgres.NewDatabase(t)} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newProgramme(t, database)
+			p := newProgramme(t, "", database)
 			p.Process = testenv.Start(t, earlier, "serve", "-c", p.ConfigPath())
 			p.AwaitPort(t, p.AdminAddr)
 			p.enter(t, 4)
@@ -212,7 +213,7 @@ func TestAnEarlierReleasesDrawGainsResults(t *testing.T) {
 
 func TestWinnersAndStaffAnswerInABrowser(t *testing.T) {
 	t.Parallel()
-	p := newProgramme(t, "")
+	p := newProgramme(t, "", "")
 	p.Restart(t)
 	p.enter(t, 4)
 	p.seal(t, e2e.WeirBinary(t), "--winners 2 --reserve 1")
@@ -225,6 +226,8 @@ func TestWinnersAndStaffAnswerInABrowser(t *testing.T) {
 		tab.Open(p.URL + "/_weir/forms/housing/" + reference + "?lang=" + language)
 		tab.Screenshot("result-receipt-" + language)
 		tab.Click("#answer")
+		tab.Await(`location.pathname.endsWith("/answers") && document.readyState === "complete"`)
+		tab.Type("[name=national_id]", e2e.NationalID(p.people[reference]))
 		tab.Type("[name=phone]", e2e.Phone(p.people[reference]))
 		tab.Click("#submit")
 		tab.Await(`document.querySelector("#accept")`)
@@ -253,4 +256,51 @@ func TestWinnersAndStaffAnswerInABrowser(t *testing.T) {
 	desk.Screenshot("dashboard-draws")
 	desk.Audit()
 	receipt(p.Weir, ranking[2]).Want(t, 200, `"reserve_place":1`, `"place_accepted":true`)
+}
+
+func TestAWinnerDeclinesWithACodeThatAStrangerCannotEnd(t *testing.T) {
+	t.Parallel()
+	p := newProgramme(t, "    verify: phone\n", "")
+	p.Restart(t)
+	phone := e2e.Phone(1)
+	testenv.Eventually(t, "a code is asked for", func() bool { return askCode(p.Weir, answers(1)).StatusCode == 202 })
+	_, code := p.carrier.Await(t, phone, 1)
+	reference := register(t, p.Weir, answers(1, "sms_code", code))
+	p.people[reference] = 1
+	awaitStatus(t, p.Weir, reference, "accepted")
+	p.seal(t, e2e.WeirBinary(t), "--winners 1")
+	command(t, p.Dir, true, runDraw, "has no link until you set")
+	p.awaitText(t, reference, "on the site where you registered")
+
+	own := p.URL + "/_weir/forms/housing/" + reference + "/answers"
+	tab := browser.Start(t).Tab(t, browser.Options{})
+	tab.Open(own + "?lang=ar")
+	tab.Type("[name=national_id]", e2e.NationalID(1))
+	tab.Type("[name=phone]", phone)
+	tab.Screenshot("draw-proof-ar")
+	tab.Click("#submit")
+	tab.Click("#declining summary")
+	tab.Screenshot("decline-needs-code-ar")
+	tab.Audit()
+	tab.Click("#decline-by-code")
+	tab.Await(`location.search.includes("by=code") && document.readyState === "complete"`)
+	tab.Type("[name=phone]", phone)
+	tab.Click("#submit")
+	_, short := p.carrier.Await(t, phone, 3)
+	for range 5 {
+		e2e.Send("POST", own, answers(1, "sms_code", "0")).Want(t, 422, "code_wrong")
+	}
+	tab.Type("[name=sms_code]", short)
+	tab.Click("#submit")
+	tab.AwaitText("سيكون أطول")
+	tab.Screenshot("code-out-of-guesses-ar")
+	tab.Click("#resend")
+	_, long := p.carrier.Await(t, phone, 4)
+	tab.Await(`!document.querySelector("#answers").disabled`)
+	tab.Eval(`document.querySelector("[name=sms_code]").value = ""`)
+	tab.Type("[name=sms_code]", long)
+	tab.Click("#submit")
+	tab.Click("#declining summary")
+	tab.Click("#decline-submit")
+	p.awaitText(t, reference, "has given up its place")
 }

@@ -27,7 +27,9 @@ var (
 
 type message struct {
 	ID   string
+	Type string
 	Data struct {
+		Status   string // only in an update
 		Language string
 		Rival    bool
 		Answers  map[string]string
@@ -81,6 +83,9 @@ func consume() error {
 		var m message
 		if json.Unmarshal(delivery.Body, &m) != nil || m.ID == "" {
 			log.Print("dropping a message that is not Weir's")
+		} else if m.Type == "registration.updated" {
+			// A system that keeps registrations would store this, unless it has one with a later timestamp.
+			log.Print("a registration is now ", m.Data.Status)
 		} else if err := report(m.ID, decide(m)); err != nil {
 			return err
 		}

@@ -54,6 +54,9 @@ func withLottery(cmd *cobra.Command, action string, act func(*config.File, lotte
 		if file.SMS != nil && !*noSMS {
 			register.SendNotices()
 		}
+		if action != "" && register.SendsNotices() && file.ReceiptsURL(file.FormNamed(definition.Name)) == "" {
+			fmt.Fprintln(cmd.ErrOrStderr(), "A winner's SMS has no link until you set the form's origin and restart Weir.")
+		}
 		err = act(file, lottery.Lottery{
 			Register: register, Closes: definition.Schedule.Closes, HasRooms: len(file.Rooms) > 0,
 			Dir: *dir, Out: cmd.OutOrStdout(),

@@ -89,7 +89,7 @@ func reportPlaces(out io.Writer, places *draw.Tally) {
 	default:
 		fmt.Fprintf(out, "Freed places passed down the reserve list in order, up to the last change, at %s.\n",
 			places.Last.Format(time.RFC3339))
-		fmt.Fprintf(out, "Holding a place: %d\nHave accepted it: %d\nPromotions: %d\n\n",
-			places.Holders, places.Accepted, places.Promoted)
+		fmt.Fprintf(out, "Holding a place: %d\nHave accepted it: %d\nPromotions: %d\nDeadlines extended: %d\n\n",
+			places.Holders, places.Accepted, places.Promoted, places.Extended)
 	}
 }

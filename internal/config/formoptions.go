@@ -1,6 +1,7 @@
 package config
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/form"
@@ -34,6 +35,7 @@ func (f *Form) ReadDefinition(pages Pages) (definition form.Definition, err erro
 		Form: registry.Form{
 			Name: f.Name, Unique: f.Index(f.Unique), Proof: f.indexes(f.Proof),
 			ByDraw: f.ByDraw(), HasSteps: len(f.Steps) > 0, Verifies: f.Verify != nil,
+			PublishesUpdates: slices.ContainsFunc(f.Steps, func(s Step) bool { return s.Updates }),
 		},
 		Path: f.Path, Challenge: f.Challenge,
 	}

@@ -43,6 +43,9 @@ type Form struct {
 	Name string `yaml:"name"`
 	// Where the page is, and where it is posted. Default: a slash and the name.
 	Path string `yaml:"path"`
+	// Where people reach Weir, like `https://apply.example.org`, for the link in a winner's SMS or a late code's.
+	// Default: `verify.origin`. For a winner, failing that, the first domain in `acme`.
+	Origin string `yaml:"origin"`
 	// Shown above the fields. Default: "Registration" in the visitor's language.
 	Title language.Text `yaml:"title"`
 	// Shown above the fields. It may hold links, written as in Markdown.
@@ -95,7 +98,9 @@ func (f *File) checkForms() error {
 		if err := form.check(); err != nil {
 			return err
 		}
-		if err := cmp.Or(form.checkOpening(), form.checkSteps(f.SMS != nil), form.checkVerify(f.SMS != nil)); err != nil {
+		hasGateway := f.SMS != nil
+		err := cmp.Or(form.checkOpening(), form.checkSteps(hasGateway), form.checkVerify(hasGateway), form.checkOrigins())
+		if err != nil {
 			return err
 		}
 		if form.Verify != nil && form.Fields[form.Index(form.Verify.Field)].When != nil {

@@ -75,8 +75,8 @@ type Verify struct {
 	// The message of a code that follows its reference, with `{code}`, and `{link}` or `{reference}`. Default: the text
 	// `sms.late_code`, which takes one part, or two in Arabic.
 	LateText language.Text `yaml:"late_text"`
-	// Where people reach Weir, like `https://apply.example.org`, for that message's link. Default: Weir's own address
-	// or certificate.
+	// Where people reach Weir, for that message's link. Default: the form's `origin`, or else Weir's own address or
+	// certificate.
 	Origin string `yaml:"origin"`
 	// Codes to one number. No more than this many late ones wait for it at once. Default: `5/1h`.
 	PerNumber weir.Rate `yaml:"per_number"`
@@ -166,10 +166,6 @@ func (v *Verify) checkMessages() error {
 		if text != "" && (!strings.Contains(text, "{code}") || !leadsBack) {
 			return v.Errorf("late_text", "it must say {code}, and {link} or {reference}, in every language")
 		}
-	}
-	v.Origin = strings.ToLower(strings.TrimSuffix(v.Origin, "/"))
-	if v.Has("origin") && !OriginPattern.MatchString(v.Origin) {
-		return v.Errorf("origin", "%q is not an origin; write it like https://apply.example.org, with no path", v.Origin)
 	}
 	return nil
 }

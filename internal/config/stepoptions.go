@@ -35,7 +35,7 @@ func (f *Form) BuildSteps(form *registry.Form, keep func(io.Closer)) (steps []jo
 }
 
 func (s *Step) build(form *registry.Form, keep func(io.Closer)) (built jobs.Step, err error) {
-	built = jobs.Step{Name: s.Name, Pace: jobs.Pace(s.Pace), Attempts: s.Attempts}
+	built = jobs.Step{Name: s.Name, Pace: jobs.Pace(s.Pace), Attempts: s.Attempts, TakesUpdates: s.Updates}
 	var publisher step.Publisher
 	switch {
 	case s.Webhook != nil:

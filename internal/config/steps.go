@@ -78,6 +78,9 @@ type Step struct {
 	// Adds each registration, as the fields `id` and `body`, to a stream on a single Redis. Weir never trims it, so
 	// delete what you have read.
 	RedisStream *RedisStream `yaml:"redis_stream"`
+	// Whether a broker or a webhook also gets a `registration.updated` message when a registration is corrected,
+	// decided or withdrawn. Default: `true` for a broker, and `false` for a webhook.
+	Updates bool `yaml:"updates"`
 	Pace
 	// How often a call is tried. The pauses double from 1 s to 10 minutes, with jitter. Default: `25`, which takes
 	// about three hours.
@@ -174,7 +177,13 @@ func (f *Form) checkSteps(hasGateway bool) error {
 		}
 		s.Name = cmp.Or(s.Name, kinds[0])
 		s.Attempts = cmp.Or(s.Attempts, 25)
+		isBroker := s.RabbitMQ != nil || s.RedisStream != nil
+		if !s.Has("updates") {
+			s.Updates = isBroker
+		}
 		switch {
+		case s.Updates && !isBroker && s.Webhook == nil:
+			return s.Errorf("updates", "only a webhook, rabbitmq or redis_stream step can take them")
 		case !stepName.MatchString(s.Name) || len(s.Name) > 40:
 			return s.Errorf("name", `use up to 40 lower-case letters and digits, with single "-" or "_" between`)
 		case slices.ContainsFunc(f.Steps[:i], func(earlier Step) bool { return earlier.Name == s.Name }):

@@ -17,6 +17,7 @@
 //   - weir_forms: each form's id, its name, and the field that it is unique_by.
 //   - weir_registrations: one row for each registration or rival claim.
 //   - weir_values: which row holds each further unique value, by its digest.
+//   - weir_updates: the registrations whose change has yet to reach the steps that take updates.
 //   - weir_history, weir_notices, weir_retention: who changed what; who is still to be told; when answers are
 //     erased.
 //   - weir_blocks: which blocks of 1,024 rows have changed. Triggers keep it, so that counts read only those.

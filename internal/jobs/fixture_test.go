@@ -89,7 +89,8 @@ func open(t *testing.T, at databasetest.Location, steps ...Step) *node {
 		HasWorker: true, Patience: time.Minute, Log: log,
 	})
 	n.Service = weir.Must(Open(t.Context(), Options{
-		DB: db, Forms: []Form{{n.register, steps}}, Log: log, Metrics: prometheus.NewRegistry(), Drain: time.Minute,
+		DB: db, Forms: []Form{{Register: n.register, Steps: steps}},
+		Log: log, Metrics: prometheus.NewRegistry(), Drain: time.Minute,
 		SMS: &SMS{
 			Gateway: sms.HTTP{Method: "GET", URL: gateway.URL + "?text={text}"}.Gateway(), Pace: unhurried,
 			Regions: sms.Regions{"DZ"}, Outbox: outbox, Codes: sms.NewCodes(outbox, sms.Regions{"DZ"}, key),

@@ -20,6 +20,8 @@ var batchBounds = batch.Options{Lanes: 1, MaxBatch: 512, MaxWaiting: 1 << 16, Re
 type stepJob struct {
 	registry.Run
 	Notice registry.Notice `json:"notice,omitempty"` // only in a queue of notices
+	// IsUpdate means that the job only tells the step's system of a change, and belongs to no run.
+	IsUpdate bool `json:"update,omitempty"`
 }
 
 // Kind is stored with each job. Arguments of another shape need another kind.
@@ -31,8 +33,10 @@ type flow struct {
 	steps []*flowStep
 	// notices sends what changed afterwards. It is nil if the form sends none.
 	notices *flowStep
-	courier *courier
-	loads   *batch.Batcher[*load]
+	// receipts is the form's ReceiptsURL.
+	receipts string
+	courier  *courier
+	loads    *batch.Batcher[*load]
 }
 
 // A flowStep is a step of one form, with its queue and its gate.
@@ -61,7 +65,7 @@ func (f *flow) queueOf(step string) string {
 }
 
 func (s *Service) newFlow(form Form, texts *courier) *flow {
-	f := &flow{Register: form.Register, courier: texts}
+	f := &flow{Register: form.Register, receipts: form.ReceiptsURL, courier: texts}
 	f.loads = batch.New(batchBounds, f.flushLoads)
 	isCheck := func(step Step) bool { return step.Text == nil }
 	for i, step := range form.Steps {

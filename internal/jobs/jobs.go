@@ -39,6 +39,8 @@ type Step struct {
 	// ResendAfter is set if Check only hands the registration over, and its outcome
 	// is reported later. If none comes in this time, it is handed over again.
 	ResendAfter time.Duration
+	// TakesUpdates means that Check is also given each later change to a registration.
+	TakesUpdates bool
 
 	Text *Text
 }
@@ -47,6 +49,8 @@ type Step struct {
 type Form struct {
 	*registry.Register
 	Steps []Step
+	// ReceiptsURL is what a reference follows in a link to its receipt. It may be empty.
+	ReceiptsURL string
 }
 
 // Options are what a Service works on.

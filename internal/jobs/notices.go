@@ -46,7 +46,7 @@ func (r *relay) moveNotices(ctx context.Context) error {
 		}
 		options := &river.InsertOpts{Queue: at.queue, MaxAttempts: at.Attempts}
 		return r.insert(ctx, tx, database.Column(taken, func(d registry.Dispatch) river.InsertManyParams {
-			return river.InsertManyParams{Args: stepJob{d.Run, d.Notice}, InsertOpts: options}
+			return river.InsertManyParams{Args: stepJob{Run: d.Run, Notice: d.Notice}, InsertOpts: options}
 		}))
 	})
 }
@@ -61,7 +61,7 @@ func (s *Service) textOf(f *flow, notice registry.Notice, record registry.Record
 	in := s.SMS.Languages.Get(language.Code(record.Language))
 	words := in.Say("sms.notice." + string(notice))
 	if notice == registry.NoticeResult {
-		words = resultWords(in, record.Result)
+		words = resultWords(in, record.Result, f.receipts)
 	}
 	return &Text{Words: language.Text{"": words}}
 }

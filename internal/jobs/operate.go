@@ -65,7 +65,7 @@ func (s *Service) Decide(ctx context.Context, id string, verdict step.Verdict) (
 	}
 	at := s.steps[queue]
 	switch {
-	case errors.Is(err, sql.ErrNoRows), err == nil && job.Reference != reference:
+	case errors.Is(err, sql.ErrNoRows), err == nil && (job.Reference != reference || job.IsUpdate):
 		return false, nil
 	case err != nil:
 		return false, err

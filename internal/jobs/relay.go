@@ -42,7 +42,7 @@ func (s *Service) sizes() sizes {
 	return sizes{window: 384, ahead: 64, batch: 96}
 }
 
-// A relay turns one form's new rows, or its notices, into jobs.
+// A relay turns one form's new rows, its notices or its updates into jobs.
 type relay struct {
 	*Service
 	flow    *flow
@@ -103,14 +103,19 @@ func (r *relay) room(ctx context.Context) (int, error) {
 	var waiting int
 	next, _ := r.flow.from(0)
 	if len(next) > 0 && next[len(next)-1].Check != nil {
-		const countReady = `SELECT count(*) FROM river_job WHERE state = 'available' AND queue = $1`
-		err = r.DB.Reader.QueryRowContext(ctx, countReady, next[len(next)-1].queue).Scan(&waiting)
+		waiting, err = r.countReady(ctx, next[len(next)-1])
 	}
 	size := r.sizes()
 	if r.rush {
 		return min(size.window-waiting, rushBatch), err
 	}
 	return min(size.window-waiting, size.batch), err
+}
+
+func (r *relay) countReady(ctx context.Context, at *flowStep) (ready int, err error) {
+	const count = `SELECT count(*) FROM river_job WHERE state = 'available' AND queue = $1`
+	err = r.DB.Reader.QueryRowContext(ctx, count, at.queue).Scan(&ready)
+	return ready, err
 }
 
 func (r *relay) move(ctx context.Context, most int) (moved int, err error) {

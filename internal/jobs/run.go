@@ -59,6 +59,10 @@ func (s *Service) Run(ctx context.Context) {
 			r := &relay{Service: s, flow: f}
 			chores.Go(func() { s.repeat(ctx, r.pause, "queue registrations", r.turn) })
 		}
+		if f.PublishesUpdates {
+			updates := &relay{Service: s, flow: f}
+			chores.Go(func() { s.repeat(ctx, updates.pause, "queue updates", updates.moveUpdates) })
+		}
 		if f.notices != nil {
 			notices := &relay{Service: s, flow: f}
 			chores.Go(func() { s.repeat(ctx, notices.pause, "queue notices", notices.moveNotices) })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/form/registry"
+	"github.com/weir/weir/internal/jobs/sms"
 	"github.com/weir/weir/internal/jobs/step"
 	"github.com/weir/weir/internal/sleep"
 )
@@ -95,6 +96,9 @@ func (s *Service) loadFor(at *flowStep, job stepJob) (record registry.Record, st
 }
 
 func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[stepJob]) (ending, error) {
+	if job.Args.IsUpdate {
+		return s.sendUpdate(ctx, at, job)
+	}
 	record, stands, err := s.loadFor(at, job.Args)
 	if err != nil || !stands {
 		return ending{kind: dropped}, err
@@ -111,6 +115,9 @@ func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[step
 		}
 	}
 	id := deliveryID(record.Reference, job.ID)
+	if job.Args.Notice == registry.NoticeResult && !record.Result.AcceptBy.IsZero() {
+		return s.tellDeadline(ctx, at, job, record)
+	}
 	if at.Text != nil {
 		message := s.message(at, job.Args.Notice, id, record)
 		if job.Args.Notice == registry.NoticeOldPhone {
@@ -119,7 +126,11 @@ func (s *Service) attempt(ctx context.Context, at *flowStep, job *river.Job[step
 				return ending{}, err
 			}
 		}
-		return s.sendText(ctx, at, message)
+		end, err := s.sendText(ctx, at, message)
+		if errors.Is(err, sms.ErrQueued) {
+			return end, nil // the gateway will send it, and another would be a copy
+		}
+		return end, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, at.Timeout)
 	defer cancel()

@@ -25,7 +25,8 @@ func (n *node) openJobs(registers []*registry.Register) (err error) {
 		if err != nil {
 			return err
 		}
-		options.Forms = append(options.Forms, jobs.Form{Register: register, Steps: steps})
+		receipts := n.config.ReceiptsURL(&n.config.Forms[i])
+		options.Forms = append(options.Forms, jobs.Form{Register: register, Steps: steps, ReceiptsURL: receipts})
 	}
 	if options.SMS, err = n.openSMS(); err != nil {
 		return err

@@ -24,6 +24,7 @@ type Event string
 const (
 	DeadlineSet  Event = "deadline"
 	Promoted     Event = "promoted"
+	Extended     Event = "extended" // one winner's deadline moved later
 	Accepted     Event = "accepted"
 	Declined     Event = "declined"
 	Lapsed       Event = "lapsed"
@@ -77,7 +78,7 @@ func later(a, b time.Time) time.Time {
 	return a
 }
 
-// A Change is one line of the ChangesFile. DeadlineSet has no Entry, and Promoted has an AcceptBy of its own.
+// A Change is one line of the ChangesFile. DeadlineSet has no Entry. Promoted and Extended have an AcceptBy.
 type Change struct {
 	At    time.Time
 	Event Event

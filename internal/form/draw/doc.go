@@ -10,7 +10,7 @@
 //   - results.csv has rank, reference, group, place and outcome, for everyone. The place counts within the group.
 //     The outcome is winner, reserve or not_drawn.
 //   - changes.csv has at, event, reference, group, accept_by and accept_within (in seconds), in the order in which
-//     they happened. The event is deadline, promoted, accepted, declined, lapsed, withdrawn, erased or
+//     they happened. The event is deadline, promoted, extended, accepted, declined, lapsed, withdrawn, erased or
 //     disqualified. The file only grows, so an earlier copy must be the start of a later one.
 //
 // # The randomness
@@ -22,5 +22,5 @@
 // # Verifying the changes
 //
 // Each promotion must have a freed place in its group, come in turn, and give the announced time. No place may
-// lapse early.
+// lapse early. An extension, which makes up for a late SMS or an outage, may only move a winner's deadline later.
 package draw

@@ -45,7 +45,7 @@ func (s Seal) ReadPlaces(results []byte) (places []Place, err error) {
 
 // A Tally is where the places stand at the end of a ChangesFile.
 type Tally struct {
-	Changes, Holders, Accepted, Promoted int
+	Changes, Holders, Accepted, Promoted, Extended int
 	// Last is the time of the last change.
 	Last time.Time
 }
@@ -126,6 +126,12 @@ func (r *replay) apply(c Change) error {
 	switch c.Event {
 	case Promoted:
 		return r.promote(p, c)
+	case Extended:
+		if p.stage != offered || p.acceptBy.IsZero() || !c.AcceptBy.After(p.acceptBy) {
+			return fmt.Errorf("%s had no earlier deadline to extend", p.Reference)
+		}
+		p.acceptBy = c.AcceptBy
+		r.Extended++
 	case Accepted:
 		if p.stage != offered || p.isLate(c.At) {
 			return fmt.Errorf("%s had no place to accept at that time", p.Reference)

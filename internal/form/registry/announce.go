@@ -77,10 +77,7 @@ func (a *allotment) announce(ctx context.Context, deadline draw.Deadline) error 
 }
 
 // tellUnanswered texts the winners who have yet to accept, ahead of everyone else.
-func (a *allotment) tellUnanswered(ctx context.Context) error {
-	return a.notify(ctx, a.tx, NoticeResult, oneByOne,
-		`reference IN (SELECT reference FROM weir_places WHERE form = $1 AND `+unanswered+`)`)
-}
+func (a *allotment) tellUnanswered(ctx context.Context) error { return a.tellWinners(ctx, `TRUE`) }
 
 // SetDeadline gives the winners a date to accept by, or a later one, and tells those who have yet to.
 func (r *Register) SetDeadline(ctx context.Context, deadline draw.Deadline, now time.Time) error {
@@ -101,6 +98,11 @@ func (r *Register) SetDeadline(ctx context.Context, deadline draw.Deadline, now 
 func (a *allotment) setDeadline(ctx context.Context, deadline draw.Deadline) error {
 	if err := deadline.MayReplace(a.Deadline, a.At); err != nil {
 		return Conflict(err.Error())
+	}
+	if a.AcceptBy.IsZero() { // until now, an outage cost nobody any time
+		if err := a.updateDraw(ctx, `served_at = $2`, a.At.UnixMilli()); err != nil {
+			return err
+		}
 	}
 	a.Deadline = deadline
 	_, offset := deadline.AcceptBy.Zone()

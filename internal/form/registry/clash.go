@@ -176,5 +176,8 @@ func (r *Register) demote(ctx context.Context, tx *sql.Tx, record Record) error 
 		return err
 	}
 	_, err = tx.ExecContext(ctx, `UPDATE weir_registrations SET rival = $1 WHERE id = $2`, rival, record.ID)
-	return err
+	if err != nil {
+		return err
+	}
+	return r.queueUpdates(ctx, tx, `id = $2 AND run > 0`, record.ID) // no step has seen a row that has had no run
 }

@@ -26,6 +26,7 @@ type Draw struct {
 
 	listed, telling bool
 	told            int64
+	servedAt        time.Time
 }
 
 // Draw reads the state of the draw.
@@ -38,12 +39,13 @@ func (r *Register) Draw(ctx context.Context) (Draw, error) {
 }
 
 func (r *Register) readDraw(ctx context.Context, on database.Querier) (d Draw, err error) {
-	var acceptBy, acceptWithin int64
+	var acceptBy, acceptWithin, servedAt int64
 	var offset int
 	each := database.Query(ctx, on, `SELECT seal, draw, listed, announced, telling, told,
-		accept_by, accept_within, utc_offset FROM weir_draws WHERE form = $1`, r.id)
+		accept_by, accept_within, utc_offset, served_at FROM weir_draws WHERE form = $1`, r.id)
 	err = each(func() { d.Closed = true },
-		&d.Seal, &d.Summary, &d.listed, &d.Announced, &d.telling, &d.told, &acceptBy, &acceptWithin, &offset)
+		&d.Seal, &d.Summary, &d.listed, &d.Announced, &d.telling, &d.told, &acceptBy, &acceptWithin, &offset, &servedAt)
+	d.servedAt = timeOrNever(servedAt)
 	d.AcceptBy = deadlineAt(acceptBy, offset)
 	d.AcceptWithin = time.Duration(acceptWithin) * time.Millisecond
 	return d, err

@@ -38,6 +38,8 @@ type Form struct {
 	Contact string
 	// ByDraw means that the list can be closed for a draw.
 	ByDraw bool
+	// PublishesUpdates means that some step is told of each change to a registration.
+	PublishesUpdates bool
 	// HasSteps and Verifies mean that rows can have a reason, and a VerifiedKey.
 	HasSteps, Verifies bool
 }

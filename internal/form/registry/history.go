@@ -49,7 +49,7 @@ type Change struct {
 
 const insertEvent = `INSERT INTO weir_history (registration, at, actor, action, was, status, reason, changes) `
 
-// note adds a change to a row's history, and queues the SMS that tells the person of it.
+// note adds a change to a row's history, and queues the update and the SMS that tell of it.
 func (e *edit) note(ctx context.Context, before, after Record, action Action) error {
 	changes := []Change{}
 	old := e.Values(before.Answers)
@@ -61,6 +61,9 @@ func (e *edit) note(ctx context.Context, before, after Record, action Action) er
 	list, _ := json.Marshal(changes) // strings always encode
 	_, err := e.tx.ExecContext(ctx, insertEvent+`VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`, after.ID, e.At.UnixMilli(),
 		e.By, string(action), string(before.Status), string(after.Status), e.Reason, string(list))
+	if err == nil && (before.rival == "" || after.rival == "") { // nothing is stored elsewhere for a claim
+		err = e.queueUpdates(ctx, e.tx, `id = $2`, after.ID)
+	}
 	notice := e.noticeOf(before, after, action)
 	if err != nil || notice == "" {
 		return err

@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -94,12 +95,16 @@ func (r *Register) answerDraw(ctx context.Context, reference string, answer draw
 			return ErrTooLate
 		case !result.MayDecline(), accepts && !result.MayAccept():
 			return ErrNoPlace
-		case accepts && hasCome(result.AcceptBy, act.At):
-			return ErrTooLate
 		}
 		a, err := e.allotment(ctx)
 		if err != nil {
 			return err
+		}
+		if accepts && hasCome(result.AcceptBy, act.At) {
+			extended, err := a.makeUpForLateTexts(ctx, `reference = $3`, reference)
+			if err != nil || !extended {
+				return cmp.Or[error](err, ErrTooLate)
+			}
 		}
 		moves, err := a.places(ctx, `reference = $2`, reference)
 		if err != nil {
@@ -130,17 +135,24 @@ func (e *edit) vacate(ctx context.Context, references ...string) error {
 	return a.passOn(ctx, departed)
 }
 
-// LapsePlaces passes on the places that were not accepted in time.
+// hasPlace reports whether a row of weir_places meets a condition, whose arguments start at $2.
+func (r *Register) hasPlace(ctx context.Context, condition string, args ...any) (found bool, err error) {
+	query := `SELECT EXISTS (SELECT 1 FROM weir_places WHERE form = $1 AND ` + condition + `)`
+	err = r.store.db.Reader.QueryRowContext(ctx, query, append([]any{r.id}, args...)...).Scan(&found)
+	return found, err
+}
+
+// LapsePlaces passes on the places that were not accepted in time, except those whose SMS has yet to go.
 func (r *Register) LapsePlaces(ctx context.Context, now time.Time) error {
-	const overdue = unanswered + ` AND accept_by > 0 AND accept_by <= $2`
 	for {
-		var due bool
-		err := r.store.db.Reader.QueryRowContext(ctx,
-			`SELECT EXISTS (SELECT 1 FROM weir_places WHERE form = $1 AND `+overdue+`)`, r.id, now.UnixMilli()).Scan(&due)
+		due, err := r.hasPlace(ctx, overdue, now.UnixMilli())
 		if err != nil || !due {
 			return err
 		}
 		err = r.allot(ctx, Act{By: TheDraw, At: now}, func(a *allotment) error {
+			if _, err := a.makeUpForLateTexts(ctx, overdue); err != nil {
+				return err
+			}
 			moves, err := a.places(ctx, overdue+` ORDER BY accept_by LIMIT $3`, now.UnixMilli(), lapseBatch)
 			if err != nil {
 				return err
@@ -245,6 +257,9 @@ func (a *allotment) tell(ctx context.Context, event draw.Event, references []str
 		a.id, list, a.At.UnixMilli(), a.By, "place_"+string(event), a.Reason)
 	if err != nil || (event == draw.Accepted && a.By == ThePerson) {
 		return err
+	}
+	if event == draw.Promoted {
+		return a.tellWinners(ctx, `reference`+among, list)
 	}
 	return a.notify(ctx, a.tx, NoticeResult, oneByOne, rows, list)
 }

@@ -17,6 +17,8 @@ import (
 func TestPlacesOnEveryEngine(t *testing.T) {
 	databasetest.Run(t, map[string]func(*testing.T, location){
 		"a place passes down its own group": placesPassDown,
+		"a late text costs no time":         lateTextCostsNoTime,
+		"an outage costs no time":           outageCostsNoTime,
 		"any history verifies":              anyHistoryVerifies,
 		"the losers' answers expire":        drawLosersExpire,
 		"a claim against a rejected row":    claimAgainstRejected,
@@ -89,7 +91,7 @@ func verifiedPlaces(t *testing.T, r *Register, places []draw.Place) draw.Tally {
 	return tally
 }
 
-// toldResults empties the queue, and returns who was to be told a result, in order.
+// toldResults empties the queue as if by sending, and returns who was told a result, in order.
 func toldResults(t *testing.T, r *Register) (references []string) {
 	succeed(t, r.edit(t.Context(), Act{}, func(e *edit) error {
 		for {
@@ -102,6 +104,9 @@ func toldResults(t *testing.T, r *Register) (references []string) {
 			}
 		}
 	}))
+	for _, reference := range references {
+		succeed(t, r.NoteTold(t.Context(), reference))
+	}
 	return references
 }
 
@@ -151,6 +156,57 @@ func placesPassDown(t *testing.T, at location) {
 	equal(t, verifiedPlaces(t, r, places).Holders, 1)
 }
 
+func timeLeft(r *Register, reference string, now time.Time) time.Duration {
+	return must(r.Receipt(reference)).Result.AcceptBy.Sub(now)
+}
+
+func lateTextCostsNoTime(t *testing.T, at location) {
+	ctx := t.Context()
+	r := lotteryNode(t, at)
+	all, places := sealedPlaces(t, r, 8, draw.Quota{Winners: 2, Reserve: 2})
+	succeed(t, r.Announce(ctx, places, firstDeadline, noon))
+	due := firstDeadline.AcceptBy
+	tell := func(reference string, now time.Time) time.Duration {
+		record := must(r.PrepareToTell(ctx, must(r.Find(ctx, reference)), now))
+		succeed(t, r.NoteTold(ctx, reference))
+		return record.Result.AcceptBy.Sub(due)
+	}
+	equal(t, tell(all[0], noon.Add(time.Hour)), 0)
+	equal(t, tell(all[1], noon.Add(week)), week)
+	must(r.AcceptPlace(ctx, all[2], Act{At: due})) // who was never told
+
+	succeed(t, r.LapsePlaces(ctx, due))
+	equal(t, resultsOf(r, all[:6]...), "lapsed winner_by accepted winner_by winner_by reserve")
+	equal(t, timeLeft(r, all[3], due), 2*week)
+	succeed(t, r.LapsePlaces(ctx, due.Add(week)))
+	equal(t, resultsOf(r, all[1], all[4]), "lapsed winner_by")
+	equal(t, timeLeft(r, all[4], due.Add(week)), week)
+	equal(t, verifiedPlaces(t, r, places).Extended, 4)
+}
+
+func outageCostsNoTime(t *testing.T, at location) {
+	ctx := t.Context()
+	r := lotteryNode(t, at)
+	all, places := sealedPlaces(t, r, 4, draw.Quota{Winners: 1, Reserve: 1})
+	succeed(t, r.Announce(ctx, places, firstDeadline, noon))
+	toldResults(t, r)
+	due := firstDeadline.AcceptBy
+	serve := func(now time.Time) {
+		succeed(t, r.NoteServing(ctx, now))
+		succeed(t, r.LapsePlaces(ctx, now))
+	}
+	serve(noon.Add(week)) // as much time is left as was lost
+	equal(t, timeLeft(r, all[0], due), 0)
+
+	back := due.Add(3 * week)
+	serve(back)
+	equal(t, timeLeft(r, all[0], back), week)
+	equal(t, len(toldResults(t, r)), 2)
+	serve(back.Add(servingBeat))
+	equal(t, timeLeft(r, all[0], back), week)
+	equal(t, verifiedPlaces(t, r, places).Extended, 2)
+}
+
 // Two nodes act at random and at once. The public record must verify, and agree with the database.
 func anyHistoryVerifies(t *testing.T, at location) {
 	ctx := t.Context()
@@ -176,7 +232,7 @@ func anyHistoryVerifies(t *testing.T, at location) {
 				case 2:
 					err = r.Erase(ctx, someone)
 				case 3, 4:
-					err = r.LapsePlaces(ctx, act.At)
+					err = errors.Join(r.NoteTold(ctx, someone), r.LapsePlaces(ctx, act.At))
 				default:
 					_, err = r.AcceptPlace(ctx, someone, act)
 				}

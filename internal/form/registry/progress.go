@@ -127,6 +127,10 @@ func (r *Register) noteVerdicts(ctx context.Context, tx *sql.Tx, rows []int64, s
 		return nil
 	}
 	among, ids := r.store.db.Among("$2", rows)
+	// Even the same verdict ends an update that said that the row was being checked.
+	if err := r.queueUpdates(ctx, tx, `id`+among+` AND rival = ''`, ids); err != nil {
+		return err
+	}
 	changed := `id` + among + ` AND earlier <> status AND ` + notErased
 	_, err := tx.ExecContext(ctx, insertEvent+`SELECT id, `+r.store.db.Clock()+`, '`+TheChecks+`', status, earlier, status,
 		reason, '[]' FROM weir_registrations WHERE form = $1 AND `+changed, r.id, ids)

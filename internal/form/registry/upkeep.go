@@ -35,7 +35,13 @@ func (u Upkeep) Run(ctx context.Context) {
 			u.every(ctx, "erase expired answers", func(ctx context.Context) error { return u.expire(ctx, r) })
 		})
 		if r.hasDraw() {
-			lapse := func(ctx context.Context) error { return r.LapsePlaces(ctx, time.Now()) }
+			lapse := func(ctx context.Context) error {
+				now := time.Now()
+				if err := r.NoteServing(ctx, now); err != nil {
+					return err
+				}
+				return r.LapsePlaces(ctx, now)
+			}
 			chores.Go(func() { u.every(ctx, "pass on the places that lapsed", bounded(lapse)) })
 			chores.Go(func() { u.every(ctx, "queue the draw's results", r.TellResults) })
 		}

@@ -186,7 +186,7 @@ var (
 )
 
 // SendText sends a message that is no code. The caller has entered the gate, and
-// leave is called as soon as the gateway is done with.
+// leave is called as soon as the gateway is done with. After ErrQueued, the gateway will send it by itself.
 func (s *Sender) SendText(ctx context.Context, message Message, leave func()) error {
 	paidAt := time.Now()
 	if err := s.Outbox.payForText(paidAt); err != nil {
@@ -198,7 +198,6 @@ func (s *Sender) SendText(ctx context.Context, message Message, leave func()) er
 	s.keep(ctx, func() error { return s.Outbox.settleText(paidAt, a) })
 	if errors.Is(a.err, ErrQueued) {
 		s.Warn("a text was not sent", a.err)
-		return nil // the gateway will send it, and another would be a copy
 	}
 	return a.err
 }

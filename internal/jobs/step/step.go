@@ -14,13 +14,20 @@ import (
 
 const maxReason = 500
 
+// updateTimeLayout is fine enough to order two updates of one registration, and sorts as text.
+const updateTimeLayout = "2006-01-02T15:04:05.000000Z07:00"
+
 // A Delivery is one registration at one step.
 type Delivery struct {
 	// ID is the same on every attempt.
 	ID         string
 	Form, Step string
 	Record     registry.Record
+	// UpdatedAsOf is set if this is no check, but word of a change. The Record is no older than this time.
+	UpdatedAsOf time.Time
 }
+
+func (d Delivery) isUpdate() bool { return !d.UpdatedAsOf.IsZero() }
 
 // JSON returns the message that webhooks and brokers carry.
 func (d Delivery) JSON() []byte {
@@ -31,6 +38,8 @@ func (d Delivery) JSON() []byte {
 		ReceivedAt string          `json:"received_at"`
 		Language   string          `json:"language"`
 		Rival      bool            `json:"rival"`
+		Status     registry.Status `json:"status,omitempty"`
+		Reason     string          `json:"reason,omitempty"`
 		Answers    json.RawMessage `json:"answers"`
 	}
 	receivedAt := d.Record.ReceivedAt.Format(registry.TimeLayout)
@@ -38,12 +47,23 @@ func (d Delivery) JSON() []byte {
 		Form: d.Form, Step: d.Step, Reference: d.Record.Reference, ReceivedAt: receivedAt,
 		Language: d.Record.Language, Rival: d.Record.Rival, Answers: json.RawMessage(d.Record.Answers),
 	}
+	kind, timestamp := "registration.check", receivedAt
+	if d.isUpdate() {
+		kind = "registration.updated"
+		timestamp = d.UpdatedAsOf.UTC().Format(updateTimeLayout)
+		registration.Status = d.Record.Status
+		registration.Reason = d.Record.Reason
+		// An earlier step may have kept any other row's answers from this one.
+		if d.Record.Status != registry.Accepted || d.Record.Rival {
+			registration.Answers = json.RawMessage(`{}`)
+		}
+	}
 	text, _ := json.Marshal(struct { // the answers were stored as JSON
 		ID        string `json:"id"`
 		Type      string `json:"type"`
 		Timestamp string `json:"timestamp"`
 		Data      data   `json:"data"`
-	}{d.ID, "registration.check", receivedAt, registration})
+	}{d.ID, kind, timestamp, registration})
 	return text
 }
 
@@ -59,9 +79,10 @@ type Check func(context.Context, Delivery) (Verdict, error)
 
 // WithoutClaims is for a check that only hands registrations over, and gives no
 // verdict. A rival claim passes it unsent, as its receiver would take it for the real one.
+// An update is sent, since its row was a registration until this change.
 func (c Check) WithoutClaims() Check {
 	return func(ctx context.Context, d Delivery) (Verdict, error) {
-		if d.Record.Rival {
+		if d.Record.Rival && !d.isUpdate() {
 			return Verdict{}, nil
 		}
 		return c(ctx, d)

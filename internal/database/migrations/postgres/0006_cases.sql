@@ -25,6 +25,13 @@ CREATE TABLE weir_notices (
     PRIMARY KEY (form, bulk, registration, kind)
 );
 
+-- The rows whose change has yet to be published to the operator's own systems.
+CREATE TABLE weir_updates (
+    form          integer NOT NULL,
+    registration  bigint NOT NULL,
+    PRIMARY KEY (form, registration)
+);
+
 -- When answers are erased. 0 is never.
 CREATE TABLE weir_retention (
     form      integer PRIMARY KEY,

@@ -8,6 +8,8 @@ ALTER TABLE weir_draws ADD COLUMN told bigint NOT NULL DEFAULT 0;
 ALTER TABLE weir_draws ADD COLUMN accept_by bigint NOT NULL DEFAULT 0;
 ALTER TABLE weir_draws ADD COLUMN accept_within bigint NOT NULL DEFAULT 0;
 ALTER TABLE weir_draws ADD COLUMN utc_offset integer NOT NULL DEFAULT 0;
+-- When a node was last known to be taking the winners' answers.
+ALTER TABLE weir_draws ADD COLUMN served_at bigint NOT NULL DEFAULT 0;
 
 -- The sealed entries.csv, in parts, so that it can be written again whoever has since been erased.
 CREATE TABLE weir_lists (
@@ -18,6 +20,7 @@ CREATE TABLE weir_lists (
 );
 
 -- Winners, reserves, and whoever was left out. A registration that is not here was not drawn.
+-- untold_since is set while the SMS that gives a winner their deadline has yet to go.
 CREATE TABLE weir_places (
     form         integer NOT NULL,
     reference    text COLLATE "C" NOT NULL,
@@ -26,6 +29,7 @@ CREATE TABLE weir_places (
     outcome      text NOT NULL,
     accepted     integer NOT NULL DEFAULT 0,
     accept_by    bigint NOT NULL DEFAULT 0,
+    untold_since bigint NOT NULL DEFAULT 0,
     PRIMARY KEY (form, reference)
 );
 CREATE INDEX weir_places_reserves ON weir_places (form, quota_group, reserve) WHERE outcome = 'reserve';

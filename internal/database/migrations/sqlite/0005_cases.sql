@@ -26,6 +26,13 @@ CREATE TABLE weir_notices (
     PRIMARY KEY (form, bulk, registration, kind)
 ) STRICT, WITHOUT ROWID;
 
+-- The rows whose change has yet to be published to the operator's own systems.
+CREATE TABLE weir_updates (
+    form          integer NOT NULL,
+    registration  integer NOT NULL,
+    PRIMARY KEY (form, registration)
+) STRICT, WITHOUT ROWID;
+
 -- When answers are erased. 0 is never.
 CREATE TABLE weir_retention (
     form      integer PRIMARY KEY,
