@@ -62,7 +62,31 @@ func formPages(b *bench, texts, options int) {
 		asBrowser...)
 }
 
-func (b *bench) newPostgres() string { return testenv.StartPostgres(b).NewDatabase(b) }
+// A databaseMeasure is given a PostgreSQL's address, or none for SQLite.
+type databaseMeasure func(b *bench, n int, url string)
+
+func onSQLite(measure databaseMeasure) func(*bench, int) {
+	return func(b *bench, n int) { measure(b, n, "") }
+}
+
+func onPostgres(measure databaseMeasure) func(*bench, int) {
+	return func(b *bench, n int) { measure(b, n, testenv.StartPostgres(b).NewDatabase(b)) }
+}
+
+// filledSite has the form with a setting and n rows, after which it runs more SQL. It is yet to be started.
+func (b *bench) filledSite(n int, url, setting string, more ...string) *site {
+	config := "workers: false\n" + formConfig(1, 70, setting)
+	if url != "" {
+		config += "database: " + url
+	}
+	s := b.newSite(config)
+	b.Fill(s.Weir, url, n, more...)
+	return s
+}
+
+const byDraw = "order: draw\n    closes: 2100-01-01T00:00:00Z\n    "
+
+const oneStep = "steps: [{rules: {field: wilaya, not_in: [Place 0]}}]"
 
 // A tenth of the people have a job that gave up, and a hundredth a claim that was dismissed.
 const troubles = `
@@ -73,13 +97,8 @@ SELECT received_at, form, 'R' || reference, subject, 'proof', 'dismissed', langu
 FROM weir_registrations WHERE id %% 100 = 0`
 
 func registrations(b *bench, n int, url string) {
-	config := "workers: false\n" + formConfig(1, 70,
-		"order: draw\n    closes: 2100-01-01T00:00:00Z\n    steps: [{rules: {field: wilaya, not_in: [Place 0]}}]")
-	if url != "" {
-		config += "database: " + url
-	}
-	s := b.newSite(config)
-	b.Fill(s.Weir, url, n, fmt.Sprintf(troubles, map[bool]string{true: `jsonb('{}')`, false: `'{}'`}[url == ""]))
+	noArguments := map[bool]string{true: `jsonb('{}')`, false: `'{}'`}[url == ""]
+	s := b.filledSite(n, url, byDraw+oneStep, fmt.Sprintf(troubles, noArguments))
 	s.start(flat)
 	s.registering()
 	s.deciding()
@@ -128,8 +147,12 @@ func (s *site) deciding() {
 func (s *site) drawing() {
 	// Without steps, everyone who was received is entered.
 	s.WriteConfig(s, strings.Replace(s.config, "steps:", "# steps:", 1))
+	s.draw("--winners 100")
+}
+
+func (s *site) draw(size string) {
 	at := time.Now().Add(2 * time.Second).Truncate(time.Second)
-	s.commandOnce(linear, "draw seal", "housing --early --winners 100 --ceremony dice --at "+at.Format(time.RFC3339))
+	s.commandOnce(linear, "draw seal", "housing --early --ceremony dice --at "+at.Format(time.RFC3339)+" "+size)
 	time.Sleep(time.Until(at))
 	s.commandOnce(linear, "draw run", "housing --randomness 1234567890")
 	s.commandOnce(linear, "draw verify", "draw")

@@ -68,7 +68,6 @@ func replay(b *bench, n int) {
 }
 
 func waiting(b *bench, n int) {
-	const queued = http.StatusServiceUnavailable
 	s := b.newSite("rooms: [{name: launch, match: /*, admit: 1/1h}]")
 	s.Restart(b)
 	s.call("POST /api/rooms/{room}/pause", "")
@@ -110,7 +109,9 @@ func fixedJobs(b *bench, _ int) {
 	for _, listed := range regexp.MustCompile(`(?m)^  ([a-z]+)  `).FindAllStringSubmatch(s.run("--help"), -1) {
 		b.offered["weir "+listed[1]] = true
 	}
-	for _, command := range [][2]string{{"--help"}, {"help", "serve"}, {"version"}, {"schema"}, {"completion", "bash"}} {
+	for _, command := range [][2]string{
+		{"--help"}, {"help", "serve"}, {"version"}, {"schema"}, {"completion", "bash"}, {"texts", "fr"},
+	} {
 		s.command(flat, command[0], command[1])
 	}
 	s.commandOnce(flat, "init", "form -c new/weir.yaml")
@@ -121,6 +122,7 @@ func fixedJobs(b *bench, _ int) {
 	s.start(flat)
 	for _, path := range []string{
 		"/_weir/challenge", "/_weir/challenge.js", "/_weir/assets/any/challenge/assets/solve.js", "/_weir/forms/housing/",
+		"/_weir/forms/housing/state",
 	} {
 		s.get(flat, "GET "+path, http.StatusOK, path, asBrowser...)
 	}

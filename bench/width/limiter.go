@@ -38,8 +38,12 @@ func limiter(store weir.Store, name string, algorithm weir.Algorithm) *weir.Limi
 }
 
 // inParallel does work for each number from 0 to n-1.
-func inParallel(n int, work func(i int)) {
-	const lanes = 32
+func inParallel(n int, work func(i int)) { inLanes(32, n, work) }
+
+// fillingLanes lets many durable changes share each write.
+const fillingLanes = 2000
+
+func inLanes(lanes, n int, work func(i int)) {
 	var all sync.WaitGroup
 	for lane := range lanes {
 		all.Go(func() {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
+	"path/filepath"
 	"regexp"
 	"strings"
 
@@ -13,6 +14,9 @@ import (
 	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
 )
+
+// anySuccess stands for any 2xx.
+const anySuccess = 0
 
 const sharedSecret = "a-secret-that-only-this-benchmark-has"
 
@@ -60,6 +64,7 @@ func (s *site) run(args string) string {
 
 func (s *site) command(grows growth, name, args string) {
 	s.time(grows, "weir "+name, func() { s.run(name + " " + args) })
+	s.timed["weir "+strings.Fields(name)[0]] = true
 }
 
 func (s *site) commandOnce(grows growth, name, args string) {
@@ -83,7 +88,7 @@ func (s *site) send(status int, method, url, body string, header ...string) (str
 	s.Check(err)
 	defer reply.Body.Close()
 	text := weir.Must(io.ReadAll(reply.Body))
-	if reply.StatusCode != status {
+	if reply.StatusCode != status && (status != anySuccess || reply.StatusCode/100 != 2) {
 		s.Fatalf("%s %.200s: %s %.500s", method, url, reply.Status, text)
 	}
 	return string(text), reply.Header
@@ -104,7 +109,7 @@ func (s *site) call(pattern, body string) gjson.Result {
 	method, path, _ := strings.Cut(placeholder.ReplaceAllStringFunc(pattern, func(name string) string {
 		return s.names[strings.Trim(name, "{}")]
 	}), " ")
-	text, _ := s.send(http.StatusOK, method, s.AdminURL+path, body, "Authorization", "Bearer "+s.token)
+	text, _ := s.send(anySuccess, method, s.AdminURL+path, body, "Authorization", "Bearer "+s.token)
 	return gjson.Parse(text)
 }
 
@@ -112,6 +117,23 @@ func (s *site) admin(grows growth, pattern, body string) {
 	name, _, _ := strings.Cut(pattern, "?")
 	s.time(grows, name, func() { s.call(pattern, body) })
 }
+
+// adminAs times one of several uses of a call.
+func (s *site) adminAs(grows growth, use, pattern, body string) {
+	name, _, _ := strings.Cut(pattern, "?")
+	s.time(grows, name+", "+use, func() { s.call(pattern, body) })
+	s.timed[name] = true
+}
+
+// adminOnEach times a call once for each of the values of one of its {names}.
+func (s *site) adminOnEach(grows growth, pattern, body, name string, values []string) {
+	s.best(grows, pattern, func(turn int) {
+		s.names[name] = values[turn]
+		s.call(pattern, body)
+	})
+}
+
+func (s *site) dataDir() string { return filepath.Join(s.Dir, "weir-data") }
 
 func (s *site) adminOnce(grows growth, pattern, body string) (reply gjson.Result) {
 	s.once(grows, pattern, func() { reply = s.call(pattern, body) })
