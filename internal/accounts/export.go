@@ -17,14 +17,14 @@ import (
 
 // An export is the use on a range of days, of one account or of all.
 type export struct {
-	meter    *usage.Meter
+	reading  *usage.Reading
 	from, to time.Time
 	account  string
 }
 
 func (s *Store) parseExport(query url.Values) (e export, err error) {
 	today := time.Now().UTC().Truncate(24 * time.Hour)
-	e = export{meter: s.usage, account: query.Get("account")}
+	e = export{account: query.Get("account")}
 	e.to, err = parseDay(query, "to", today)
 	if err != nil {
 		return e, err
@@ -43,7 +43,8 @@ func (s *Store) parseExport(query url.Values) (e export, err error) {
 	if tomorrow := today.AddDate(0, 0, 1); e.to.After(tomorrow) {
 		e.to = tomorrow
 	}
-	return e, nil
+	e.reading, err = s.usage.Read()
+	return e, err
 }
 
 func parseDay(query url.Values, name string, otherwise time.Time) (time.Time, error) {
@@ -60,14 +61,11 @@ func parseDay(query url.Values, name string, otherwise time.Time) (time.Time, er
 // each holds one day in memory at a time.
 func (e export) each(ctx context.Context, use func(usage.Row) error) error {
 	for day := e.from; !day.After(e.to); day = day.AddDate(0, 0, 1) {
-		rows, err := e.meter.Day(ctx, day)
+		rows, err := e.reading.Day(ctx, day, e.account)
 		if err != nil {
 			return err
 		}
 		for _, row := range rows {
-			if e.account != "" && row.Account != e.account {
-				continue
-			}
 			if err := use(row); err != nil {
 				return err
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 )
@@ -19,57 +18,78 @@ type Row struct {
 	Spent map[string]int64 `json:"spent"`
 }
 
-// Day returns a day's use on every node, in the order of the accounts' names. It has all of this
-// node's, and other nodes' up to a second ago. It fails rather than leave out what it cannot read.
-func (m *Meter) Day(ctx context.Context, date time.Time) ([]Row, error) {
+// A Reading is the use on every node. It has all of this node's until it began, and other nodes' up
+// to a second before.
+type Reading struct {
+	meter    *Meter
+	inMemory []sheet
+	inFiles  map[string][]sheetID // by day
+}
+
+// Read begins a reading. It lists the folder once, however many days are then asked for.
+func (m *Meter) Read() (*Reading, error) {
+	m.gather(false)
+	m.sheetsMu.Lock()
+	r := &Reading{meter: m, inMemory: m.snapshot(), inFiles: map[string][]sheetID{}}
+	m.sheetsMu.Unlock()
+	ids, err := m.files.list()
+	// Redis has the files' sheets too, so with it a folder that cannot be read loses nothing.
+	if err != nil && m.shared == nil {
+		return nil, fmt.Errorf("the use cannot be read: %w", err)
+	}
+	for _, id := range ids {
+		r.inFiles[id.day] = append(r.inFiles[id.day], id)
+	}
+	return r, nil
+}
+
+// Day returns a day's use by one account or, if that is empty, by all in the order of their names.
+// It fails rather than leave out what it cannot read.
+func (r *Reading) Day(ctx context.Context, date time.Time, account string) ([]Row, error) {
 	day := date.Format(DayFormat)
-	sheets, err := m.sheetsOf(ctx, day)
+	sheets, err := r.sheetsOf(ctx, day)
 	if err != nil {
 		return nil, fmt.Errorf("the use on %s cannot be read: %w", day, err)
 	}
-	totals := map[item]int64{}
+	var rows []Row
+	places := map[string]int{}
+	add := func(counted item, amount int64) {
+		if account != "" && counted.account != account {
+			return
+		}
+		place, known := places[counted.account]
+		if !known {
+			place = len(rows)
+			places[counted.account] = place
+			rows = append(rows, Row{Day: day, Account: counted.account, Spent: map[string]int64{}})
+		}
+		if counted.rule == "" {
+			rows[place].Requests += amount
+		} else {
+			rows[place].Spent[counted.rule] += amount
+		}
+	}
 	for _, s := range sheets {
-		if err := s.addTo(totals); err != nil {
+		if err := s.each(add); err != nil {
 			return nil, fmt.Errorf("the use on %s cannot be read: %w", day, err)
 		}
 	}
-	var rows []Row
-	byAccount := func(a, b item) int { return cmp.Compare(a.account, b.account) }
-	for _, item := range slices.SortedFunc(maps.Keys(totals), byAccount) {
-		if len(rows) == 0 || rows[len(rows)-1].Account != item.account {
-			rows = append(rows, Row{Day: day, Account: item.account, Spent: map[string]int64{}})
-		}
-		row := &rows[len(rows)-1]
-		if item.rule == "" {
-			row.Requests = totals[item]
-		} else {
-			row.Spent[item.rule] = totals[item]
-		}
-	}
+	slices.SortFunc(rows, func(a, b Row) int { return cmp.Compare(a.Account, b.Account) })
 	return rows, nil
 }
 
 // sheetsOf returns the latest copy of each writer's sheet, from memory, Redis or a file.
-func (m *Meter) sheetsOf(ctx context.Context, day string) (map[string]sheet, error) {
-	m.gather(false)
-	m.sheetsMu.Lock()
-	copies := m.snapshot()
-	m.sheetsMu.Unlock()
-	ids, err := m.files.list()
-	if m.shared != nil {
-		// Redis has the files' sheets too, so a folder that cannot be read loses nothing.
-		var stored []sheet
-		stored, err = m.shared.readDay(ctx, day)
+func (r *Reading) sheetsOf(ctx context.Context, day string) (map[string]sheet, error) {
+	copies := slices.Clone(r.inMemory)
+	if r.meter.shared != nil {
+		stored, err := r.meter.shared.readDay(ctx, day)
+		if err != nil {
+			return nil, err
+		}
 		copies = append(copies, stored...)
 	}
-	if err != nil {
-		return nil, err
-	}
-	for _, id := range ids {
-		if id.day != day {
-			continue
-		}
-		s, err := m.files.read(id)
+	for _, id := range r.inFiles[day] {
+		s, err := r.meter.files.read(id)
 		if err != nil {
 			return nil, err
 		}

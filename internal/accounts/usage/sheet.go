@@ -61,7 +61,7 @@ func (s *sheet) sum(counts *ledger) {
 	s.summedAt = s.version
 }
 
-func (s *sheet) addTo(totals map[item]int64) error {
+func (s *sheet) each(add func(counted item, amount int64)) error {
 	for fields := range lines.Read(s.text) {
 		if len(fields)%2 == 0 {
 			return s.damaged()
@@ -71,7 +71,7 @@ func (s *sheet) addTo(totals map[item]int64) error {
 			if err != nil {
 				return s.damaged()
 			}
-			totals[item{account: fields[0], rule: pair[0]}] += amount
+			add(item{account: fields[0], rule: pair[0]}, amount)
 		}
 	}
 	return nil
