@@ -77,10 +77,9 @@ type invitationReport struct {
 }
 
 func (room *Room) listInvitations(*http.Request, admin.Nothing) ([]invitationReport, error) {
-	all := room.Line.Invitations()
-	reports := make([]invitationReport, min(len(all), listedInvitations))
-	for i := range reports {
-		known := all[i]
+	latest := room.Line.LatestInvitations(listedInvitations)
+	reports := make([]invitationReport, len(latest))
+	for i, known := range latest {
 		reports[i] = invitationReport{
 			ID: invitationID(known.ID), Made: room.timeOf(known.Made), Expires: room.timeOf(known.Expires),
 			SingleUse: known.SingleUse, Used: known.Holder != 0, Revoked: known.Revoked,

@@ -137,12 +137,19 @@ func (l *Line) EndInvited(id uint64) { l.doOrRetry(Ticket{Number: id}, opEndInvi
 // FinishInvited is Finish for such a visit.
 func (l *Line) FinishInvited(id uint64) { l.doOrRetry(Ticket{Number: id}, opFinishInvited) }
 
-// Invitations returns those that have yet to expire, the newest first.
-func (l *Line) Invitations() []Invitation {
+// LatestInvitations returns up to most of those that have yet to expire, the newest first.
+func (l *Line) LatestInvitations(most int) (latest []Invitation) {
+	newestFirst := func(a, b Invitation) int { return cmp.Or(cmp.Compare(b.Made, a.Made), cmp.Compare(a.ID, b.ID)) }
 	l.mu.RLock()
-	all, wall := slices.Collect(maps.Values(l.state.Invitations)), l.state.Wall
-	l.mu.RUnlock()
-	all = slices.DeleteFunc(all, func(i Invitation) bool { return i.Expires <= wall })
-	slices.SortFunc(all, func(a, b Invitation) int { return cmp.Or(cmp.Compare(b.Made, a.Made), cmp.Compare(a.ID, b.ID)) })
-	return all
+	defer l.mu.RUnlock()
+	for _, invitation := range l.state.Invitations {
+		isTooOld := len(latest) == most && newestFirst(invitation, latest[most-1]) > 0
+		if isTooOld || invitation.Expires <= l.state.Wall {
+			continue
+		}
+		place, _ := slices.BinarySearchFunc(latest, invitation, newestFirst)
+		latest = slices.Insert(latest, place, invitation)
+		latest = latest[:min(len(latest), most)]
+	}
+	return latest
 }

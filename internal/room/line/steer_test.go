@@ -4,6 +4,7 @@ import (
 	"errors"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
@@ -200,6 +201,23 @@ func TestAccountsAndInvitationsAreForgotten(t *testing.T) {
 	p.pass(5 * time.Second)
 	if ticket, _ := l.TicketOf(seated); len(l.state.Accounts) != 1 || ticket.Number != 21 || len(l.state.Invitations) != 1 {
 		t.Errorf("left: %v and %v", l.state.Accounts, l.state.Invitations)
+	}
+}
+
+func TestTheLatestInvitationsLeaveOutTheOlderAndTheExpired(t *testing.T) {
+	l := &Line{state: &state{Wall: 1000, Invitations: map[uint64]Invitation{}}}
+	for id := range uint64(500) {
+		l.state.Invitations[id] = Invitation{ID: id, Made: int64(id), Expires: 1000 + int64(id%2)}
+	}
+	var got []uint64
+	for _, invitation := range l.LatestInvitations(4) {
+		got = append(got, invitation.ID)
+	}
+	if want := []uint64{499, 497, 495, 493}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	if all := l.LatestInvitations(300); len(all) != 250 {
+		t.Errorf("%d of 250 are listed", len(all))
 	}
 }
 
