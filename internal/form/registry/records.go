@@ -106,7 +106,7 @@ func first(records iter.Seq2[Record, error]) (Record, error) {
 	return Record{}, ErrNotFound
 }
 
-// Conditions on a row.
+// Conditions on a row. SQLite uses the index of claims only while rivalClaim is spelt as that index's condition is.
 const (
 	unconfirmed = `status = 'unconfirmed'`
 	rivalClaim  = `rival <> '' AND status NOT IN ('unconfirmed', 'withdrawn')`
@@ -144,7 +144,7 @@ func (r *Register) OpenClaims(ctx context.Context, after int64, most int) ([]Rec
 
 // DismissedClaims is OpenClaims for those that were dismissed or displaced, and still have their answers.
 func (r *Register) DismissedClaims(ctx context.Context, after int64, most int) ([]Record, error) {
-	const page = `rival <> '' AND id > $2 AND status = 'dismissed' AND ` + notErased + ` ORDER BY id LIMIT $3`
+	const page = rivalClaim + ` AND id > $2 AND status = 'dismissed' AND ` + notErased + ` ORDER BY id LIMIT $3`
 	return collect(r.records(ctx, r.store.db.Reader, page, after, most))
 }
 

@@ -5,6 +5,10 @@ ALTER TABLE weir_forms ADD COLUMN screened integer NOT NULL DEFAULT 0;
 -- A clash leaves a claim whose subject has no registration. A rush looks for such subjects in this small index.
 CREATE INDEX weir_registrations_contested ON weir_registrations (subject) WHERE rival <> '';
 
+-- After a night of late codes, most rows with a rival value are unconfirmed. Listing the claims must not read those.
+CREATE INDEX weir_registrations_claims ON weir_registrations (form, id)
+    WHERE rival <> '' AND status NOT IN ('unconfirmed', 'withdrawn');
+
 -- Which row last held each value, by a digest of the value.
 CREATE TABLE weir_values (
     digest  integer PRIMARY KEY,
