@@ -97,7 +97,8 @@ func waivers(b *bench, n int, url string) {
 // places has n winners and n reserves, and nobody else.
 func places(b *bench, n int, url string) {
 	s := b.filledSite(2*n, url, byDraw)
-	s.draw(fmt.Sprintf("--winners %d --reserve %[1]d", n))
+	// While everyone's SMS is being queued, each answer would wait for one batch of that.
+	s.draw(fmt.Sprintf("--winners %d --reserve %[1]d", n), "--no-sms")
 	s.start(flat)
 	var winners []person
 	for row := 1; len(winners) < 2*turns; row++ {

@@ -147,14 +147,14 @@ func (s *site) deciding() {
 func (s *site) drawing() {
 	// Without steps, everyone who was received is entered.
 	s.WriteConfig(s, strings.Replace(s.config, "steps:", "# steps:", 1))
-	s.draw("--winners 100")
+	s.draw("--winners 100", "")
 }
 
-func (s *site) draw(size string) {
+func (s *site) draw(sealFlags, runFlags string) {
 	at := time.Now().Add(2 * time.Second).Truncate(time.Second)
-	s.commandOnce(linear, "draw seal", "housing --early --ceremony dice --at "+at.Format(time.RFC3339)+" "+size)
+	s.commandOnce(linear, "draw seal", "housing --early --ceremony dice --at "+at.Format(time.RFC3339)+" "+sealFlags)
 	time.Sleep(time.Until(at))
-	s.commandOnce(linear, "draw run", "housing --randomness 1234567890")
+	s.commandOnce(linear, "draw run", "housing --randomness 1234567890 "+runFlags)
 	s.commandOnce(linear, "draw verify", "draw")
 }
 

@@ -19,6 +19,9 @@ func ruleConfig(n int) string {
 
 func address(i int) string { return fmt.Sprintf("10.%d.%d.%d", i>>16, i>>8&255, i&255) }
 
+// scattered puts each client in the next /16, or a room would see one busy network.
+func scattered(i int) string { return fmt.Sprintf("%d.%d.%d.1", 240+i>>8&15, i&255, i>>12) }
+
 func accessLog(lines int) string {
 	return strings.Join(each(lines, func(i int) string {
 		at := time.Unix(1_800_000_000+int64(i/1000), 0).UTC().Format("02/Jan/2006:15:04:05 -0700")
@@ -72,7 +75,7 @@ func waiting(b *bench, n int) {
 	s.Restart(b)
 	s.call("POST /api/rooms/{room}/pause", "")
 	join := func(i int) string {
-		_, header := s.send(queued, http.MethodGet, s.URL, "", "X-Forwarded-For", address(i))
+		_, header := s.send(queued, http.MethodGet, s.URL, "", "X-Forwarded-For", scattered(i))
 		ticket, _, _ := strings.Cut(header.Get("Set-Cookie"), ";")
 		return ticket
 	}

@@ -99,6 +99,7 @@ func keySets(b *bench, n int) {
 	open := func() *jwtkey.JWKS { return weir.Must(jwtkey.NewJWKS(jwtkey.JWKSOptions{File: file})) }
 	b.time(linear, "NewJWKS", func() { open() })
 	keys, later := open(), open()
+	b.once(flat, "Prefetch", later.Prefetch)
 	b.time(flat, "Inherit, Failing and Failures", func() {
 		later.Inherit(keys)
 		later.Failing()
@@ -121,7 +122,6 @@ func keySets(b *bench, n int) {
 	}
 	b.time(flat, "signing a new token, and Check", signAndCheck)
 	b.time(flat, "Check, of a token seen before", check)
-	b.time(flat, "Prefetch", keys.Prefetch)
 }
 
 func debts(b *bench, n int) {

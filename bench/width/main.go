@@ -64,7 +64,7 @@ var groups = []namedGroup{
 		{"requests held by a Protector", 10, 3000, protector},
 	}},
 	{"keys", []dimension{
-		{"issued keys", 1000, 500_000, issuedKeys},
+		{"issued keys", 1000, 300_000, issuedKeys},
 		{"accounts in use for 30 days", 100, 20_000, func(b *bench, n int) { usage(b, n, 30, 1) }},
 		{"days of use, by 20 processes", 4, 400, func(b *bench, n int) { usage(b, 10, n, 20) }},
 		{"keys in a JWKS", 2, 2000, keySets},

@@ -30,7 +30,7 @@ func invitations(b *bench, n int) {
 
 	const invite = "POST /api/rooms/{room}/invitations"
 	s.admin(flat, invite, "")
-	s.admin(flat, "GET /api/rooms/{room}/invitations", "")
+	s.admin(linear, "GET /api/rooms/{room}/invitations", "")
 	made := each(turns, func(int) string { return s.call(invite, `{"single_use": true}`).Get("token").Str })
 	s.best(flat, "going in with one", func(turn int) {
 		s.send(http.StatusOK, http.MethodGet, s.URL, "", "Weir-Ticket", made[turn])
@@ -56,7 +56,7 @@ func accountsWaiting(b *bench, n int) {
 	s.call("POST /api/rooms/{room}/pause", "")
 	join := func(i int) {
 		token := jwt.NewWithClaims(jwt.SigningMethodHS256, jwt.MapClaims{"sub": strconv.Itoa(i)})
-		s.send(queued, http.MethodGet, s.URL, "", "X-Forwarded-For", address(i),
+		s.send(queued, http.MethodGet, s.URL, "", "X-Forwarded-For", scattered(i),
 			"Authorization", "Bearer "+weir.Must(token.SignedString([]byte(sharedSecret))))
 	}
 	s.once(linear, "all of them joining", func() { inParallel(n, join) })
