@@ -19,7 +19,7 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
-const patience = time.Minute
+const patience = 2 * time.Minute
 
 // PlainHost is a name for 127.0.0.1 that Chromium does not trust as it does localhost, so
 // its pages lack Web Crypto and Sec-Fetch-Site, as on any site without HTTPS.
@@ -78,6 +78,8 @@ func launch() (*Browser, error) {
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-component-update", true),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-features", unusedFeatures),
+		// Otherwise clicks and keys are dropped until a page's first frame, which a busy machine draws late.
+		chromedp.Flag("allow-pre-commit-input", true),
 		chromedp.Flag("host-resolver-rules",
 			"MAP "+PlainHost+" 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"))
 	allocator, endProcess := chromedp.NewExecAllocator(context.Background(), options...)
@@ -208,15 +210,23 @@ func (tab *Tab) Open(url string) {
 	must(tab, "open "+url, chromedp.Navigate(url))
 }
 
-// Click clicks an element once it is visible.
+// awaitLoaded returns once a page that has the element has loaded. Until then, its styles and scripts may move it.
+func (tab *Tab) awaitLoaded(selector string) {
+	tab.t.Helper()
+	tab.Await(fmt.Sprintf(`document.readyState === "complete" && document.querySelector(%q)`, selector))
+}
+
+// Click clicks an element once it is visible, and its page has loaded.
 func (tab *Tab) Click(selector string) {
 	tab.t.Helper()
+	tab.awaitLoaded(selector)
 	must(tab, "click "+selector, chromedp.Click(chromedp.CSS(selector)))
 }
 
-// Type types into an element once it is visible.
+// Type types into an element once it is visible, and its page has loaded.
 func (tab *Tab) Type(selector, text string) {
 	tab.t.Helper()
+	tab.awaitLoaded(selector)
 	must(tab, "type into "+selector, chromedp.SendKeys(chromedp.CSS(selector), text))
 }
 

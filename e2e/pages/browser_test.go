@@ -213,7 +213,6 @@ func TestInBrowser(t *testing.T) {
 			submit(tab, f.start(t))
 			tab.AwaitText("then press “Send again”")
 			tab.AwaitText(" UTC")
-			tab.Await(`document.readyState === "complete"`) // or the stylesheet could move the button
 			tab.Screenshot("problem-held-noscript")
 			tab.Click("#held > button")
 			tab.AwaitText("arrived by POST, unchanged: true")

@@ -9,12 +9,15 @@ import (
 )
 
 // press clicks a button as a person does, once any click before it can no longer be part of a double click.
+// An event has the time at which it is made, so a late timer cannot part the clicks.
 func press(tab *browser.Tab, label string, clicks int) {
 	tab.Await(fmt.Sprintf(`(window.confirm = () => true) && performance.now() > (window.pressedAt ?? 0) + 600 &&
 		[...document.querySelectorAll("button")].some((b) => {
 			if (b.textContent !== %q || !b.checkVisibility() || b.ariaDisabled) return false;
+			const clicks = Array.from({length: %d}, () => new MouseEvent("click", {bubbles: true, cancelable: true}));
 			window.pressedAt = performance.now();
-			for (let i = 0; i < %d; i++) setTimeout(() => b.click(), 150 * i);
+			b.dispatchEvent(clicks.shift());
+			clicks.forEach((click) => setTimeout(() => b.dispatchEvent(click), 150));
 			return true;
 		})`, label, clicks))
 }
