@@ -70,6 +70,7 @@ func TestConcurrentDecisionsShareRoundTrips(t *testing.T) {
 	l := limiterOn(store, weir.PerHour(150))
 	var started, passed atomic.Int64
 	var callers sync.WaitGroup
+	awaitUp(t, store) // or the callers would wait for the first contact, and not for a round trip
 	server.Signal(syscall.SIGSTOP)
 	for range 200 {
 		callers.Go(func() {

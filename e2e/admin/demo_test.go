@@ -161,7 +161,7 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 	laptop.Await(`[...document.querySelectorAll(".figures")].filter((f) => f.offsetParent).every((figures) => {
 		const [arrived, served, gaveUp, unserved] =
 			[...figures.querySelectorAll("dd")].map((dd) => Number(dd.textContent.replaceAll(",", "")))
-		return arrived > 0 && arrived === served + gaveUp + unserved
+		return arrived > 0 && unserved >= 0 && arrived === served + gaveUp + unserved
 	})`)
 
 	show(laptop, "registrations", "Second claimant")
@@ -190,9 +190,9 @@ func TestNewcomerWatchesTheCrowdRegistersAndOperatesInABrowser(t *testing.T) {
 		tab.AwaitText("Defences: cdn, queue, idempotency, room, limits")
 		tab.Screenshot("dashboard-simulator-" + name)
 		tab.Audit()
-		tab.Click("input[name=room]")
-		tab.AwaitText("Defences: cdn, queue, idempotency, limits")
 	}
+	laptop.Click("input[name=room]")
+	laptop.AwaitText("Defences: cdn, queue, idempotency, limits")
 }
 
 func TestOperatorRetriesAFailedJobInABrowser(t *testing.T) {

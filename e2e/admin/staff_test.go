@@ -41,7 +41,7 @@ func TestAccountsWorkAndAreRevokedOnEveryNode(t *testing.T) {
 			t.Parallel()
 			config := startOrigin(t) + limits
 			if store == "redis" {
-				config += "secret: a-secret-for-tests\nredis: " + testenv.StartRedis(t).URL()
+				config += "secret: a-secret-for-tests\nredis: {timeout: 30s, url: " + testenv.StartRedis(t).URL() + "}"
 			}
 			first := e2e.NewWeir(t, config)
 			token := addStaff(t, first, "Desk 1", "helpdesk")

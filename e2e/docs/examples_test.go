@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
@@ -41,7 +42,10 @@ func TestBundledExample(t *testing.T) {
 	example.AwaitPort(t, listen)
 	example.AwaitPort(t, upstream)
 	for key, want := range map[string]int{"": 10, "demo-free": 10, "demo-paid": 12} {
-		if got, _ := admitted(t, "http://"+listen, http.Header{"X-Api-Key": {key}}); got != want {
+		began := time.Now()
+		got, _ := admitted(t, "http://"+listen, http.Header{"X-Api-Key": {key}})
+		refilled := int(10 * time.Since(began).Minutes())
+		if got < want || got > want+refilled {
 			t.Errorf("with the key %q, %d passed", key, got)
 		}
 	}
@@ -57,7 +61,7 @@ func TestLibraryAndMailer(t *testing.T) {
 	redis, passed := testenv.StartRedis(t), 0
 	for range 4 {
 		addr := testenv.FreeAddr(t)
-		testenv.Start(t, dir+"/library", "-listen", addr, "-redis", redis.Addr).AwaitPort(t, addr)
+		testenv.Start(t, dir+"/library", "-listen", addr, "-redis", redis.Addr, "-timeout", "30s").AwaitPort(t, addr)
 		count, _ := admitted(t, "http://"+addr+"/count", http.Header{"X-Customer": {"small"}})
 		passed += count
 	}
@@ -81,7 +85,8 @@ func TestBehindEachProxy(t *testing.T) {
 			dir := t.TempDir()
 			public, decider, admin := testenv.FreeAddr(t), testenv.FreeAddr(t), testenv.FreeAddr(t)
 			adapt := strings.NewReplacer("127.0.0.1:8080", public, "127.0.0.1:8081", decider, "127.0.0.1:9090", admin,
-				"127.0.0.1:3000", site.Listener.Addr().String(), "forward_auth: nginx", "forward_auth: "+front)
+				"127.0.0.1:3000", site.Listener.Addr().String(), "forward_auth: nginx", "forward_auth: "+front,
+				"rate: 10/1m", "rate: 10/1h") // or a slow machine would see it refill
 			read := func(name string) string {
 				return adapt.Replace(string(weir.Must(os.ReadFile("../../examples/forward-auth/" + name))))
 			}
@@ -114,7 +119,7 @@ func TestBehindEachProxy(t *testing.T) {
 			second, refusal := admitted(t, "http://"+public+"/api/items", http.Header{})
 			open, _ := admitted(t, "http://"+public+"/open", http.Header{})
 			got := fmt.Sprint(first, second, open, refusal.Get("Retry-After") != "", refusal["Ratelimit-Policy"])
-			if got != "10 0 12 true [10;w=60]" {
+			if got != "10 0 12 true [10;w=3600]" {
 				t.Errorf("got %s", got)
 			}
 			checkAccounts(t, "http://"+public, configPath)

@@ -78,7 +78,7 @@ func startShell(t *testing.T) *shell {
 	s := &shell{t: t, dir: t.TempDir(), site: testenv.FreeAddr(t), admin: testenv.FreeAddr(t), upstream: testenv.FreeAddr(t)}
 	command := exec.Command("bash", "-e", "-o", "pipefail")
 	command.Dir = s.dir
-	command.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH")}
+	command.Env = []string{"PATH=" + bin + ":" + os.Getenv("PATH"), "GORACE=" + os.Getenv("GORACE")}
 	s.input = weir.Must(command.StdinPipe())
 	s.Process = testenv.StartCommand(t, command)
 	return s

@@ -12,6 +12,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
@@ -139,10 +140,11 @@ func TestStalledUpstreamLeavesRoomForAnother(t *testing.T) {
 func TestSilentUpstreamIsPassedOverAndTakenBack(t *testing.T) {
 	t.Parallel()
 	wake := make(chan struct{})
-	var held atomic.Int32
+	var risked atomic.Int32
 	silent := e2e.StartOrigin(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.Method != http.MethodHead {
-			held.Add(1)
+		if r.URL.Path == "/later" {
+			risked.Add(1)
+			return
 		}
 		<-wake
 		fmt.Fprint(w, "woken")
@@ -152,13 +154,13 @@ func TestSilentUpstreamIsPassedOverAndTakenBack(t *testing.T) {
 	var clients sync.WaitGroup
 	testenv.Eventually(t, "it is reported", func() bool {
 		clients.Go(func() { e2e.Get(gateway.URL) })
+		time.Sleep(100 * time.Millisecond) // it takes seconds, and metrics are costly
 		return gateway.Metric(t, up) == 0
 	})
-	before := held.Load()
 	for range 20 {
-		e2e.Get(gateway.URL).Want(t, http.StatusOK, "sound")
+		e2e.Get(gateway.URL+"/later").Want(t, http.StatusOK, "sound")
 	}
-	e2e.Equal(t, "requests risked on it since", held.Load()-before, 0)
+	e2e.Equal(t, "requests risked on it since", risked.Load(), 0)
 	close(wake)
 	clients.Wait()
 	testenv.Eventually(t, "it is taken back", func() bool { return e2e.Get(gateway.URL).Text == "woken" })

@@ -38,7 +38,7 @@ func TestARotatedKeyKeepsItsUsersAllowance(t *testing.T) {
 	config := fmt.Sprintf(`
 upstream: %s
 jwt: {jwks: %q, jwks_ca: %q}
-limits: [{name: users, key: "jwt:sub", plan: "jwt:https://example.org/roles", rate: {free: 5/1h, pro: 100/1h}}]
+limits: [{name: users, key: "jwt:sub", plan: "jwt:https://example.org/roles", rate: {free: 5/30d, pro: 100/30d}}]
 `, e2e.StartOrigin(t, tellAccount), provider.URL, testenv.WriteFile(t, t.TempDir(), "ca.pem", string(authority)))
 	w := e2e.StartWeir(t, config)
 	remaining := func(token string) string {

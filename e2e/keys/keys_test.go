@@ -20,7 +20,7 @@ import (
 
 const limits = `
 limits:
-  - {name: api, key: api-key, rate: {free: 3/1h, pro: 1000/1h}, costs: [{match: /report, cost: 10}]}
+  - {name: api, key: api-key, rate: {free: 3/30d, pro: 1000/30d}, costs: [{match: /report, cost: 10}]}
 `
 
 func tellAccount(w http.ResponseWriter, r *http.Request) {
@@ -115,7 +115,7 @@ func TestKeysOnAFleet(t *testing.T) {
 	origin := e2e.StartOrigin(t, func(http.ResponseWriter, *http.Request) { served.Add(1) })
 	redis := testenv.StartRedis(t)
 	config := "upstream: " + origin + limits +
-		"api_keys: {required: true}\nsecret: a-secret-for-tests\nredis: " + redis.URL()
+		"api_keys: {required: true}\nsecret: a-secret-for-tests\nredis: {timeout: 30s, url: " + redis.URL() + "}"
 	a, b := e2e.StartWeir(t, config), e2e.StartWeir(t, config)
 	issue := func() e2e.Reply {
 		return callAdmin(a, http.MethodPost, "/api/keys", `{"account": "acme", "plan": "pro"}`).Want(t, http.StatusCreated)

@@ -52,6 +52,9 @@ func TestACostKnownAfterwardsHoldsOverAFleet(t *testing.T) {
 	e2e.Get(fleet[0].URL+"/v1/stream", "X-API-Key", "alone", "Weir-Plan", "forged").Want(t, http.StatusOK, "free")
 	// A head of this size is served by net/http, and not by the front.
 	e2e.Get(fleet[1].URL+"/v1/stream", "X-API-Key", "alone", "Padding", strings.Repeat("x", 10<<10)).Want(t, http.StatusOK)
+	testenv.Eventually(t, "both trailers are settled", func() bool {
+		return strings.Contains(e2e.Get(fleet[0].URL+"/_weir/usage", "X-API-Key", "alone").Text, `"remaining":4000`)
+	})
 	whole := e2e.Get(fleet[0].URL+"/v1/whole", "X-API-Key", "alone").Want(t, http.StatusOK)
 	e2e.Equal(t, "left after three replies", whole.Header.Get("RateLimit-Remaining"), "1000")
 

@@ -24,7 +24,7 @@ import (
 
 const everyFile = `
 server: {shutdown_timeout: 5m, body_timeout: 5m}
-limits: [{name: quota, match: /quota, rate: 2/day}]
+limits: [{name: quota, match: /quota, rate: 2/30d}]
 rooms: [{name: sale, match: /sale, capacity: 1}]
 forms:
   - name: housing

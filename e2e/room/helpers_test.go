@@ -121,7 +121,8 @@ func onOneNodeAndOnTwo(t *testing.T, fields, others string, test func(t *testing
 	})
 	t.Run("a fleet", func(t *testing.T) {
 		t.Parallel()
-		shared := "secret: a-secret-for-tests-only-on-every-node\nredis: " + testenv.StartRedis(t).URL()
+		redis := testenv.StartRedis(t)
+		shared := "secret: a-secret-for-tests-only-on-every-node\nredis: {timeout: 30s, url: " + redis.URL() + "}"
 		test(t, startSite(t, fields, others, shared), startSite(t, fields, others, shared))
 	})
 }

@@ -225,6 +225,7 @@ func (s *service) testWatch(t *testing.T) {
 func (s *service) testRestartUnderACrowd(t *testing.T) {
 	key := s.issue(t, "crowd", "pro")
 	var done atomic.Bool
+	var sent atomic.Int64
 	var crowd sync.WaitGroup
 	stop := func() {
 		done.Store(true)
@@ -237,6 +238,7 @@ func (s *service) testRestartUnderACrowd(t *testing.T) {
 	} {
 		crowd.Go(func() {
 			for ; !done.Load(); time.Sleep(100 * time.Millisecond) {
+				sent.Add(1)
 				reply := e2e.SendBy(client, http.MethodGet, s.api+"/v2/notes", "", "X-API-Key", key)
 				if reply.StatusCode != http.StatusOK {
 					t.Errorf("during the restart: %v", reply)
@@ -260,7 +262,8 @@ func (s *service) testRestartUnderACrowd(t *testing.T) {
 	})
 	stop()
 
-	served := strings.Count(s.backEnds.Output(), "listed the notes of crowd\n")
-	t.Logf("the back end served %d requests", served)
-	s.awaitExported(t, "crowd", "requests", served)
+	want := int(sent.Load())
+	served := func() int { return strings.Count(s.backEnds.Output(), "listed the notes of crowd\n") }
+	testenv.Eventually(t, "the back end has logged every request", func() bool { return served() >= want })
+	s.awaitExported(t, "crowd", "requests", served())
 }

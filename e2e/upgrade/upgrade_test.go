@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -104,6 +105,24 @@ forms:
     fields: [{name: national_id, type: digits, length: 18}, {name: phone, type: phone, region: DZ}]
 `
 
+// seal returns at the time of the ceremony. That must still be in the future when the command has started.
+func seal(t *testing.T, binary, dir string) {
+	for notice := 2 * time.Second; ; notice *= 2 {
+		ceremony := time.Now().Add(notice).UTC()
+		command := exec.Command(binary, "draw", "seal", "housing", "--winners", "1", "--ceremony", "dice",
+			"--at", ceremony.Format(time.RFC3339))
+		command.Dir = dir
+		output, err := command.CombinedOutput()
+		if err == nil {
+			time.Sleep(time.Until(ceremony))
+			return
+		}
+		if !strings.Contains(string(output), "not in the future") {
+			t.Fatalf("%v\n%s", err, output)
+		}
+	}
+}
+
 func TestRegistrationsAndADraw(t *testing.T) {
 	earlier := earlierBinary(t)
 	t.Parallel()
@@ -131,11 +150,7 @@ func TestRegistrationsAndADraw(t *testing.T) {
 				return e2e.MustSend(t, http.MethodPost, w.URL+"/apply", answers).Field("reference")
 			}
 			references := []string{register(0), register(1), register(2)}
-			// A ceremony must be in the future when it is sealed, and in the past when it is drawn.
-			ceremony := time.Now().Add(5 * time.Second).UTC()
-			run(earlier, "draw", "seal", "housing", "--winners", "1", "--ceremony", "dice",
-				"--at", ceremony.Format(time.RFC3339))
-			time.Sleep(time.Until(ceremony))
+			seal(t, earlier, w.Dir)
 			draw := []string{"draw", "run", "housing", "--randomness", "1234561234"}
 			run(earlier, draw...)
 			results := func() string { return string(weir.Must(os.ReadFile(w.Dir + "/draw/results.csv"))) }

@@ -20,12 +20,14 @@ import (
 func main() {
 	listen := flag.String("listen", "127.0.0.1:8080", "address")
 	redisAddr := flag.String("redis", "", "such as 127.0.0.1:6379")
+	timeout := flag.Duration("timeout", redisstore.DefaultTimeout, "how long a decision waits for Redis")
 	flag.Parse()
 
 	var store weir.Store
 	if *redisAddr != "" {
 		client := redis.NewClient(&redis.Options{Addr: *redisAddr}) // the one that the service already has
-		store = weir.Must(redisstore.New(client, redisstore.Options{Secret: []byte(os.Getenv("WEIR_SECRET"))}))
+		options := redisstore.Options{Secret: []byte(os.Getenv("WEIR_SECRET")), Timeout: *timeout}
+		store = weir.Must(redisstore.New(client, options))
 	}
 	server := &http.Server{Addr: *listen, Handler: newService(store), ReadHeaderTimeout: 10 * time.Second}
 	log.Fatal(server.ListenAndServe())
