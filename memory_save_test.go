@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv/norace"
 	"github.com/weir/weir/storetest"
 )
 
@@ -51,6 +52,7 @@ func TestTrackedMemoryConforms(t *testing.T) {
 }
 
 func TestLoadedMemoryAnswersAsTheSavedOne(t *testing.T) {
+	norace.Only(t)
 	ops := []weir.Op{weir.OpTake, weir.OpTake, weir.OpTake, weir.OpRefund, weir.OpRenew, weir.OpPeek, weir.OpReset}
 	for seed := range uint64(40) {
 		random, clock := rand.New(rand.NewPCG(seed, 3)), &storetest.Clock{}

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv/norace"
 	"github.com/weir/weir/storetest"
 )
 
@@ -32,6 +33,7 @@ func forEachAlgorithm(t *testing.T, test func(*testing.T, weir.Algorithm)) {
 }
 
 func TestFloodOfNewKeysPardonsNobodyAndLocksNobodyOut(t *testing.T) {
+	norace.Only(t)
 	forEachAlgorithm(t, func(t *testing.T, algorithm weir.Algorithm) {
 		l, store, _ := openMemory(weir.Limit{Count: 3, Period: time.Minute, Algorithm: algorithm}, 10_000)
 		weir.Must(l.AllowN(t.Context(), "spent", 3))
@@ -109,6 +111,7 @@ func heapInUse() float64 {
 }
 
 func TestMemoryPerKey(t *testing.T) {
+	norace.Only(t)
 	const keys = 200_000
 	forEachAlgorithm(t, func(t *testing.T, algorithm weir.Algorithm) {
 		before := heapInUse()

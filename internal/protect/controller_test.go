@@ -9,17 +9,11 @@ import (
 	"time"
 
 	"pgregory.net/rapid"
+
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
-var (
-	seeds    = flag.Uint64("seeds", 1, "how many seeds each model runs with")
-	thorough = flag.Bool("all", false, "run every model in full, which is slow under the race detector")
-)
-
-func isThorough() bool { return *thorough }
-
-// isChosen keeps a default run short: it takes every third model, and each test has its own turn.
-func isChosen(index, turn int) bool { return isThorough() || index%3 == turn%3 }
+var seeds = flag.Uint64("seeds", 1, "how many seeds each model runs with")
 
 const (
 	ms     = time.Millisecond
@@ -67,17 +61,15 @@ var models = []model{
 
 func eachSeed(t *testing.T, test func(t *testing.T, seed uint64)) {
 	t.Helper()
+	norace.Only(t)
 	for seed := range *seeds {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) { test(t, seed) })
 	}
 }
 
-func eachModel(t *testing.T, nodes, turn int, test func(t *testing.T, m model, w *world, size *int)) {
+func eachModel(t *testing.T, nodes int, test func(t *testing.T, m model, w *world, size *int)) {
 	t.Helper()
-	for i, m := range models {
-		if !isChosen(i, turn) {
-			continue
-		}
+	for _, m := range models {
 		t.Run(m.name, func(t *testing.T) {
 			eachSeed(t, func(t *testing.T, seed uint64) {
 				o, size := m.build()
@@ -125,7 +117,7 @@ func wantFewRefused(t *testing.T, got tally) {
 }
 
 func TestTenTimesTheCapacityFromTheFirstRequest(t *testing.T) {
-	eachModel(t, 1, 0, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
 		w.open(stream{perSecond: 10 * m.best})
 		w.measure(10 * second)
 		wantHeld(t, w, 16*second, 0.9, m.best)
@@ -133,7 +125,7 @@ func TestTenTimesTheCapacityFromTheFirstRequest(t *testing.T) {
 }
 
 func TestCapacityHalvesAndReturns(t *testing.T) {
-	eachModel(t, 1, 1, func(t *testing.T, m model, w *world, size *int) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, size *int) {
 		w.open(stream{perSecond: 1.5 * m.best})
 		w.measure(20 * second)
 		*size /= 2
@@ -153,7 +145,7 @@ func slowed(load workload, factor float64) workload {
 }
 
 func TestEveryRequestSlowsAndRecovers(t *testing.T) {
-	eachModel(t, 1, 0, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
 		w.patience = 5 * second
 		w.open(stream{perSecond: 1.5 * m.best})
 		w.measure(20 * second)
@@ -167,7 +159,7 @@ func TestEveryRequestSlowsAndRecovers(t *testing.T) {
 }
 
 func TestAFloodDelaysOnlyTheFlooder(t *testing.T) {
-	eachModel(t, 1, 2, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
 		w.patience = 2 * second
 		w.open(stream{name: "flood", perSecond: 3 * m.best, clients: 1})
 		w.open(stream{name: "light", perSecond: m.best / 2, clients: 100})
@@ -194,7 +186,7 @@ func burst(w *world, best float64) {
 }
 
 func TestBurstsAtHalfTheCapacityAreServed(t *testing.T) {
-	eachModel(t, 1, 1, func(t *testing.T, m model, w *world, _ *int) {
+	eachModel(t, 1, func(t *testing.T, m model, w *world, _ *int) {
 		burst(w, m.best)
 		wantFewRefused(t, w.measure(40*second))
 	})
@@ -203,7 +195,7 @@ func TestBurstsAtHalfTheCapacityAreServed(t *testing.T) {
 func TestSeveralNodesConverge(t *testing.T) {
 	for _, nodes := range []int{2, 4} {
 		t.Run(fmt.Sprint(nodes, " nodes"), func(t *testing.T) {
-			eachModel(t, nodes, nodes, func(t *testing.T, m model, w *world, size *int) {
+			eachModel(t, nodes, func(t *testing.T, m model, w *world, size *int) {
 				if *size < 2*nodes {
 					return // each node sends at least one request, and now and then tries two
 				}
@@ -221,10 +213,7 @@ func TestSeveralNodesConverge(t *testing.T) {
 }
 
 func TestAVeryLargePool(t *testing.T) {
-	size := 500.0
-	if isThorough() {
-		size = 2000
-	}
+	size := 2000.0
 	eachSeed(t, func(t *testing.T, seed uint64) {
 		w := newWorld(seed, 1, &pool{workers: int(size), drag: 0.4 / size}, noisy(500*ms, 0.3))
 		w.open(stream{perSecond: 3 * size})
@@ -289,10 +278,7 @@ func TestTheBaselineDoesNotDriftInALongOverload(t *testing.T) {
 			eachSeed(t, func(t *testing.T, seed uint64) {
 				w := newWorld(seed, nodes, &pool{workers: 12}, noisy(200*ms, 0.2))
 				w.open(stream{perSecond: 90})
-				w.measure(5 * time.Minute)
-				if isThorough() {
-					w.measure(15 * time.Minute)
-				}
+				w.measure(20 * time.Minute)
 				wantHeld(t, w, time.Minute, 0.9, 60)
 			})
 		})
@@ -423,7 +409,7 @@ func TestASingleCore(t *testing.T) {
 }
 
 func TestSeveralNodesMeetASuddenOverload(t *testing.T) {
-	eachModel(t, 3, 1, func(t *testing.T, m model, w *world, size *int) {
+	eachModel(t, 3, func(t *testing.T, m model, w *world, size *int) {
 		if *size < 12 {
 			return // with two or three slots for each node, one more on each is too coarse a step
 		}
@@ -440,6 +426,7 @@ func statements(r *rand.Rand) (string, time.Duration) { return "/", scaled(30*ms
 
 // The first baseline is measured under load here, and the readings that follow the first cut are rough.
 func TestASmallPoolIsFoundWithinSecondsOfAnOverloadedStart(t *testing.T) {
+	norace.Only(t)
 	for seed := range 3 * *seeds {
 		w := newWorld(seed, 1, &pool{workers: 4}, statements)
 		w.patience = 2 * second
@@ -451,6 +438,7 @@ func TestASmallPoolIsFoundWithinSecondsOfAnOverloadedStart(t *testing.T) {
 
 // Few replies come from a small pool, so single runs vary, and each round at too low a limit is long.
 func TestASmallPoolThatSlowsIsKeptBusy(t *testing.T) {
+	norace.Only(t)
 	const runs, workers = 20, 4
 	busy := 0.0
 	for seed := range uint64(runs) {

@@ -11,7 +11,7 @@
 // not lower latency, or the load was light. Between 1.1 and 1.7 times the baseline, the limit follows throughput.
 // Nodes share nothing, but probe at the same instants of the wall clock.
 //
-// The tests take -all and -seeds, to try more cases. The noisiest model origins miss their targets on some seeds.
+// The tests take -seeds, to try more cases. The noisiest model origins miss their targets on some seeds.
 //
 // # Hostile clients
 //

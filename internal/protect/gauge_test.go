@@ -106,10 +106,7 @@ func openRoom(w *world) {
 func TestARoomFindsItsPace(t *testing.T) {
 	// Each of several nodes has a small share of the slots and of the evidence, so together they do worse.
 	for nodes, want := range map[int]struct{ served, lost float64 }{1: {0.7, 0.02}, 3: {0.6, 0.08}} {
-		for i, m := range []model{models[1], models[2], models[4]} {
-			if !isChosen(i, nodes-1) {
-				continue
-			}
+		for _, m := range []model{models[1], models[2], models[4]} {
 			t.Run(fmt.Sprint(m.name, " on ", nodes), func(t *testing.T) {
 				eachSeed(t, func(t *testing.T, seed uint64) {
 					o, _ := m.build()

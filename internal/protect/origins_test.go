@@ -19,10 +19,8 @@ type event struct {
 }
 
 // events is a binary heap, earliest first. With container/heap, it took a third of the models' time.
-// One goroutine runs a model, so the race detector has nothing to find in it.
 type events []event
 
-//go:norace
 func (e *events) add(at time.Duration, do func()) {
 	*e = append(*e, event{})
 	heap, hole := *e, len(*e)-1
@@ -33,7 +31,6 @@ func (e *events) add(at time.Duration, do func()) {
 	heap[hole] = event{at, do}
 }
 
-//go:norace
 func (e *events) take() event {
 	heap, end := *e, len(*e)-1
 	first, last, hole := heap[0], heap[end], 0

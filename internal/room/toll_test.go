@@ -18,6 +18,7 @@ import (
 	"github.com/weir/weir/internal/room/line"
 	"github.com/weir/weir/internal/stage"
 	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/norace"
 	"github.com/weir/weir/internal/web/page"
 	"github.com/weir/weir/internal/web/reply"
 	"github.com/weir/weir/redisstore"
@@ -80,6 +81,7 @@ func (g *gate) solution(work int) string {
 }
 
 func TestTwentyThousandBehindFiveAddressesAllGetTickets(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	g := newGate(t, stoppedStore(new(time.Now())), nil)
 	byPrice := map[int]int{}

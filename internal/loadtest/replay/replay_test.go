@@ -14,6 +14,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/rules"
+	"github.com/weir/weir/internal/testenv/norace"
 	"github.com/weir/weir/storetest"
 )
 
@@ -138,6 +139,7 @@ func TestOrderCompressionAndSplittingChangeNothing(t *testing.T) {
 }
 
 func TestSuggestedRateDoesSpareItsShare(t *testing.T) {
+	norace.Only(t)
 	text := strings.Join(crowd(), "")
 	for _, algorithm := range storetest.Algorithms {
 		for period, count := range map[time.Duration]func(int) bool{time.Minute: rules.Failures, 10 * time.Minute: nil} {

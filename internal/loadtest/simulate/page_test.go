@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
 const shortOver = UsualOver / 12
@@ -21,6 +22,7 @@ func smallNight(t *testing.T, without ...Defence) *Result {
 }
 
 func TestDoubleClicksAreStoredTwiceWithoutIdempotency(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	r := smallNight(t, Idempotency)
 	if share := float64(r.Duplicated) / float64(r.Served); share < 0.035 || share > 0.065 {
@@ -29,6 +31,7 @@ func TestDoubleClicksAreStoredTwiceWithoutIdempotency(t *testing.T) {
 }
 
 func TestNoSurgeComesAfterTheArrivals(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	chart := smallNight(t, Queue).Series.Charts(TimeOfDay(0).After)[1]
 	total := make([]float64, len(chart.Lines[0].Values))
@@ -44,6 +47,7 @@ func TestNoSurgeComesAfterTheArrivals(t *testing.T) {
 }
 
 func TestADefenceThatChangesNothingSaysWhy(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	notes := strings.Join(smallNight(t, Pooler, Limits).Notes, " ")
 	if !strings.Contains(notes, "pooler makes no difference") || !strings.Contains(notes, "Limits make no difference") {
@@ -55,6 +59,7 @@ func TestADefenceThatChangesNothingSaysWhy(t *testing.T) {
 }
 
 func TestTheServerBearsTheAdvisedRate(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	for _, capacity := range []float64{0.1, 1, 3} {
 		for _, without := range []Defences{nil, {Queue}, {CDN, Queue, Idempotency}} {

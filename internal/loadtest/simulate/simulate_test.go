@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/weir/weir"
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
 func small() Options {
@@ -29,6 +30,7 @@ func run(t *testing.T, o Options) *Result {
 }
 
 func TestEachDefenceDoesItsJob(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	o := small()
 	o.Each = true
@@ -66,6 +68,7 @@ func TestEachDefenceDoesItsJob(t *testing.T) {
 }
 
 func TestTheAdviceHoldsWhenFollowed(t *testing.T) {
+	norace.Only(t)
 	t.Parallel()
 	o := small()
 	o.Sleepers = 0
@@ -88,6 +91,7 @@ func TestTheAdviceHoldsWhenFollowed(t *testing.T) {
 	}
 }
 
+// The nights of one run are modelled at once, so this test also shows them to the race detector.
 func TestTheSeedDecides(t *testing.T) {
 	t.Parallel()
 	o := small()

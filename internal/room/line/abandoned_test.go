@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/room/line"
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
 const (
@@ -66,6 +67,7 @@ func furthestOvertaking(admitted []*person) (worst time.Duration) {
 }
 
 func TestAbandonedTicketsDoNotStallTheRoom(t *testing.T) {
+	norace.Only(t)
 	for _, shape := range []struct {
 		name   string
 		opens  time.Duration

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/weir/weir/internal/room/line"
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
 var start = time.Unix(1_800_000_000, 0)
@@ -103,6 +104,7 @@ func numbers(people []*person) (list []uint64) {
 }
 
 func TestASteadyLineWithLeavers(t *testing.T) {
+	norace.Only(t)
 	for _, c := range []struct {
 		name            string
 		pace            float64

@@ -15,6 +15,7 @@ import (
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/internal/testenv"
+	"github.com/weir/weir/internal/testenv/norace"
 )
 
 // A logBuffer is for lines that are driven from one goroutine.
@@ -58,6 +59,7 @@ func openDamaged(t *testing.T, data []byte) (*Line, *logBuffer, string) {
 }
 
 func TestOneWrongByteLosesNothing(t *testing.T) {
+	norace.Only(t)
 	current, _ := writtenLine(t)
 	for name, data := range map[string][]byte{
 		"format 1": weir.Must(os.ReadFile("testdata/format1.line")),
