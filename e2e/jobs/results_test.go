@@ -27,11 +27,11 @@ type programme struct {
 	people  map[string]int // by reference
 }
 
-// newProgramme takes more of the form's settings, or of the file's.
-func newProgramme(t *testing.T, formSettings, database string) *programme {
+func newProgramme(t *testing.T, formSettings, fileSettings string) *programme {
 	carrier := smstest.StartCarrier(t)
-	config := housing + formSettings + "    order: draw\n    time_zone: Africa/Algiers\n    steps: {rules: {field: wilaya, in: 16}}"
-	return &programme{e2e.NewWeir(t, config+carrierAt(carrier)+database), carrier, map[string]int{}}
+	const draw = "    order: draw\n    time_zone: Africa/Algiers\n    steps: {rules: {field: wilaya, in: 16}}"
+	config := housing + formSettings + draw + carrierAt(carrier) + fileSettings
+	return &programme{e2e.NewWeir(t, config), carrier, map[string]int{}}
 }
 
 func (p *programme) enter(t *testing.T, people int) {
@@ -173,6 +173,32 @@ func testResults(t *testing.T, database string) {
 	testenv.WriteFile(t, w.Dir, "draw/changes.csv", forged)
 	command(t, w.Dir, false, "draw verify", "out of turn")
 	command(t, w.Dir, false, "draw record housing", "lines that the database does not")
+}
+
+func TestAPlaceWaitsForItsText(t *testing.T) {
+	t.Parallel()
+	p := newProgramme(t, "", "\nworkers: false\n")
+	p.Restart(t)
+	reference := register(t, p.Weir, answers(1))
+	p.people[reference] = 1
+	admin(p.Weir, "POST", "/api/forms/housing/registrations/"+reference+"/accept", `{"reason": "seen"}`).Want(t, 200)
+	p.seal(t, e2e.WeirBinary(t), "--winners 1")
+	command(t, p.Dir, true, runDraw)
+	var due time.Time
+	testenv.Eventually(t, "a date is set", func() bool {
+		due = time.Now().Add(2 * time.Second)
+		soon := fmt.Sprintf(`{"accept_by": %q}`, due.Format(time.RFC3339))
+		return admin(p.Weir, "PUT", "/api/forms/housing/draw/deadline", soon).StatusCode == 200
+	})
+	testenv.Eventually(t, "the deadline moves", func() bool {
+		return receipt(p.Weir, reference).Get("accept_by").Time().After(due)
+	})
+
+	startWorker(t, p.Weir)
+	p.awaitText(t, reference, "Accept it before")
+	p.awaitText(t, reference, "not accepted in time")
+	command(t, p.Dir, true, "draw record housing")
+	command(t, p.Dir, true, "draw verify", "Deadlines extended", "Holding a place: 0")
 }
 
 // WEIR_EARLIER_BINARY names a release that kept no results.
