@@ -3,15 +3,12 @@ package registry
 import (
 	"context"
 	"database/sql"
-	"errors"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/weir/weir/internal/database"
 )
-
-// waiveBatch keeps each transaction short, so that submissions get their turn.
-const waiveBatch = 200
 
 // A confirmation asks that an unconfirmed row be let in, and holds the answer.
 type confirmation struct {
@@ -19,10 +16,10 @@ type confirmation struct {
 	reference string
 	mark      string // VerifiedKey or WaivedKey
 	act       Act    // of a waiver
+	refusal   error  // why the row may no longer be let in
 
 	outcome Outcome
 	err     error
-	row     int64 // the ID, if the row was let in
 }
 
 // Confirm lets in an unconfirmed row whose phone has been proved, with its time of
@@ -33,55 +30,11 @@ func (r *Register) Confirm(reference string) (Outcome, error) {
 	return r.letIn(&confirmation{register: r, reference: reference, mark: VerifiedKey})
 }
 
-// Waive is Confirm on the staff's word, which the row and its history keep.
-func (r *Register) Waive(reference string, act Act) (Outcome, error) {
-	return r.letIn(&confirmation{register: r, reference: reference, mark: WaivedKey, act: act})
-}
-
 func (r *Register) letIn(c *confirmation) (Outcome, error) {
 	if err := r.store.confirmations.Do(c); err != nil {
 		return Outcome{}, err
 	}
 	return c.outcome, c.err
-}
-
-// WaiveAll waives every row that is unconfirmed now, oldest first, and counts them.
-func (r *Register) WaiveAll(ctx context.Context, act Act) (int64, error) {
-	newest, err := r.store.newestID(ctx)
-	if err != nil {
-		return 0, err
-	}
-	var waived, after int64
-	for {
-		records, err := r.Unconfirmed(ctx, after, waiveBatch)
-		records = slices.DeleteFunc(records, func(record Record) bool { return record.ID > newest })
-		if err != nil || len(records) == 0 {
-			return waived, err
-		}
-		waivers := database.Column(records, func(record Record) *confirmation {
-			return &confirmation{register: r, reference: record.Reference, mark: WaivedKey, act: act}
-		})
-		r.store.flushConfirmations(ctx, waivers)
-		for _, waiver := range waivers {
-			if waiver.err == nil {
-				waived++
-			} else if !errors.Is(waiver.err, ErrNotFound) { // one that was erased meanwhile stops no other
-				return waived, waiver.err
-			}
-		}
-		after = records[len(records)-1].ID
-	}
-}
-
-// Unconfirmed returns up to most unconfirmed rows whose ID is above after.
-func (r *Register) Unconfirmed(ctx context.Context, after int64, most int) ([]Record, error) {
-	// Each part has an index. Only a correction of its phone leaves a registration unconfirmed.
-	const page = `id IN (
-		SELECT * FROM (SELECT id FROM weir_registrations
-			WHERE form = $1 AND rival <> '' AND id > $2 AND ` + unconfirmed + ` ORDER BY id LIMIT $3) AS fresh
-		UNION ALL SELECT registration FROM weir_history WHERE registration > $2 AND ` + unconfirmed + `
-	) AND ` + unconfirmed + ` ORDER BY id LIMIT $3`
-	return collect(r.records(ctx, r.store.db.Reader, page, after, most))
 }
 
 // Confirmable returns those of the references, of any form, that a code could still confirm.
@@ -124,28 +77,91 @@ func (s *Store) confirm(ctx context.Context, tx *sql.Tx, confirmations []*confir
 	if err := each(func() { sealed[form] = isSealed }, &form, &isSealed); err != nil {
 		return err
 	}
-	letIn := map[*Register][]int64{}
+	byForm := map[*Register][]*confirmation{}
 	for _, c := range confirmations {
-		var refusal error
+		c.outcome, c.err, c.refusal = Outcome{}, nil, nil // an earlier round may have set them
 		isSealed, isClosed := sealed[c.register.id]
 		if c.mark == VerifiedKey && isClosed {
-			refusal = ErrClosed
+			c.refusal = ErrClosed
 		} else if isSealed {
-			refusal = ErrSealed
+			c.refusal = ErrSealed
 		}
-		if err := c.apply(ctx, tx, refusal); err != nil {
-			return err
-		}
-		if c.row != 0 {
-			letIn[c.register] = append(letIn[c.register], c.row)
-		}
+		byForm[c.register] = append(byForm[c.register], c)
 	}
-	for r, rows := range letIn {
-		if err := r.holdValues(ctx, tx, rows...); err != nil {
-			return err
+	for r, waiting := range byForm {
+		for len(waiting) > 0 {
+			var err error
+			waiting, err = r.confirmOnePerSubject(ctx, tx, waiting)
+			if err != nil {
+				return err
+			}
 		}
 	}
 	return nil
+}
+
+// confirmOnePerSubject lets confirmations share their reads. It returns those that must see what it has changed.
+func (r *Register) confirmOnePerSubject(
+	ctx context.Context, tx *sql.Tx, confirmations []*confirmation,
+) (later []*confirmation, err error) {
+	references := database.Column(confirmations, func(c *confirmation) string { return c.reference })
+	among, list := r.store.db.AmongTexts("$2", references)
+	records := map[string]Record{}
+	for record, err := range r.records(ctx, tx, `reference`+among, list) {
+		if err != nil {
+			return nil, err
+		}
+		records[record.Reference] = record
+	}
+	standing, err := r.holdersAndClaims(ctx, tx, slices.Collect(maps.Values(records)))
+	if err != nil {
+		return nil, err
+	}
+	changed := map[string]bool{} // by subject
+	var letIn []int64
+	for _, c := range confirmations {
+		record, found := records[c.reference]
+		switch {
+		case !found:
+			c.err = ErrNotFound
+		case changed[record.subject]:
+			later = append(later, c)
+		case record.Status != Unconfirmed:
+			c.outcome = record.outcome()
+		case c.refusal != nil:
+			c.err = c.refusal
+		default:
+			changed[record.subject] = true
+			if err := c.apply(ctx, tx, record, standing[record.subject]); err != nil {
+				return nil, err
+			}
+			if c.outcome.Reference == record.Reference {
+				letIn = append(letIn, record.ID)
+			}
+		}
+	}
+	if len(letIn) == 0 {
+		return later, nil
+	}
+	return later, r.holdValues(ctx, tx, letIn...)
+}
+
+// holdersAndClaims returns, for each row's subject, its registration and then its claims with any of the rows' proofs.
+func (r *Register) holdersAndClaims(ctx context.Context, tx *sql.Tx, records []Record) (map[string][]Record, error) {
+	subjects := database.Column(records, func(record Record) string { return record.subject })
+	proofs := database.Column(records, func(record Record) string { return r.proofDigest(r.Values(record.Answers)) })
+	amongSubjects, subjectList := r.store.db.AmongTexts("$2", subjects)
+	amongRivals, rivalList := r.store.db.AmongTexts("$3", append(proofs, ""))
+	// As an expression, rival stays out of the search, which would probe the index for every pair of the two lists.
+	condition := `subject` + amongSubjects + ` AND (rival || '')` + amongRivals + ` ORDER BY rival`
+	found := map[string][]Record{}
+	for record, err := range r.records(ctx, tx, condition, subjectList, rivalList) {
+		if err != nil {
+			return nil, err
+		}
+		found[record.subject] = append(found[record.subject], record)
+	}
+	return found, nil
 }
 
 // lockForms makes confirmations and operators' decisions on a form take turns, and makes Close wait for them.
@@ -161,33 +177,16 @@ func (s *Store) lockForms(ctx context.Context, tx *sql.Tx, forms []int64) error 
 	return err
 }
 
-// apply sets the confirmation's result, and returns only the database's errors.
-func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, refusal error) error {
+// apply lets in an unconfirmed row, or dismisses it for one of its subject's others, and sets the outcome.
+func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, record Record, others []Record) error {
 	r := c.register
-	record, err := first(r.records(ctx, tx, `reference = $2`, c.reference))
-	c.outcome, c.err, c.row = Outcome{}, nil, 0 // an earlier round may have set them
-	switch {
-	case errors.Is(err, ErrNotFound):
-		c.err = err
-		return nil
-	case err != nil:
-		return err
-	case record.Status != Unconfirmed:
-		c.outcome = record.outcome()
-		return nil
-	case refusal != nil:
-		c.err = refusal
-		return nil
-	}
 	values := r.Values(record.Answers)
 	proof := r.proofDigest(values)
-	const holderAndOwnClaim = `subject = $2 AND rival IN ('', $3) AND id <> $4 ORDER BY rival`
-	others, err := collect(r.records(ctx, tx, holderAndOwnClaim, record.subject, proof, record.ID))
-	if err != nil {
-		return err
-	}
 	rival := ""
 	for _, other := range others {
+		if other.ID == record.ID || (other.rival != "" && other.rival != proof) {
+			continue
+		}
 		stored := r.Values(other.Answers)
 		if record.rival == "" {
 			break // it has kept its subject while its new phone was proved
@@ -202,7 +201,6 @@ func (c *confirmation) apply(ctx context.Context, tx *sql.Tx, refusal error) err
 	}
 	c.outcome = Outcome{Reference: record.Reference, Status: Received, Rival: rival != ""}
 	marked := `{"` + c.mark + `":"true",` + strings.TrimPrefix(record.Answers, "{")
-	c.row = record.ID
 	return c.settle(ctx, tx, record, rival, Received, marked)
 }
 

@@ -64,6 +64,33 @@ func unconfirmedRows(t *testing.T, at location) {
 	equal(t, must(r.Count(t.Context())).Registrations, 1)
 }
 
+func confirmingInOneBatch(t *testing.T, at location) {
+	r := node(t, at, verifying())
+	owner := accept(t, r, unproved("1", "+11", "Amina")).Reference
+	twin := accept(t, r, unproved("1", "+11", "Other")).Reference
+	rival := accept(t, r, unproved("1", "+99", "Stranger")).Reference
+	rivalsTwin := accept(t, r, unproved("1", "+99", "Other")).Reference
+	neighbour := accept(t, r, unproved("2", "+99", "Karim")).Reference
+	var batch []*confirmation
+	for _, reference := range []string{owner, twin, rival, "unknown", owner, rivalsTwin, neighbour} {
+		batch = append(batch, &confirmation{register: r, reference: reference, mark: VerifiedKey})
+	}
+	r.store.flushConfirmations(t.Context(), batch)
+	for i, want := range []Outcome{
+		{Reference: owner, Status: Received},
+		{Reference: owner, Status: Received, Resent: true, Unapplied: true},
+		{Reference: rival, Status: Received, Rival: true},
+		{},
+		{Reference: owner, Status: Received},
+		{Reference: rival, Status: Received, Rival: true, Resent: true, Unapplied: true},
+		{Reference: neighbour, Status: Received},
+	} {
+		equal(t, batch[i].outcome, want)
+	}
+	equal(t, batch[3].err, ErrNotFound)
+	equal(t, must(r.Count(t.Context())).Registrations, 2)
+}
+
 func confirmingOnTwoNodes(t *testing.T, at location) {
 	nodes := []*Register{node(t, at, verifying()), node(t, at, verifying())}
 	const people = 30

@@ -29,6 +29,7 @@ func TestEveryEngine(t *testing.T) {
 		"no unique field, two forms": twoForms,
 		"a list closes under load":   closingUnderLoad,
 		"unconfirmed rows":           unconfirmedRows,
+		"confirming in one batch":    confirmingInOneBatch,
 		"confirming on two nodes":    confirmingOnTwoNodes,
 		"finding after changes":      findingAfterChanges,
 	})
