@@ -26,10 +26,10 @@ func StartFleet(t testenv.T, config string) *Fleet {
 	return StartFleetOn(t, testenv.StartRedis(t, "--appendonly", "yes"), testenv.StartPostgres(t), config)
 }
 
-// StartFleetOn is StartFleet on servers that are running.
-func StartFleetOn(t testenv.T, redis *testenv.Redis, postgres *testenv.Postgres, config string) *Fleet {
+// StartFleetOn is StartFleet on servers that are running, with any settings for PgBouncer.
+func StartFleetOn(t testenv.T, redis *testenv.Redis, postgres *testenv.Postgres, config string, pooler ...string) *Fleet {
 	t.Helper()
-	f := &Fleet{Redis: redis, Postgres: postgres, PgBouncer: testenv.StartPgBouncer(t, postgres)}
+	f := &Fleet{Redis: redis, Postgres: postgres, PgBouncer: testenv.StartPgBouncer(t, postgres, pooler...)}
 	f.DatabaseURL = f.PgBouncer.NewDatabase(t)
 	f.DirectURL = strings.Replace(f.DatabaseURL, f.PgBouncer.Addr, postgres.Addr, 1)
 	f.Config = fmt.Sprintf("%s\nsecret: a-secret-for-tests-only-on-every-node\nredis: {url: %q}\ndatabase: %q\n",

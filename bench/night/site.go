@@ -65,7 +65,9 @@ func startSite(r *rig.Run) *site {
 		s.db, err = database.OpenSQLite(context.Background(), filepath.Join(s.nodes[0].Dir, "weir-data", "weir.db"))
 	case "fleet":
 		postgres := testenv.StartPostgres(r, "shared_buffers=1GB", "max_wal_size=4GB")
-		s.fleet = e2e.StartFleetOn(r, testenv.StartRedis(r, "--appendonly", "yes"), postgres, config)
+		// The pool is that of examples/fleet. Tests keep two connections and swap them, to provoke faults.
+		s.fleet = e2e.StartFleetOn(r, testenv.StartRedis(r, "--appendonly", "yes"), postgres, config,
+			"default_pool_size = 10", "server_round_robin = 0")
 		s.nodes = s.fleet.Nodes
 		s.db, err = database.OpenPostgres(context.Background(), s.fleet.DirectURL)
 	default:

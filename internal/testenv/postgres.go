@@ -138,8 +138,8 @@ type PgBouncer struct {
 	server *Postgres
 }
 
-// StartPgBouncer starts a pooler in front of server.
-func StartPgBouncer(t T, server *Postgres) *PgBouncer {
+// StartPgBouncer starts a pooler in front of server. Settings such as "default_pool_size = 10" replace the usual.
+func StartPgBouncer(t T, server *Postgres, settings ...string) *PgBouncer {
 	t.Helper()
 	b := &PgBouncer{Addr: FreeAddr(t), server: server}
 	dir := serverDir(t)
@@ -154,7 +154,8 @@ pool_mode = transaction
 default_pool_size = 2
 server_round_robin = 1
 server_login_retry = 1
-`, Port(server.Addr), Port(b.Addr)))
+%s
+`, Port(server.Addr), Port(b.Addr), strings.Join(settings, "\n")))
 	giveToServer(t, config)
 	b.Process = StartCommand(t, unprivileged(t, dir, "/usr/sbin/pgbouncer", config))
 	b.AwaitPort(t, b.Addr)
