@@ -2,6 +2,7 @@ package jwtkey
 
 import (
 	"hash/maphash"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -13,7 +14,7 @@ const (
 
 	cacheShards = 64
 	// verdictBytes is what a verdict takes beside its token and its claims' text.
-	verdictBytes = 220
+	verdictBytes = 240
 	// evictionSample is how many verdicts are looked at to find one that ends soon.
 	evictionSample = 4
 )
@@ -26,6 +27,35 @@ type verdict struct {
 	// failure is empty for a good token, and claims has the values of the names asked for so far.
 	failure Failure
 	claims  [][]string
+	// claimRoom and valueRoom hold the claims of most verdicts, which saves a cache miss each.
+	claimRoom [2][]string
+	valueRoom [2]string
+}
+
+// keep copies a token and its claims' values into one piece of memory, as they are read together.
+func (v *verdict) keep(token string, claims [][]string) {
+	length := len(token)
+	for _, values := range claims {
+		for _, value := range values {
+			length += len(value)
+		}
+	}
+	var text strings.Builder
+	text.Grow(length)
+	copyOf := func(part string) string {
+		text.WriteString(part)
+		return text.String()[text.Len()-len(part):]
+	}
+	v.token = copyOf(token)
+	v.claims = v.claimRoom[:0]
+	kept := v.valueRoom[:0]
+	for _, values := range claims {
+		first := len(kept)
+		for _, value := range values {
+			kept = append(kept, copyOf(value))
+		}
+		v.claims = append(v.claims, kept[first:len(kept):len(kept)])
+	}
 }
 
 func (v *verdict) size() int {
@@ -49,32 +79,43 @@ type cache struct {
 
 type cacheShard struct {
 	sync.RWMutex
-	verdicts map[string]*verdict
+	// verdicts go by their token's hash. Of two tokens with one hash, the later is kept.
+	verdicts map[uint64]cached
 	bytes    int
+}
+
+// cached repeats its verdict's token, so that the processor can fetch the text and the verdict at once.
+type cached struct {
+	token   string
+	verdict *verdict
 }
 
 func newCache(maxBytes int) *cache {
 	c := &cache{seed: maphash.MakeSeed(), shardBytes: maxBytes / cacheShards}
 	for i := range c.good {
-		c.good[i].verdicts = map[string]*verdict{}
+		c.good[i].verdicts = map[uint64]cached{}
 	}
 	return c
 }
 
-// places hashes only the end of the signature, which is as good as random.
-func (c *cache) places(token string) (*cacheShard, *atomic.Pointer[verdict]) {
-	hash := maphash.String(c.seed, token[max(len(token)-16, 0):])
+// hashOf reads only the end of the signature, which is as good as random.
+func (c *cache) hashOf(token string) uint64 {
+	return maphash.String(c.seed, token[max(len(token)-16, 0):])
+}
+
+func (c *cache) places(hash uint64) (*cacheShard, *atomic.Pointer[verdict]) {
 	return &c.good[hash%cacheShards], &c.bad[hash%uint64(len(c.bad))]
 }
 
 // find returns nil unless a verdict still holds.
 func (c *cache) find(token string, keys *keySet, now time.Time) *verdict {
-	shard, slot := c.places(token)
+	hash := c.hashOf(token)
+	shard, slot := c.places(hash)
 	shard.RLock()
-	good := shard.verdicts[token]
+	good, found := shard.verdicts[hash]
 	shard.RUnlock()
-	if good != nil && good.keys == keys && now.Before(good.until) {
-		return good
+	if found && good.verdict.keys == keys && good.token == token && now.Before(good.verdict.until) {
+		return good.verdict
 	}
 	bad := slot.Load()
 	if bad != nil && bad.token == token && bad.keys == keys && now.Before(bad.until) {
@@ -84,34 +125,37 @@ func (c *cache) find(token string, keys *keySet, now time.Time) *verdict {
 }
 
 func (c *cache) add(fresh *verdict) {
-	shard, slot := c.places(fresh.token)
+	hash := c.hashOf(fresh.token)
+	shard, slot := c.places(hash)
 	if fresh.failure != "" {
 		slot.Store(fresh)
 		return
 	}
 	shard.Lock()
 	defer shard.Unlock()
-	if stale := shard.verdicts[fresh.token]; stale != nil {
-		shard.remove(stale)
-	}
+	shard.remove(hash)
 	for shard.bytes+fresh.size() > c.shardBytes && len(shard.verdicts) > 0 {
 		shard.remove(shard.endingSoon())
 	}
-	shard.verdicts[fresh.token] = fresh
+	shard.verdicts[hash] = cached{token: fresh.token, verdict: fresh}
 	shard.bytes += fresh.size()
 }
 
-func (s *cacheShard) remove(v *verdict) {
-	delete(s.verdicts, v.token)
-	s.bytes -= v.size()
+func (s *cacheShard) remove(hash uint64) {
+	if held, found := s.verdicts[hash]; found {
+		delete(s.verdicts, hash)
+		s.bytes -= held.verdict.size()
+	}
 }
 
 // endingSoon relies on a map's iteration starting at a random place.
-func (s *cacheShard) endingSoon() (soonest *verdict) {
+func (s *cacheShard) endingSoon() (soonest uint64) {
+	var until time.Time
 	seen := 0
-	for _, v := range s.verdicts {
-		if soonest == nil || v.until.Before(soonest.until) {
-			soonest = v
+	for hash, held := range s.verdicts {
+		if seen == 0 || held.verdict.until.Before(until) {
+			soonest = hash
+			until = held.verdict.until
 		}
 		seen++
 		if seen == evictionSample {

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -173,9 +172,10 @@ func (v *Verifier) judge(ctx context.Context, token string, claims int) *verdict
 }
 
 func (v *Verifier) verify(token string, keys *keySet, now time.Time) *verdict {
-	fresh := &verdict{token: strings.Clone(token), keys: keys}
+	fresh := &verdict{keys: keys}
 	claims := jwt.MapClaims{}
 	if _, err := v.parser.ParseWithClaims(token, claims, keys.candidates); err != nil {
+		fresh.keep(token, nil)
 		fresh.failure = failureOf(err)
 		fresh.until = now.Add(time.Second)
 		return fresh
@@ -187,9 +187,10 @@ func (v *Verifier) verify(token string, keys *keySet, now time.Time) *verdict {
 	v.mu.Lock()
 	names := v.names
 	v.mu.Unlock()
-	fresh.claims = make([][]string, len(names))
+	values := make([][]string, len(names))
 	for i, name := range names {
-		fresh.claims[i] = claimValues(claims, name)
+		values[i] = claimValues(claims, name)
 	}
+	fresh.keep(token, values)
 	return fresh
 }

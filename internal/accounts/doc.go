@@ -8,6 +8,10 @@
 // Lines merge in any order: a revocation always wins, and so does an account's later version. Each node waits for
 // new lines on a connection of its own.
 //
+// A node that cannot read Redis goes on believing the keys that it knows. It cannot tell being cut off from an
+// outage, in which nobody can revoke anything, and refusing would make every outage of Redis one of the whole API.
+// It says so in its log and metrics, and tries again four times a second. [Options.FailClosed] makes the other choice.
+//
 // A key is 130 random bits, and only its SHA-256 is stored. Names and labels are not encrypted, so that changing
 // the secret cannot lose keys.
 //

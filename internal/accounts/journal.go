@@ -55,7 +55,8 @@ type follower struct {
 	log     *slog.Logger
 	// caughtUp means that the journal has been read to its end at least once.
 	caughtUp atomic.Bool
-	failing  atomic.Bool
+	// cutOff means that the last read failed, and failing that the last attempt to mend did.
+	cutOff, failing atomic.Bool
 
 	mu       sync.Mutex
 	position position
@@ -71,6 +72,9 @@ func (f *follower) catchUp(ctx context.Context) error {
 	for {
 		piece, err := f.journal.read(ctx, f.position)
 		if err != nil {
+			if ctx.Err() == nil {
+				f.cutOff.Store(true)
+			}
 			return err
 		}
 		if piece.startedAgain {
@@ -81,6 +85,7 @@ func (f *follower) catchUp(ctx context.Context) error {
 		f.position = piece.next
 		if len(piece.text) == 0 {
 			f.caughtUp.Store(true)
+			f.cutOff.Store(false)
 			return nil
 		}
 		f.table.merge(f.parse(piece.text), f.bit)
@@ -134,7 +139,7 @@ func (f *follower) report(err error) {
 	wasFailing := f.failing.Swap(err != nil)
 	switch {
 	case err != nil && !wasFailing:
-		f.log.Warn("a store of API keys cannot be used; the keys that this node knows keep working", "cause", err.Error())
+		f.log.Warn("a store of API keys cannot be used; this node may miss revocations until it can", "cause", err.Error())
 	case err == nil && wasFailing:
 		f.log.Info("a store of API keys can be used again")
 	}

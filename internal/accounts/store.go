@@ -26,6 +26,8 @@ type Options struct {
 	Redis  redis.UniversalClient
 	Prefix string
 	Log    *slog.Logger
+	// FailClosed believes no key while Redis cannot be read, since any may have been revoked meanwhile.
+	FailClosed bool
 }
 
 // A Store is the keys, the accounts and their use. It holds nothing until Load.
@@ -33,6 +35,8 @@ type Store struct {
 	usage *usage.Meter
 	table *table
 	path  string
+	// failClosed is as in Options.
+	failClosed bool
 	// primary is the journal that takes changes: Redis if there is one, or else the file.
 	primary   *follower
 	followers []*follower
@@ -46,7 +50,7 @@ type Store struct {
 
 // New returns a Store, and touches neither the disk nor Redis.
 func New(options Options) *Store {
-	s := &Store{path: filepath.Join(options.Dir, "keys.v1"), table: newTable(inFile)}
+	s := &Store{path: filepath.Join(options.Dir, "keys.v1"), table: newTable(inFile), failClosed: options.FailClosed}
 	s.usage = usage.New(usage.Options{
 		Dir: filepath.Join(options.Dir, "usage"), Redis: options.Redis, Prefix: options.Prefix, Log: options.Log,
 	})
@@ -118,6 +122,8 @@ func (s *Store) Find(digest [sha256.Size]byte, r *stage.Request) (*rules.Account
 		return nil, rules.KeyRevoked
 	case expires != 0 && r.Now().UnixMilli() >= expires:
 		return nil, rules.KeyExpired
+	case s.failClosed && s.primary.cutOff.Load():
+		return nil, rules.KeyUnsure
 	default:
 		return account, rules.KeyValid
 	}
@@ -133,7 +139,9 @@ func (s *Store) Named(name string) *rules.Account {
 }
 
 // Used counts what an account has spent under a rule or, if rule is empty, its requests.
-func (s *Store) Used(account, rule string, amount int64) { s.usage.Add(account, rule, amount) }
+func (s *Store) Used(account *rules.Account, rule string, amount int64) {
+	s.usage.Add(usage.Account{Index: account.Index, Name: account.Name}, rule, amount)
+}
 
 // Len returns the number of keys that have ever been issued.
 func (s *Store) Len() int {
@@ -144,7 +152,7 @@ func (s *Store) Len() int {
 // IsUp reports whether keys and their use are being stored everywhere that they should be.
 func (s *Store) IsUp() bool {
 	for _, f := range s.followers {
-		if f.failing.Load() {
+		if f.failing.Load() || f.cutOff.Load() {
 			return false
 		}
 	}

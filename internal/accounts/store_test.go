@@ -250,6 +250,56 @@ func TestKeysOutlastRedis(t *testing.T) {
 	}
 }
 
+func TestACutOffNodeSaysSoAndLearnsOfRevocationsAtItsNextRead(t *testing.T) {
+	t.Parallel()
+	server, client := startRedis(t)
+	server.CLI("ACL", "SETUSER", "far", "on", "nopass", "~*", "+@all")
+	farClient := redis.NewClient(&redis.Options{Addr: server.Addr, Username: "far", Password: "any"})
+	defer farClient.Close()
+	near := open(t, t.TempDir(), client)
+	kept, revoked := near.issue("acme", "free"), near.issue("acme", "")
+	usual, closed := open(t, t.TempDir(), farClient), open(t, t.TempDir(), farClient)
+	closed.failClosed = true
+
+	server.CLI("ACL", "SETUSER", "far", "-@stream")
+	weir.Must(near.Revoke(t.Context(), revoked.ID))
+	for s, want := range map[*Store]string{usual: "acme free", closed: "unchecked"} {
+		if s.primary.catchUp(t.Context()) == nil || s.IsUp() {
+			t.Error("a node that is cut off does not say so")
+		}
+		expect(t, s, revoked, want)
+	}
+
+	server.CLI("ACL", "SETUSER", "far", "+@stream")
+	for _, s := range []*Store{usual, closed} {
+		testenv.Eventually(t, "Redis answers", func() bool { return s.primary.catchUp(t.Context()) == nil })
+		expect(t, s, revoked, "revoked")
+		expect(t, s, kept, "acme free")
+	}
+}
+
+func TestUseStaysWithItsAccountThroughAnEdit(t *testing.T) {
+	s := open(t, t.TempDir(), nil)
+	first, second := s.issue("first", "free"), s.issue("second", "free")
+	use := func(key Issued, amount int64) {
+		account, _ := s.Find(sha256.Sum256([]byte(key.Secret)), &stage.Request{})
+		s.Used(account, "", amount)
+	}
+	use(second, 10)
+	use(first, 1)
+	weir.Must(s.Edit(t.Context(), "second", Edit{Plan: new("pro")}))
+	use(second, 10)
+	totals := map[string]int64{}
+	for _, day := range []time.Time{time.Now().UTC().AddDate(0, 0, -1), time.Now().UTC()} {
+		for _, row := range weir.Must(s.usage.Day(t.Context(), day)) {
+			totals[row.Account] += row.Requests
+		}
+	}
+	if got := fmt.Sprint(totals); got != "map[first:1 second:20]" {
+		t.Error(got)
+	}
+}
+
 func TestReplacedLinesAreShed(t *testing.T) {
 	t.Parallel()
 	_, client := startRedis(t)

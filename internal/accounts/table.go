@@ -36,7 +36,7 @@ type table struct {
 
 	mu        sync.RWMutex
 	keys      []keyRow
-	keyAt     map[uint64]int32
+	keyAt     keyIndex
 	labels    map[int32]string
 	accounts  []accountRow
 	accountAt map[string]int32
@@ -69,7 +69,7 @@ type rowRef struct {
 func newTable(journals holders) *table {
 	return &table{
 		journals: journals, lacks: map[holders][]rowRef{},
-		keyAt: map[uint64]int32{}, labels: map[int32]string{}, accountAt: map[string]int32{},
+		keyAt: newKeyIndex(), labels: map[int32]string{}, accountAt: map[string]int32{},
 	}
 }
 
@@ -77,12 +77,12 @@ func newTable(journals holders) *table {
 func (t *table) find(digest [sha256.Size]byte) (account *rules.Account, expires, revoked int64) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	index, found := t.keyAt[idOf(digest)]
+	index, owner, found := t.keyAt.find(idOf(digest))
 	if !found || t.keys[index].digest != digest {
 		return nil, 0, 0
 	}
 	row := &t.keys[index]
-	return t.accounts[row.account].account, row.expires, row.revoked
+	return t.accounts[owner].account, row.expires, row.revoked
 }
 
 func (t *table) size() (keys, accounts int) {
@@ -94,7 +94,7 @@ func (t *table) size() (keys, accounts int) {
 func (t *table) keyWithID(id uint64) (record, bool) {
 	t.mu.RLock()
 	defer t.mu.RUnlock()
-	index, found := t.keyAt[id]
+	index, _, found := t.keyAt.find(id)
 	if !found {
 		return record{}, false
 	}
@@ -141,13 +141,13 @@ func (t *table) merge(records []record, from holders) {
 
 func (t *table) mergeKey(r *record, from holders) {
 	id := idOf(r.key.digest)
-	index, known := t.keyAt[id]
+	index, _, known := t.keyAt.find(id)
 	if !known {
 		index = int32(len(t.keys))
 		owner := t.accountIndex(r.account.Name)
 		account := &t.accounts[owner]
 		t.keys = append(t.keys, keyRow{keyFacts: r.key, account: owner, older: account.newestKey, held: t.journals})
-		t.keyAt[id] = index
+		t.keyAt.add(id, index, owner)
 		account.newestKey = index
 		account.keys++
 		if r.label != "" {
@@ -176,6 +176,7 @@ func (t *table) mergeAccount(r *record, from holders) {
 	case r.supersedes(&current):
 		account := r.account
 		account.Name = row.account.Name
+		account.Index = ref.index
 		account.Plan = unique.Make(account.Plan).Value()
 		row.account = &account
 		row.version = r.version
@@ -189,7 +190,8 @@ func (t *table) accountIndex(name string) int32 {
 	if !known {
 		index = int32(len(t.accounts))
 		name = strings.Clone(name)
-		t.accounts = append(t.accounts, accountRow{account: &rules.Account{Name: name}, newestKey: -1, held: t.journals})
+		account := &rules.Account{Name: name, Index: index}
+		t.accounts = append(t.accounts, accountRow{account: account, newestKey: -1, held: t.journals})
 		t.accountAt[name] = index
 	}
 	return index

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bufio"
 	"cmp"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/weir/weir/internal/accounts"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/admin/stats"
 )
 
 func keysCommand() *cobra.Command {
@@ -68,7 +70,8 @@ func issueKeyCommand() *cobra.Command {
 func listKeysCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "list [ACCOUNT]", Short: "List issued keys, newest first", Args: cobra.MaximumNArgs(1)}
 	return callingAdmin(cmd, func(client admin.Client, args []string) error {
-		table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+		out := bufio.NewWriter(cmd.OutOrStdout()) // the table writes each cell by itself
+		table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 		fmt.Fprintln(table, "ID\tACCOUNT\tPLAN\tSTATE\tISSUED\tEXPIRES\tLABEL")
 		query := url.Values{"account": args}
 		for {
@@ -80,7 +83,7 @@ func listKeysCommand() *cobra.Command {
 				fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%s\n", key.ID, key.Account, cmp.Or(key.Plan, "-"), key.State,
 					keyTime(key.Created), keyTime(key.Expires), key.Label)
 			}
-			if err := table.Flush(); err != nil || page.Next == 0 {
+			if err := cmp.Or(table.Flush(), out.Flush()); err != nil || page.Next == 0 {
 				return err
 			}
 			query.Set("after", strconv.FormatInt(page.Next, 10))
@@ -107,8 +110,21 @@ func revokeKeyCommand() *cobra.Command {
 			return err
 		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s of %s.\n", key.ID, key.Account)
+		warnOfSilentNodes(cmd, client)
 		return nil
 	})
+}
+
+func warnOfSilentNodes(cmd *cobra.Command, client admin.Client) {
+	var fleet struct{ Nodes []stats.Node }
+	withoutCharts := fmt.Sprint("/api/overview?after=", time.Now().UnixMilli())
+	_ = client.Call(cmd.Context(), http.MethodGet, withoutCharts, nil, &fleet) // the key is revoked all the same
+	for _, node := range fleet.Nodes {
+		if node.Silent {
+			fmt.Fprintf(cmd.ErrOrStderr(), "weir: %s is not reaching Redis. If it is running, "+
+				"it may take this key until it does.\n", node.Name)
+		}
+	}
 }
 
 func accountCommand() *cobra.Command {

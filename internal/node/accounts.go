@@ -9,6 +9,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/redis/go-redis/v9"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/httplimit/jwtkey"
 	"github.com/weir/weir/internal/accounts"
 	"github.com/weir/weir/internal/config"
@@ -29,6 +30,7 @@ type credentials struct {
 
 func (n *node) openCredentials() *credentials {
 	options := accounts.Options{Dir: string(n.config.DataDir), Redis: n.redis, Prefix: n.redisPrefix, Log: n.log}
+	options.FailClosed = n.config.Redis != nil && n.config.Redis.OnFailure == weir.FailClosed
 	c := &credentials{node: n, store: accounts.New(options)}
 	c.store.Route(n.admin.API())
 	c.tokenFailures = prometheus.NewCounterVec(prometheus.CounterOpts{
@@ -40,7 +42,7 @@ func (n *node) openCredentials() *credentials {
 	n.metrics.MustRegister(c.keyFailures, c.tokenFailures)
 	m := meter{n.metrics}
 	m.gauge("weir_issued_keys", "API keys ever issued.", func() float64 { return float64(c.store.Len()) })
-	m.up("weir_key_store_up", "0 while issued keys or their use cannot be stored.", c.store.IsUp)
+	m.up("weir_key_store_up", "0 while issued keys cannot be read, or they or their use cannot be stored.", c.store.IsUp)
 	m.up("weir_jwks_up", "0 while the JWKS cannot be read.", func() bool {
 		jwks := c.jwks.Load()
 		return jwks == nil || !jwks.Failing()

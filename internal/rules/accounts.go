@@ -22,12 +22,14 @@ type Account struct {
 	Rates map[string]weir.Rate
 	// Unlimited excuses it from every rule that is keyed by the API key. Its use is still told.
 	Unlimited bool
+	// Index is the store's own, which spares it a search by name when it is told of use.
+	Index int32
 }
 
 // A KeyState is what is known of a request's API key.
 type KeyState uint8
 
-// The states. KeyUnsure means that the issued keys have never been read.
+// The states. KeyUnsure means that the issued keys cannot be read.
 const (
 	KeyUnknown KeyState = iota
 	KeyValid
@@ -49,7 +51,7 @@ type Accounts interface {
 	Named(name string) *Account
 	// Used is told, when a request that reached the upstream ends, of 1 under the rule "", and
 	// of what it cost under each rule that counts by the API key.
-	Used(account, rule string, amount int64)
+	Used(account *Account, rule string, amount int64)
 }
 
 // KeyOptions say which API keys are accepted, and where one is needed.

@@ -42,7 +42,9 @@ func (k *issuedKeys) Named(name string) *Account {
 	return account
 }
 
-func (k *issuedKeys) Used(account, rule string, amount int64) { k.used[account+"/"+rule] += amount }
+func (k *issuedKeys) Used(account *Account, rule string, amount int64) {
+	k.used[account.Name+"/"+rule] += amount
+}
 
 type keyedAPI struct {
 	*testing.T

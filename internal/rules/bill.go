@@ -51,6 +51,11 @@ func (v *visit) cancelBills(chosen func(*rule) bool) {
 	v.bills = slices.DeleteFunc(v.bills, func(b bill) bool { return chosen(b.rule) })
 }
 
+// awaitsCost reports whether a reserve has yet to be replaced by what the reply says.
+func (v *visit) awaitsCost() bool {
+	return slices.ContainsFunc(v.bills, func(b bill) bool { return !b.settled && b.rule.CostHeader != "" })
+}
+
 // settleFromHeader leaves for later a cost that is announced as a trailer, or that may yet be refunded.
 func (v *visit) settleFromHeader(header *stage.Header) {
 	v.settle(func(r *rule) (int64, bool) {
@@ -66,8 +71,7 @@ func (v *visit) settleFromHeader(header *stage.Header) {
 }
 
 // settleFromTrailers also finds a trailer that net/http keeps under its plain name, as it does one that was announced.
-func (v *visit) settleFromTrailers(completed bool) {
-	header := &v.outcome.Header
+func (v *visit) settleFromTrailers(header *stage.Header, completed bool) {
 	v.settle(func(r *rule) (int64, bool) {
 		if r.CostHeader == "" {
 			return 0, false
@@ -156,11 +160,11 @@ func (v *visit) tellOfUse() {
 	if v.outcome.Upstream == nil && v.outcome.Action != stage.Pass {
 		return
 	}
-	accounts, name := v.engine.keys.Issued, v.billedAccount.Name
-	accounts.Used(name, "", 1)
+	accounts := v.engine.keys.Issued
+	accounts.Used(v.billedAccount, "", 1)
 	for _, b := range v.bills {
 		if b.isUse && b.cost > 0 {
-			accounts.Used(name, b.rule.Name, b.cost)
+			accounts.Used(v.billedAccount, b.rule.Name, b.cost)
 		}
 	}
 }

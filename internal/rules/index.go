@@ -18,6 +18,8 @@ type matchSet struct {
 	anyHost          *pathTree
 	byHost, bySuffix map[string]*pathTree
 	longestSuffix    int
+	// asksMore is true of each matcher that looks at more than the host and the path.
+	asksMore []bool
 }
 
 // A pathTree files patterns by their segments, with one branch for all wildcards.
@@ -30,7 +32,25 @@ type pathTree struct {
 
 type filed struct {
 	matcher int
+	// pattern is nil if it has no wildcard but at its end, so that a path that comes this far needs no second look.
 	pattern *pathPattern
+	subtree bool
+}
+
+func newFiled(matcher int, pattern *pathPattern) filed {
+	f := filed{matcher: matcher, subtree: pattern.subtree}
+	if slices.ContainsFunc(pattern.segments, func(segment glob) bool { return len(segment) > 1 }) {
+		f.pattern = pattern
+	}
+	return f
+}
+
+// matches takes a path that has led to this pattern's branch, and what is left of it there.
+func (f filed) matches(whole, rest string) bool {
+	if f.pattern != nil {
+		return f.pattern.matches(whole)
+	}
+	return rest == "" || f.subtree
 }
 
 func newMatchSet(matchers []*Matcher) matchSet {
@@ -44,6 +64,7 @@ func newMatchSet(matchers []*Matcher) matchSet {
 	}
 	s.anyHost = &pathTree{}
 	for i, m := range matchers {
+		s.asksMore = append(s.asksMore, len(m.methods) > 0 || len(m.headers) > 0 || m.preflight)
 		if len(m.hosts) == 0 {
 			s.anyHost.file(i, m)
 		}
@@ -85,7 +106,7 @@ func (t *pathTree) file(index int, m *Matcher) {
 			}
 			node = node.wildcard
 		}
-		node.ending = append(node.ending, filed{index, &m.paths[i]})
+		node.ending = append(node.ending, newFiled(index, &m.paths[i]))
 	}
 }
 
@@ -110,7 +131,8 @@ func (s *matchSet) matching(r *stage.Request, path *requestPath, buffer []int) [
 		}
 	}
 	slices.Sort(found)
-	return slices.DeleteFunc(slices.Compact(found), func(i int) bool { return !s.matchers[i].matchesRest(r) })
+	failsRest := func(i int) bool { return s.asksMore[i] && !s.matchers[i].matchesRest(r) }
+	return slices.DeleteFunc(slices.Compact(found), failsRest)
 }
 
 func (s *matchSet) matchesAny(r *stage.Request, path *requestPath) bool {
@@ -133,7 +155,7 @@ func (t *pathTree) descend(whole, rest string, found []int) []int {
 		return found
 	}
 	for _, f := range t.ending {
-		if f.pattern.matches(whole) {
+		if f.matches(whole, rest) {
 			found = append(found, f.matcher)
 		}
 	}

@@ -61,6 +61,8 @@ type requestState struct {
 	awaitsTrailers   bool
 	problem          *badRequest
 	socket           *socketRules
+	// webTrailers is set if the reply is gRPC-Web, and its status or its cost is awaited.
+	webTrailers *webTrailers
 
 	// reported has the values of the RateLimit headers, which tell of this many requests remaining.
 	reported  []string

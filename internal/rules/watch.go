@@ -21,6 +21,13 @@ func (v *visit) watchReply() {
 	if socket := v.socket; socket != nil {
 		out.Meter = func(conn net.Conn, early *bufio.Reader) net.Conn { return newSocket(conn, early, socket) }
 	}
+	if v.awaitsCost() {
+		v.request.AwaitsCost = true
+	}
+	// gRPC-Web has its trailers in the body, where compressing the whole reply would hide them.
+	if (v.countsOutcomes || v.request.AwaitsCost) && isGRPCWeb(&v.request.Header) {
+		v.request.Header.Del("Accept-Encoding")
+	}
 	v.report()
 	// Of nested middlewares, only the tightest reports.
 	v.eachOuterVisit(func(outer *visit) {
@@ -88,6 +95,10 @@ func (v *visit) BeforeHeader(status int, header *stage.Header) {
 	}
 	if len(v.bills) > 0 {
 		v.settleFromHeader(header)
+		v.request.AwaitsCost = v.awaitsCost()
+	}
+	if v.awaitsTrailers || v.request.AwaitsCost {
+		v.webTrailers = watchWebTrailers(v.outcome)
 	}
 	// No browser reads this body. Without it, posing as a preflight fetches nothing.
 	if v.excusedPreflight && status < http.StatusMultipleChoices {
@@ -127,16 +138,18 @@ func (v *visit) End(completed bool) {
 	if v.release != nil {
 		defer v.release()
 	}
+	header := &v.outcome.Header
+	if v.webTrailers != nil {
+		header = v.webTrailers.addTo(header.Map())
+	}
 	if completed && v.awaitsTrailers {
-		header := &v.outcome.Header
-		status, found := reply.GRPCStatus(header)
-		if !found {
-			status = http.StatusOK // gRPC-Web puts its trailers in the body
+		// A call whose status cannot be found stays charged.
+		if status, found := reply.GRPCStatus(header); found {
+			v.refundUncounted(status, header.Map())
 		}
-		v.refundUncounted(status, header.Map())
 	}
 	if len(v.bills) > 0 {
-		v.settleFromTrailers(completed)
+		v.settleFromTrailers(header, completed)
 	}
 	if v.billedAccount != nil {
 		v.tellOfUse()

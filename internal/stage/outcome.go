@@ -2,6 +2,7 @@ package stage
 
 import (
 	"bufio"
+	"io"
 	"net"
 	"net/http"
 	"slices"
@@ -42,9 +43,10 @@ type Outcome struct {
 	// Upstream, if set, answers a request that has passed.
 	Upstream Upstream
 
-	// DropsBody and Meter are only for a request that net/http serves. DropsBody discards
-	// the reply's body. Meter wraps a hijacked connection, given the bytes read ahead.
+	// These three are only for a request that net/http serves. DropsBody discards the reply's body, and
+	// BodyCopy is written a copy of it. Meter wraps a hijacked connection, given the bytes read ahead.
 	DropsBody bool
+	BodyCopy  io.Writer
 	Meter     func(net.Conn, *bufio.Reader) net.Conn
 
 	// Buffer is memory in which to build a Body: append to Buffer[:0], and store the result here.
@@ -150,6 +152,7 @@ func (out *Outcome) Reset() {
 	out.Delay = 0
 	out.Upstream = nil
 	out.DropsBody = false
+	out.BodyCopy = nil
 	out.Meter = nil
 	out.resume = nil
 	out.handler = nil

@@ -42,6 +42,8 @@ type Handed struct {
 	ExcusedPreflight bool
 	// BadToken means that the request's token has failed verification, and has been counted as such.
 	BadToken bool
+	// AwaitsCost means that the reply has yet to say what the request cost. It is cleared if the header does.
+	AwaitsCost bool
 	// Client names who sent the request, if a key or a token has proved that.
 	Client string
 	// Priority orders the requests that wait for the upstream. Higher goes first.

@@ -117,6 +117,9 @@ func (w *writer) body() (io.Writer, error) {
 	if w.dropsBody {
 		return io.Discard, nil
 	}
+	if w.outcome != nil && w.outcome.BodyCopy != nil {
+		return io.MultiWriter(w.outcome.BodyCopy, w.inner), nil
+	}
 	return w.inner, nil
 }
 

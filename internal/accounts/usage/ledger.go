@@ -11,10 +11,17 @@ import (
 // talliesAtOnce is how many are written out before requests get their turn.
 const talliesAtOnce = 256
 
+// An Account has an Index that no other has in this process. Indexes start at 0 and leave few gaps.
+type Account struct {
+	Index int32
+	Name  string
+}
+
 // A ledger is this process's counts for the day, in memory.
 type ledger struct {
-	mu        sync.Mutex
-	byAccount map[string]*tally
+	mu sync.Mutex
+	// byAccount goes by the account's index, and has nil for one with no use yet.
+	byAccount []*tally
 	// all has every tally, and changed those with an amount pending.
 	all, changed []*tally
 }
@@ -34,14 +41,17 @@ type count struct {
 	written, pending int64
 }
 
-func (l *ledger) add(account, rule string, amount int64) {
+func (l *ledger) add(account Account, rule string, amount int64) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	t := l.byAccount[account]
+	if missing := int(account.Index) + 1 - len(l.byAccount); missing > 0 {
+		l.byAccount = append(l.byAccount, make([]*tally, missing)...)
+	}
+	t := l.byAccount[account.Index]
 	if t == nil {
-		t = &tally{account: account}
+		t = &tally{account: account.Name}
 		t.counts = t.room[:0]
-		l.byAccount[account] = t
+		l.byAccount[account.Index] = t
 		l.all = append(l.all, t)
 	}
 	if !t.isChanged {
@@ -68,7 +78,7 @@ func (l *ledger) endDay() *ledger {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	ended := &ledger{all: l.all, changed: l.changed}
-	l.byAccount = map[string]*tally{}
+	l.byAccount = nil
 	l.all = nil
 	l.changed = nil
 	return ended

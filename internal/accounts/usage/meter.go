@@ -86,7 +86,6 @@ type copier struct {
 // New returns a Meter that stores nothing until there is use.
 func New(options Options) *Meter {
 	m := &Meter{log: options.Log, writer: rand.Text()[:12], files: folder{dir: options.Dir}}
-	m.counts.byAccount = map[string]*tally{}
 	m.sheets = []*sheet{{sheetID: sheetID{day: today(), writer: m.writer}}}
 	m.copiers = []*copier{{shelf: &m.files, name: options.Dir, saved: map[string]progress{}}}
 	if options.Redis != nil {
@@ -99,7 +98,7 @@ func New(options Options) *Meter {
 func today() string { return time.Now().UTC().Format(DayFormat) }
 
 // Add counts an amount under a rule or, if rule is empty, requests.
-func (m *Meter) Add(account, rule string, amount int64) { m.counts.add(account, rule, amount) }
+func (m *Meter) Add(account Account, rule string, amount int64) { m.counts.add(account, rule, amount) }
 
 // IsUp reports whether the last attempts to store use succeeded.
 func (m *Meter) IsUp() bool {

@@ -17,6 +17,13 @@ import (
 	"github.com/weir/weir/internal/testenv"
 )
 
+var (
+	accountA    = Account{Index: 0, Name: "a"}
+	accountB    = Account{Index: 7, Name: "b"}
+	lastAccount = Account{Index: 300, Name: "last"}
+	acme        = Account{Index: 1, Name: "acme"}
+)
+
 func newMeter(dir string, client redis.UniversalClient) *Meter {
 	return New(Options{Dir: dir, Redis: client, Prefix: "weir:", Log: slog.New(slog.DiscardHandler)})
 }
@@ -65,12 +72,12 @@ func TestDaysEndAtMidnightAndRestartsLoseNothing(t *testing.T) {
 			m := newMeter(dir, nil)
 			stop := m.start()
 			for range 3 {
-				m.Add("b", "", 1)
-				m.Add("a", "", 1)
-				m.Add("a", "tokens", 500)
+				m.Add(accountB, "", 1)
+				m.Add(accountA, "", 1)
+				m.Add(accountA, "tokens", 500)
 				time.Sleep(900 * time.Millisecond)
 			}
-			m.Add("last", "", 1)
+			m.Add(lastAccount, "", 1)
 			stop()
 		}
 		m := newMeter(dir, nil)
@@ -97,8 +104,8 @@ func TestASheetStaysSmallAndACrashLosesOnlyTheLastBatch(t *testing.T) {
 		m := newMeter(dir, nil)
 		long := strings.Repeat("x", 20_000)
 		for range 50 {
-			m.Add("a", "", 2)
-			m.Add("a", long, 1)
+			m.Add(accountA, "", 2)
+			m.Add(accountA, long, 1)
 			m.turn()
 		}
 		path := m.files.path(m.sheets[0].sheetID)
@@ -123,7 +130,7 @@ func TestUseIsKeptUntilItCanBeStored(t *testing.T) {
 		blocked := testenv.WriteFile(t, t.TempDir(), "usage", "a file where the folder should be")
 		m := newMeter(blocked, nil)
 		for range 2 {
-			m.Add("a", "", 1)
+			m.Add(accountA, "", 1)
 			m.turn()
 			time.Sleep(12 * time.Hour)
 		}
@@ -145,7 +152,7 @@ func TestAFleetsUseOutlastsRedis(t *testing.T) {
 	a, b, reader := newMeter(dirA, client), newMeter(t.TempDir(), client), newMeter(t.TempDir(), client)
 	use := func() {
 		for _, m := range []*Meter{a, b} {
-			m.Add("acme", "", 1)
+			m.Add(acme, "", 1)
 			m.turn()
 		}
 	}

@@ -95,7 +95,11 @@ function accountCard(offer, onChanged) {
     const revoke = async () => {
       await call("DELETE", "keys/" + key.id);
       await showKeys(page);
-      return `The key ${key.id} is revoked on every node.`;
+      /** @type {import("./api.js").Overview} */
+      const { nodes } = await call("GET", "overview?after=" + Date.now());
+      const silent = nodes.filter((node) => node.silent).map((node) => node.name);
+      if (silent.length === 0) return `The key ${key.id} is revoked on every node.`;
+      return `The key ${key.id} is revoked, but may still work on ${silent.join(", ")} until Redis is reached from there.`;
     };
     return row(button("Revoke", revoke, `Revoke the key ${key.label || key.id} of ${key.account}? This cannot be undone.`));
   }
