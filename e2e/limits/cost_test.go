@@ -2,12 +2,15 @@ package limits_test
 
 import (
 	"fmt"
+	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
 	"github.com/weir/weir/internal/testenv"
 )
@@ -73,4 +76,39 @@ func TestACostKnownAfterwardsHoldsOverAFleet(t *testing.T) {
 		t.Errorf("%d tokens were served", got)
 	}
 	e2e.Get(fleet[1].URL+"/v1/whole", "X-API-Key", "crowd").Want(t, http.StatusTooManyRequests, "tokens")
+}
+
+func TestLeavingBeforeTheTrailerDoesNotDodgeItsCost(t *testing.T) {
+	t.Parallel()
+	left := make(chan struct{})
+	origin := e2e.StartOrigin(t, func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprint(w, "the answer")
+		_ = http.NewResponseController(w).Flush()
+		<-left
+		// The reply goes on for long enough that Weir must notice the client's absence, by reading and by writing.
+		for range 4 {
+			time.Sleep(50 * time.Millisecond)
+			fmt.Fprint(w, strings.Repeat("more", 4096))
+			_ = http.NewResponseController(w).Flush()
+		}
+		w.Header().Set(http.TrailerPrefix+"X-Tokens-Used", "3000")
+	})
+	// A padded request is served by net/http, and one with a long body goes upstream through it too.
+	ways := map[string]struct{ padding, body int }{"front": {}, "padded": {padding: 10 << 10}, "upload": {body: 200 << 10}}
+	keys := testenv.WriteFile(t, t.TempDir(), "keys.csv", "key,plan\nfront,free\npadded,free\nupload,free\n")
+	w := e2e.StartWeir(t, fmt.Sprintf(meteredAPI, keys, origin))
+	for key, way := range ways {
+		body := strings.NewReader(strings.Repeat("x", way.body))
+		request := weir.Must(http.NewRequest(http.MethodPost, w.URL+"/v1/stream", body))
+		request.Header = http.Header{"X-Api-Key": {key}, "Padding": {strings.Repeat("x", way.padding)}}
+		response := weir.Must(http.DefaultClient.Do(request))
+		weir.Must(io.ReadFull(response.Body, make([]byte, len("the answer"))))
+		_ = response.Body.Close()
+	}
+	close(left)
+	for key := range ways {
+		testenv.Eventually(t, key+" pays the whole cost", func() bool {
+			return e2e.Get(w.URL+"/_weir/usage", "X-API-Key", key).Field("limits.0.remaining") == "7000"
+		})
+	}
 }

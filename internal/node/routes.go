@@ -27,6 +27,7 @@ func (s *server) setRoutes(file *config.File, reloadable config.Reloadable) erro
 			options.Log = s.log
 			options.Metrics = s.proxyMetrics
 			options.Bulkheads = &s.routing.bulkheads
+			options.Stopped = s.background.Done()
 			proxies[key] = proxy.New(options)
 		}
 		list = append(list, gateway.Route{

@@ -16,10 +16,22 @@ var errCrowded = errors.New("the upstream holds its whole share of the connectio
 type Bulkheads struct {
 	capacity atomic.Int64
 	waiting  atomic.Int64
+	// unattended counts the replies that are being read for their cost alone.
+	unattended atomic.Int64
 }
 
 // SetCapacity says how many requests the listener can hold. Until then, there is no bound.
 func (b *Bulkheads) SetCapacity(connections int) { b.capacity.Store(int64(connections)) }
+
+// addUnattended reports false if such replies already hold a quarter of the connections.
+func (b *Bulkheads) addUnattended() bool {
+	capacity := b.capacity.Load()
+	if b.unattended.Add(1) > capacity/4 && capacity > 0 {
+		b.unattended.Add(-1)
+		return false
+	}
+	return true
+}
 
 // A bulkhead is one upstream's part.
 type bulkhead struct {

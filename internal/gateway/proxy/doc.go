@@ -12,6 +12,10 @@
 // Idempotency-Key and no body. When a client leaves, its upstream request is cancelled, though not within its
 // first 50 ms.
 //
+// A reply that has begun, and whose cost may come in a trailer, is read on without its client for up to five
+// minutes. Such replies may hold a quarter of the connections. A client that leaves while it is still sending
+// cancels the request all the same, since the upstream must not take half an upload for the whole.
+//
 // # Bodies
 //
 // A body with a stated length of up to 128 KiB is read whole before the request goes on. Other bodies, and

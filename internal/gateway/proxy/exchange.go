@@ -82,7 +82,7 @@ type exchangeState struct {
 
 // roundTrip fills f.answer.
 func (c *upstreamConn) roundTrip(f *forward, request []byte, now time.Duration) error {
-	c.exchangeState = exchangeState{ctx: f.r.Context, start: now, request: request, allowance: maxResponseHeader}
+	c.exchangeState = exchangeState{ctx: f.ctx, start: now, request: request, allowance: maxResponseHeader}
 	// A busy connection moves its timer now and then, and not for every request.
 	patience := min(watchAfter, cmp.Or(c.owner.timeout, watchAfter))
 	if c.watchAt < now+patience/2 {

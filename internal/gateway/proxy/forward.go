@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"bytes"
+	"context"
 	"io"
 	"net/http"
 	"slices"
@@ -30,6 +31,12 @@ type forward struct {
 	sent   bool
 	answer answer
 	wire   []byte
+
+	// ctx ends the exchange with the upstream. It is the request's, unless metered is set.
+	ctx     context.Context
+	metered *meteredExchange
+	// clientFailed means that part of a metered reply could not be sent.
+	clientFailed bool
 
 	// The rest is only for a request that net/http serves.
 	writer     httpClient
@@ -67,6 +74,9 @@ func (f *forward) setHTTP(w http.ResponseWriter, view *stage.Request) {
 }
 
 func (f *forward) release() {
+	if f.metered != nil {
+		f.metered.end()
+	}
 	if f.upload != nil {
 		_ = f.upload.Close()
 	}

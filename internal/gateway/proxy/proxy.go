@@ -54,6 +54,8 @@ type Options struct {
 	Clients   clientaddr.Finder
 	Log       *slog.Logger
 	Metrics   *Metrics
+	// Stopped is closed when the process will wait for no more replies.
+	Stopped <-chan struct{}
 }
 
 // A Proxy passes requests to upstreams in turn, passing over those that are down.
@@ -71,6 +73,9 @@ func New(options Options) *Proxy {
 // Stripping returns a proxy on the same connections that removes a prefix from each path.
 // Every request must have that prefix, though it may be escaped.
 func (p *Proxy) Stripping(prefix string) *Proxy {
+	if prefix == p.strip {
+		return p
+	}
 	stripping := *p
 	stripping.strip = prefix
 	return &stripping
@@ -122,6 +127,10 @@ func (p *Proxy) pass(f *forward) error {
 	}
 	if err := f.r.Context.Err(); err != nil {
 		return err
+	}
+	f.ctx = f.r.Context
+	if f.r.AwaitsCost && f.upgrade == "" {
+		f.meter()
 	}
 	err := p.upstreams.send(f)
 	// Otherwise net/http would wait for the rest of the body before it sent an early reply.

@@ -86,6 +86,9 @@ func (f *forward) relay() error {
 		answer.headers = append(answer.headers, http1.Header{Name: "Trailer", Value: name})
 	}
 	f.client.WriteHeader(answer.status, answer.headers, answer.length)
+	if f.metered != nil {
+		f.awaitCost()
+	}
 	if answer.body != http.NoBody && f.copyBody() != nil {
 		if answer.response == nil || !isGRPCReply(answer.response) {
 			return errBrokenOff
@@ -95,6 +98,9 @@ func (f *forward) relay() error {
 	}
 	if trailers := answer.trailers(); len(trailers) > 0 {
 		f.client.WriteTrailers(http1.AppendMap(nil, trailers))
+	}
+	if f.clientFailed {
+		return errBrokenOff
 	}
 	return nil
 }
@@ -133,8 +139,7 @@ func (f *forward) copyBody() error {
 		if n == 0 { // HTTP/2 refuses even an empty write after a status that allows no body
 			return 0, err
 		}
-		_, writeErr := f.client.Write(buffer[:n])
-		return n, cmp.Or(writeErr, err)
+		return n, cmp.Or(f.write(buffer[:n]), err)
 	}
 	var err error
 	if f.answer.length <= smallBuffer {

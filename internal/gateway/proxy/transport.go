@@ -40,7 +40,7 @@ func (u *upstream) sendByTransport(f *forward) error {
 	interim := f.interimRelay()
 	events := &transportEvents{interim: &interim, upload: f.upload}
 	trace := &httptrace.ClientTrace{GotConn: events.gotConn, Got1xxResponse: events.gotInterim}
-	response, err := u.roundTrip(f, out.WithContext(httptrace.WithClientTrace(f.r.Context, trace)))
+	response, err := u.roundTrip(f, out.WithContext(httptrace.WithClientTrace(f.ctx, trace)))
 	f.sent = events.stop() || f.sent
 	if err == nil {
 		f.answer.setResponse(response)
