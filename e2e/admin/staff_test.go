@@ -72,6 +72,25 @@ func TestAccountsWorkAndAreRevokedOnEveryNode(t *testing.T) {
 	}
 }
 
+func TestStaffAndBansOutlastAnEmptiedRedisAndARestart(t *testing.T) {
+	t.Parallel()
+	redis := testenv.StartRedis(t)
+	config := startOrigin(t) + limits + "secret: a-secret-for-tests\nredis: " + redis.URL()
+	w := e2e.StartWeir(t, config)
+	operate(t, w, "POST /api/bans", `{"client": "198.51.100.7"}`, 200)
+	kept, revoked := addStaff(t, w, "kept", "viewer"), addStaff(t, w, "revoked", "viewer")
+	operate(t, w, "DELETE /api/staff/revoked", "", 200)
+	w.Kill()
+	redis.CLI("FLUSHALL")
+	w.Restart(t)
+
+	newcomer := e2e.StartWeir(t, config)
+	me := func(token string) e2e.Reply { return e2e.Get(newcomer.AdminURL+"/api/me", "Authorization", "Bearer "+token) }
+	testenv.Eventually(t, "the account is back", func() bool { return me(kept).StatusCode == http.StatusOK })
+	me(revoked).Want(t, http.StatusUnauthorized)
+	awaitVisit(t, newcomer, "/", "198.51.100.7", "", http.StatusForbidden)
+}
+
 func TestTheAuditLogNamesWhoAndWhichButNothingTyped(t *testing.T) {
 	t.Parallel()
 	w := e2e.StartWeir(t, oneForm)
@@ -149,9 +168,12 @@ func TestEachPersonSignsInToWhatTheirRoleAllowsInABrowser(t *testing.T) {
 	tab.Screenshot("dashboard-staff")
 	tab.Audit()
 	show(tab, "live", "Room: sale")
+	held := tab.Eval(`Object.values(sessionStorage).join()`)
+	e2e.Get(w.AdminURL+"/api/me", "Authorization", "Bearer "+held).Want(t, http.StatusOK, "admin")
 	press(tab, "Sign out", "")
 	tab.AwaitText("You have signed out")
-	if left := tab.Eval(`sessionStorage.token + document.querySelectorAll(".page").length`); left != "0" {
+	e2e.Get(w.AdminURL+"/api/me", "Authorization", "Bearer "+held).Want(t, http.StatusUnauthorized)
+	if left := tab.Eval(`(sessionStorage.session ?? "") + document.querySelectorAll(".page").length`); left != "0" {
 		t.Errorf("after signing out, the tab holds %q", left)
 	}
 

@@ -21,7 +21,7 @@ var ErrUnknownToken = Error{
 type Access struct {
 	// Token is the admin token. It works whatever has become of the accounts' store.
 	Token string
-	// Identify returns whose any other token is, or ErrUnknownToken.
+	// Identify returns whose any other token, or a session, is, or ErrUnknownToken.
 	Identify func(ctx context.Context, token string) (Person, error)
 }
 
@@ -41,8 +41,11 @@ func (a Access) require(next http.Handler) http.Handler {
 	})
 }
 
+// TokenOf returns the token or the session that a call carries.
+func TokenOf(r *http.Request) string { return rules.Credential(r.Header.Get("Authorization")) }
+
 func (a Access) identify(r *http.Request) (Person, error) {
-	token := rules.Credential(r.Header.Get("Authorization"))
+	token := TokenOf(r)
 	if token == "" {
 		return Person{}, ErrUnknownToken
 	}
@@ -63,12 +66,5 @@ func requireRole(least Role, next http.Handler) http.Handler {
 		next.ServeHTTP(w, r)
 	})
 }
-
-// A token is sent with every call, so there is no session to open or close here. These calls let the
-// page learn who is using it, and the audit log say when they did.
-var (
-	signInCall  = Call{Pattern: "POST /api/sign-in", Role: Viewer, Action: "sign/signed in"}
-	signOutCall = Call{Pattern: "POST /api/sign-out", Role: Viewer, Action: "sign/signed out"}
-)
 
 func serveCaller(r *http.Request) (Person, error) { return Caller(r), nil }

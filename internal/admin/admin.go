@@ -45,8 +45,6 @@ func (s *Server) Handler(metrics prometheus.Gatherer, access Access, audit *Audi
 	api.Handle(Call{Pattern: "GET /api/audit"}, Reply(latest))
 	api.Handle(Call{Pattern: "GET /api/calls", Role: Viewer}, Reply(api.list))
 	api.Handle(Call{Pattern: "GET /api/me", Role: Viewer}, Reply(serveCaller))
-	api.Handle(signInCall, Reply(serveCaller))
-	api.Handle(signOutCall, Reply(serveCaller))
 	mux := s.Probes(metrics)
 	mux.Handle("/", pages)
 	mux.Handle("/api/", access.require(http.MaxBytesHandler(audit.guard(api), maxAPIBody)))

@@ -103,6 +103,11 @@ func staffRevokeCommand() *cobra.Command {
 			return err
 		}
 		audit(cmd, file, "revoke/revoked the account "+account.Name, nil)
+		if file.Redis != nil {
+			if err := roster.AwaitNodes(cmd.Context()); err != nil {
+				return fmt.Errorf("the revocation may not have reached the nodes, so check it with weir staff list: %w", err)
+			}
+		}
 		fmt.Fprintf(cmd.OutOrStdout(), "Revoked %s.\n", account.Name)
 		return nil
 	})

@@ -22,11 +22,16 @@ import (
 	"github.com/weir/weir/redisstore"
 )
 
+// redisCopy is the folder in which a fleet's node keeps what it could put back into an empty Redis.
+const redisCopy = "redis-copy"
+
 // openOverrides lets an operator's changes reach this node's limits.
 func (s *server) openOverrides() {
 	s.adminStore = store.InFiles(string(s.config.DataDir))
 	if s.redis != nil {
-		s.adminStore = store.InRedis(s.redis, s.redisPrefix, s.config.Secret)
+		s.adminStore = store.Mirrored(store.MirrorOptions{
+			Client: s.redis, Prefix: s.redisPrefix, Ring: s.config.Secret, Dir: s.config.DataPath(redisCopy), Log: s.log,
+		})
 	}
 	s.limits = overrides.New(s.adminStore, s.chain.SetLimits)
 	// A node without a dashboard of its own still reports to the others'.
@@ -74,7 +79,7 @@ func (s *server) startMonitor() {
 		Name: net.JoinHostPort(host, port), Version: s.options.Version, Metrics: s.metrics, Clients: s.heaviest,
 	}
 	if shared, isShared := s.store.(*redisstore.Store); isShared {
-		s.monitor.Shared = s.adminStore
+		s.monitor.Shared = store.InRedis(s.redis, s.redisPrefix, s.config.Secret) // a lost report is soon replaced
 		// A failed ping opens the breaker, which sets weir_redis_up and closes again by itself.
 		s.monitor.OnCutOff = func(ctx context.Context) { _ = shared.Ping(ctx) }
 	}
@@ -109,9 +114,12 @@ func (s *server) listenForAdmin() (err error) {
 	roster := staff.New(s.adminStore)
 	roster.Route(s.admin.API())
 	s.run(roster.Run)
+	sessions := staff.NewSessions(roster, token)
+	sessions.Route(s.admin.API())
+	s.run(sessions.Run)
 	audit := &admin.Audit{Store: s.adminStore, Node: s.monitor.Name, Log: s.log, IsName: s.isConfiguredName}
 	s.run(audit.Run)
-	access := admin.Access{Token: token, Identify: roster.Identify}
+	access := admin.Access{Token: token, Identify: sessions.Identify}
 	handler := s.admin.Handler(s.metrics, access, audit, dashboard.Pages())
 	s.private, err = s.listenPrivately(s.config.Admin.Listen, handler)
 	return err

@@ -26,5 +26,10 @@ func OpenAdminStore(file *config.File) (saved store.Store, closeStore func() err
 	if err != nil {
 		return nil, nil, err
 	}
-	return store.InRedis(shared.Client(), options.Prefix, file.Secret), shared.Close, nil
+	mirror := store.MirrorOptions{Client: shared.Client(), Prefix: options.Prefix, Ring: file.Secret, Log: slog.Default()}
+	// Only a node's folder is kept up to date. A copy on an operator's own machine would soon be stale.
+	if exists(file.DataPath(redisCopy)) {
+		mirror.Dir = file.DataPath(redisCopy)
+	}
+	return store.Mirrored(mirror), shared.Close, nil
 }

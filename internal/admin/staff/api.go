@@ -41,3 +41,27 @@ func (r *Roster) serveAdd(request *http.Request, wanted addRequest) (addReply, e
 func (r *Roster) serveRevoke(request *http.Request) (Account, error) {
 	return r.Revoke(request.Context(), request.PathValue("name"))
 }
+
+// Route adds signing in and out.
+func (s *Sessions) Route(api *admin.API) {
+	api.Handle(admin.Call{Pattern: "POST /api/sign-in", Role: admin.Viewer, Action: "sign/signed in"},
+		admin.Reply(s.serveSignIn))
+	api.Handle(admin.Call{Pattern: "POST /api/sign-out", Role: admin.Viewer, Action: "sign/signed out"},
+		admin.Reply(s.serveSignOut))
+}
+
+type signInReply struct {
+	admin.Person
+	Session string `json:"session"`
+}
+
+func (s *Sessions) serveSignIn(request *http.Request) (signInReply, error) {
+	person := admin.Caller(request)
+	secret, err := s.Begin(request.Context(), person.Name, admin.TokenOf(request))
+	return signInReply{person, secret}, err
+}
+
+func (s *Sessions) serveSignOut(request *http.Request) (admin.Person, error) {
+	s.End(request.Context(), admin.TokenOf(request))
+	return admin.Caller(request), nil
+}

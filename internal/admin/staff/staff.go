@@ -1,5 +1,5 @@
-// Package staff keeps the named accounts that may use the admin API. They live in the
-// admin store, so every node knows them, and hold only a hash of their token.
+// Package staff keeps the named accounts that may use the admin API, and the dashboard's sessions. They live
+// in the admin store, so every node knows them, and hold only a hash of their token.
 package staff
 
 import (
@@ -14,7 +14,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/weir/weir/internal/admin"
@@ -27,13 +26,7 @@ const (
 	tokenPrefix = "weir_staff_"
 	maxAccounts = 1000
 
-	// grace is how long accounts keep working while the store is away. It is also the
-	// longest that a revoked one can work on a node that has been cut off.
-	grace = 15 * time.Minute
-	// retryAfter keeps each call from waiting for a store that has just failed.
-	retryAfter      = 3 * time.Second
-	refreshInterval = time.Minute
-	renewInterval   = 24 * time.Hour
+	renewInterval = 24 * time.Hour
 )
 
 var (
@@ -55,16 +48,14 @@ type storedAccount struct {
 
 // A Roster is the accounts in one store.
 type Roster struct {
-	saved store.Store
-
-	mu       sync.Mutex
-	lastRead map[string]storedAccount
-	readAt   time.Time
-	failedAt time.Time
+	saved    store.Store
+	accounts recent[storedAccount]
 }
 
 // New returns the roster that a store holds.
-func New(saved store.Store) *Roster { return &Roster{saved: saved} }
+func New(saved store.Store) *Roster {
+	return &Roster{saved: saved, accounts: recent[storedAccount]{saved: saved, section: section}}
+}
 
 // keyOf makes names that differ only in case one account.
 func keyOf(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
@@ -75,19 +66,9 @@ func hashOf(token string) string {
 }
 
 func (r *Roster) read(ctx context.Context) (map[string]storedAccount, error) {
-	started := time.Now()
-	accounts, err := store.Read[storedAccount](ctx, r.saved, section)
-	r.mu.Lock()
-	defer r.mu.Unlock()
+	accounts, err := r.accounts.read(ctx)
 	if err != nil {
-		if ctx.Err() == nil {
-			r.failedAt = time.Now()
-		}
 		return nil, fmt.Errorf("the accounts cannot be read: %w", err)
-	}
-	if !started.Before(r.readAt) {
-		r.lastRead = accounts
-		r.readAt = started
 	}
 	return accounts, nil
 }
@@ -151,41 +132,52 @@ func (r *Roster) Revoke(ctx context.Context, name string) (Account, error) {
 	return account.Account, nil
 }
 
+// AwaitNodes is for a process that will soon exit. It waits until a fleet's running nodes
+// have had the time to copy its changes, and puts those back if Redis has lost them first.
+func (r *Roster) AwaitNodes(ctx context.Context) error {
+	if err := sleep.For(ctx, 2*refreshInterval); err != nil {
+		return err
+	}
+	_, err := r.read(ctx)
+	return err
+}
+
 // Identify returns whose token this is, or admin.ErrUnknownToken. It asks the store each time.
 func (r *Roster) Identify(ctx context.Context, token string) (admin.Person, error) {
 	if !strings.HasPrefix(token, tokenPrefix) {
 		return admin.Person{}, admin.ErrUnknownToken
 	}
-	accounts, isCurrent := r.known(ctx)
 	hash := hashOf(token)
+	isHolder := func(account storedAccount) bool { return account.TokenHash == hash }
+	// Most tokens are of an account that has been read before, and then only that one need be read again.
+	for _, account := range r.accounts.last() {
+		if isHolder(account) {
+			return r.confirm(ctx, account.Name, isHolder)
+		}
+	}
+	accounts, isCurrent := r.accounts.known(ctx)
 	for _, account := range accounts {
-		if account.TokenHash == hash {
+		if isHolder(account) {
 			return account.Person, nil
 		}
 	}
-	if !isCurrent {
-		return admin.Person{}, errors.New("accounts cannot be checked while their store is away; the admin token works")
-	}
-	return admin.Person{}, admin.ErrUnknownToken
+	return admin.Person{}, refusal(isCurrent)
 }
 
-// known returns the accounts in the store or, if it is away, those that it lately had.
-func (r *Roster) known(ctx context.Context) (accounts map[string]storedAccount, isCurrent bool) {
-	r.mu.Lock()
-	isAway := time.Since(r.failedAt) < retryAfter
-	r.mu.Unlock()
-	if !isAway {
-		accounts, err := r.read(ctx)
-		if err == nil {
-			return accounts, true
-		}
+// confirm returns the person with this name, if their account as it now is passes a test.
+func (r *Roster) confirm(ctx context.Context, name string, isHolder func(storedAccount) bool) (admin.Person, error) {
+	account, isCurrent := r.accounts.named(ctx, keyOf(name))
+	if account.TokenHash == "" || !isHolder(account) {
+		return admin.Person{}, refusal(isCurrent)
 	}
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if time.Since(r.readAt) > grace {
-		return nil, false
+	return account.Person, nil
+}
+
+func refusal(isCurrent bool) error {
+	if isCurrent {
+		return admin.ErrUnknownToken
 	}
-	return r.lastRead, false
+	return errors.New("accounts cannot be checked while their store is away; the admin token works")
 }
 
 // Run keeps a recent copy for outages, and keeps the stored accounts from expiring, until ctx ends.

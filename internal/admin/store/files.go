@@ -54,6 +54,11 @@ func (f *files) All(_ context.Context, section string) (map[string]json.RawMessa
 	return values, nil
 }
 
+func (f *files) Get(ctx context.Context, section, name string) (json.RawMessage, error) {
+	values, err := f.All(ctx, section)
+	return values[name], err
+}
+
 // change keeps out other goroutines, and other processes: commands write these files too.
 func (f *files) change(path string, write func() error) error {
 	f.mu.Lock()

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"time"
 
@@ -26,6 +27,10 @@ type inRedis struct {
 // InRedis encrypts every value, since they name clients. One that no secret on the
 // keyring opens is passed over.
 func InRedis(client redis.UniversalClient, prefix string, ring keyring.Keyring) Store {
+	return newInRedis(client, prefix, ring)
+}
+
+func newInRedis(client redis.UniversalClient, prefix string, ring keyring.Keyring) *inRedis {
 	return &inRedis{client: client, prefix: prefix + "board:v1:", sealer: ring.Sealer("board")}
 }
 
@@ -52,24 +57,49 @@ func (s *inRedis) Put(ctx context.Context, section, name string, value json.RawM
 	})
 }
 
-// replaceIfUnchanged cannot bring back a value that was removed after it was read.
-const replaceIfUnchanged = `if redis.call("HGET", KEYS[1], ARGV[1]) == ARGV[2] then
-	redis.call("HSET", KEYS[1], ARGV[1], ARGV[3])
+// replaceIfUnchanged cannot undo a change that came after the reading. An empty text stands for no value.
+const replaceIfUnchanged = `if (redis.call("HGET", KEYS[1], ARGV[1]) or "") ~= ARGV[2] then
+	return 0
+elseif ARGV[3] == "" then
+	return redis.call("HDEL", KEYS[1], ARGV[1])
 end
-return 0`
+return redis.call("HSET", KEYS[1], ARGV[1], ARGV[3])`
+
+// replace puts values, or removes them if they are nil, wherever Redis still has what was read.
+func (s *inRedis) replace(
+	ctx context.Context, section string, read map[string]string, values map[string]json.RawMessage,
+) error {
+	if len(values) == 0 {
+		return nil
+	}
+	return s.write(ctx, section, func(ctx context.Context, pipe redis.Pipeliner, key string) {
+		for name, value := range values {
+			var sealed []byte
+			if value != nil {
+				sealed = s.sealer.Seal(value)
+			}
+			pipe.Eval(ctx, replaceIfUnchanged, []string{key}, name, read[name], sealed)
+		}
+	})
+}
 
 func (s *inRedis) Renew(ctx context.Context, section string) error {
 	sealed, err := s.sealedValues(ctx, section)
-	if err != nil || len(sealed) == 0 {
+	if err != nil {
 		return err
 	}
-	return s.write(ctx, section, func(ctx context.Context, pipe redis.Pipeliner, key string) {
-		for name, text := range sealed {
-			if value, err := s.sealer.Open([]byte(text)); err == nil {
-				pipe.Eval(ctx, replaceIfUnchanged, []string{key}, name, text, s.sealer.Seal(value))
-			}
+	return s.replace(ctx, section, sealed, s.openAll(sealed))
+}
+
+// openAll leaves out what no secret opens.
+func (s *inRedis) openAll(sealed map[string]string) map[string]json.RawMessage {
+	values := make(map[string]json.RawMessage, len(sealed))
+	for name, text := range sealed {
+		if value, err := s.sealer.Open([]byte(text)); err == nil {
+			values[name] = value
 		}
-	})
+	}
+	return values
 }
 
 func (s *inRedis) sealedValues(ctx context.Context, section string) (map[string]string, error) {
@@ -77,6 +107,23 @@ func (s *inRedis) sealedValues(ctx context.Context, section string) (map[string]
 	defer cancel()
 	sealed, err := s.client.HGetAll(ctx, s.prefix+section).Result()
 	return sealed, blameRedis(err)
+}
+
+// sealedValue is empty if there is none.
+func (s *inRedis) sealedValue(ctx context.Context, section, name string) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, redisTimeout)
+	defer cancel()
+	sealed, err := s.client.HGet(ctx, s.prefix+section, name).Bytes()
+	if errors.Is(err, redis.Nil) {
+		return nil, nil
+	}
+	return sealed, blameRedis(err)
+}
+
+func (s *inRedis) Get(ctx context.Context, section, name string) (json.RawMessage, error) {
+	sealed, err := s.sealedValue(ctx, section, name)
+	value, _ := s.sealer.Open(sealed) // one that cannot be opened counts as none
+	return value, err
 }
 
 func blameRedis(err error) error {
@@ -95,13 +142,7 @@ func (s *inRedis) Append(ctx context.Context, entry json.RawMessage) error {
 
 func (s *inRedis) All(ctx context.Context, section string) (map[string]json.RawMessage, error) {
 	sealed, err := s.sealedValues(ctx, section)
-	values := make(map[string]json.RawMessage, len(sealed))
-	for name, text := range sealed {
-		if value, err := s.sealer.Open([]byte(text)); err == nil {
-			values[name] = value
-		}
-	}
-	return values, err
+	return s.openAll(sealed), err
 }
 
 func (s *inRedis) Latest(ctx context.Context, count int) (entries []json.RawMessage, err error) {

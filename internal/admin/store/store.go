@@ -10,8 +10,10 @@ const MaxLogEntries = 100_000
 
 // A Store holds small JSON values by section and name, and one bounded log.
 type Store interface {
-	// Put replaces a value or, given nil, removes it.
+	// Put replaces a value or, given nil, removes it. A value with a time in its member "until" may be dropped after that.
 	Put(ctx context.Context, section, name string, value json.RawMessage) error
+	// Get returns nil if there is no such value.
+	Get(ctx context.Context, section, name string) (json.RawMessage, error)
 	All(ctx context.Context, section string) (map[string]json.RawMessage, error)
 	// Renew keeps a section that is seldom written from expiring, or from being lost with an old secret.
 	Renew(ctx context.Context, section string) error

@@ -21,19 +21,24 @@ export class Refusal extends Error {
   }
 }
 
-/** The token lasts as long as the tab, and travels only in a header. @param {string} token */
-export function keepToken(token) {
-  sessionStorage.setItem("token", token);
+/** The tab keeps the session and never the token. Both travel only in a header. @param {string} token */
+export async function startSession(token) {
+  const response = await send("POST", "sign-in", undefined, AbortSignal.timeout(20000), token);
+  sessionStorage.setItem("session", (await response.json()).session);
 }
 
-export function hasToken() {
-  return Boolean(sessionStorage.getItem("token"));
+export function dropSession() {
+  sessionStorage.removeItem("session");
+}
+
+export function hasSession() {
+  return Boolean(sessionStorage.getItem("session"));
 }
 
 /** @param {string} method @param {string} path @param {object | undefined} body @param {AbortSignal} signal */
-async function send(method, path, body, signal) {
+async function send(method, path, body, signal, credential = sessionStorage.getItem("session") ?? "") {
   // A header holds bytes, and fetch refuses any character that is not one.
-  const token = String.fromCharCode(...new TextEncoder().encode(sessionStorage.getItem("token") ?? ""));
+  const token = String.fromCharCode(...new TextEncoder().encode(credential));
   const response = await fetch("api/" + path, {
     method,
     signal,

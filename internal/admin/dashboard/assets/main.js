@@ -1,4 +1,4 @@
-import { call, hasToken, learnCalls, Refusal } from "./api.js";
+import { call, hasSession, learnCalls, Refusal } from "./api.js";
 import { h } from "./dom.js";
 import { leave, showAccount, signedIn } from "./signin.js";
 import { tabsFor } from "./tabs.js";
@@ -91,16 +91,16 @@ async function refresh() {
     showHealth(overview);
     showPage(); // not awaited: a slow database must not hold up the charts
   } catch (error) {
-    if (error instanceof Refusal && error.status === 401) return leave("Your token has been revoked or replaced.");
+    if (error instanceof Refusal && error.status === 401) return leave("Your token has been revoked or replaced, or your session has ended.");
     main.classList.add("stale");
     health.replaceChildren(h("li", { className: "bad" }, error instanceof Refusal ? error.message : "No answer from Weir; trying again"));
   }
 }
 
 async function poll() {
-  if (hasToken() && !document.hidden) await refresh();
+  if (hasSession() && !document.hidden) await refresh();
   setTimeout(poll, 1000);
 }
 
 addEventListener("hashchange", showPage);
-signedIn(hasToken()).then(poll);
+signedIn(hasSession()).then(poll);

@@ -35,9 +35,9 @@ paths:
       summary: Whose token this is
       responses: &caller {"200": {description: The caller, content: {application/json: {schema: {$ref: "#/components/schemas/Staff"}}}}, default: *problem}
   /api/sign-in:
-    post: {x-role: viewer, summary: Record a sign-in; other calls do not need one, responses: *caller}
+    post: {x-role: viewer, summary: Exchange a token for a session that does the same for up to seven days, responses: *caller}
   /api/sign-out:
-    post: {x-role: viewer, summary: Record a sign-out; the token works until it is revoked, responses: *caller}
+    post: {x-role: viewer, summary: Void the session that makes this call; a token works until it is revoked, responses: *caller}
   /api/staff:
     get:
       x-role: operator
@@ -241,6 +241,13 @@ paths:
   /api/rooms/{room}/reset:
     parameters: *room
     post: {x-role: operator, summary: Void every ticket and pass; invitations and an operator's other changes stay, responses: *roomState}
+  /api/rooms/{room}/release:
+    parameters: *room
+    post:
+      x-role: operator
+      summary: Give up the places and seats of some tickets, as a rehearsal does with its own
+      requestBody: {content: {application/json: {schema: {type: object, properties: {line: {type: integer}, numbers: {type: array, maxItems: 20000, items: {type: integer}}}}, example: {line: 1, numbers: [7]}}}}
+      responses: *roomState
   /api/rooms/{room}/invitations:
     parameters: *room
     post:
@@ -620,7 +627,7 @@ components:
       type: object
       additionalProperties: false
       required: [name, role]
-      properties: {name: *text, role: {enum: [viewer, helpdesk, caseworker, operator]}, added: *time, token: *text}
+      properties: {name: *text, role: {enum: [viewer, helpdesk, caseworker, operator]}, added: *time, token: *text, session: *text}
     AuditEntry:
       type: object
       additionalProperties: false

@@ -1,4 +1,4 @@
-import { call, keepToken, Refusal } from "./api.js";
+import { call, dropSession, Refusal, startSession } from "./api.js";
 import { button, h } from "./dom.js";
 
 /** @import {Person} from "./api.js" */
@@ -10,9 +10,9 @@ const account = /** @type {HTMLElement} */ (document.getElementById("account"));
 /** Drops what a chat or a word processor wraps a token in: curly quotes, spaces and invisible marks. @param {string} text */
 const unwrap = (text) => text.replace(/[\p{Cc}\p{Cf}]/gu, "").replace(/^[\s\p{Pi}\p{Pf}„]+|[\s\p{Pi}\p{Pf}]+$/gu, "");
 
-/** Forgets the token. The reload leaves nothing of what was shown for the next person. @param {string} reason */
+/** Forgets the session. The reload leaves nothing of what was shown for the next person. @param {string} reason */
 export function leave(reason) {
-  keepToken("");
+  dropSession();
   sessionStorage.setItem("notice", reason);
   location.reload();
 }
@@ -24,15 +24,14 @@ function showForm(reason) {
   signInForm.querySelector("input")?.focus();
 }
 
-/** Keeps a token only if Weir takes it, so that a bad one cannot leave the tab stuck. @param {string} typed */
+/** Exchanges a token for a session, which is all that the tab keeps. @param {string} typed */
 async function signIn(typed) {
-  keepToken(unwrap(typed));
   try {
-    await call("POST", "sign-in");
+    await startSession(unwrap(typed));
     signInForm.hidden = true;
     return true;
   } catch (error) {
-    keepToken("");
+    dropSession();
     const isWrong = error instanceof Refusal && error.status < 500;
     showForm(isWrong ? "That token is not right." : "Signing in failed: " + /** @type {Error} */ (error).message);
     return false;
@@ -51,7 +50,7 @@ function takeLinkedToken() {
   }
 }
 
-/** Resolves once this tab has a token. @param {boolean} hasOne @returns {Promise<void>} */
+/** Resolves once this tab has a session. @param {boolean} hasOne @returns {Promise<void>} */
 export function signedIn(hasOne) {
   return new Promise((resolve) => {
     let isOpen = false;
@@ -88,8 +87,8 @@ export function signedIn(hasOne) {
 export function showAccount(person) {
   const signOut = button("Sign out", async () => {
     // Someone who is leaving their desk must not be kept signed in by an outage.
-    await call("POST", "sign-out", undefined, AbortSignal.timeout(3000)).catch(() => {});
-    leave("You have signed out.");
+    const isVoid = await call("POST", "sign-out", undefined, AbortSignal.timeout(3000)).then(() => true, () => false);
+    leave(isVoid ? "You have signed out." : "You have signed out of this tab, but Weir did not confirm that the session has ended.");
   });
   account.replaceChildren(h("span", {}, h("bdi", {}, person.name), h("span", { className: "quiet" }, ", " + person.role)), signOut);
 }
