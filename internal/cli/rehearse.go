@@ -108,7 +108,7 @@ func learnSite(o *rehearse.Options, path string, named bool) error {
 		o.ClientHeader = cmp.Or(file.ClientHeader, o.ClientHeader)
 	}
 	if file.FormAt(address.Path) == nil {
-		return nil
+		return learnRoomAdmin(o, file)
 	}
 	if o.Admin.URL == "" && file.Admin.Listen == "" {
 		o.NoAdmin = fmt.Sprintf("Nobody sent the form: that needs the admin API. "+
@@ -117,6 +117,16 @@ func learnSite(o *rehearse.Options, path string, named bool) error {
 	}
 	client, err := completeClient(admin.Client(o.Admin), file)
 	o.Admin = rehearse.Admin(client)
+	return err
+}
+
+// learnRoomAdmin lets a rehearsal that sends no form give its places back.
+func learnRoomAdmin(o *rehearse.Options, file *config.File) error {
+	if len(file.Rooms) == 0 || (o.Admin.URL == "" && file.Admin.Listen == "") {
+		return nil
+	}
+	client, err := completeClient(admin.Client(o.Admin), file)
+	o.RoomAdmin = rehearse.Admin(client)
 	return err
 }
 

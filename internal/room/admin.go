@@ -3,6 +3,7 @@ package room
 import (
 	"errors"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/weir/weir/internal/admin"
@@ -92,6 +93,7 @@ func Mount(api *admin.API, current func() Rooms) {
 	})
 	handle("PATCH", "", "change/changed the room {room}", onRoom(current, (*Room).changeSettings))
 	handle("POST", "/rate", "set/set the rate of the room {room}", onRoom(current, (*Room).setRate))
+	handle("POST", "/release", "release/released tickets in the room {room}", onRoom(current, (*Room).release))
 	handle("PUT", "/message", "show/showed a message in the room {room}", onRoom(current, (*Room).setMessage))
 	handle("GET", "/invitations", "", onRoom(current, (*Room).listInvitations))
 	handle("POST", "/invitations", "make/made an invitation to the room {room}", onRoom(current, (*Room).invite))
@@ -108,6 +110,20 @@ func onRoom[In, Out any](current func() Rooms, call func(*Room, *http.Request, I
 		admin.Fill(r, "room", room.Name)
 		return call(room, r, in)
 	})
+}
+
+// A Release names tickets whose holders have left.
+type Release struct {
+	Line    uint32   `json:"line"`
+	Numbers []uint64 `json:"numbers"`
+}
+
+func (room *Room) release(r *http.Request, left Release) (Report, error) {
+	if len(left.Numbers) > line.MaxReleased {
+		return Report{}, admin.Mistake("give at most %d numbers in one call", line.MaxReleased)
+	}
+	admin.Note(r, strconv.Itoa(len(left.Numbers))+" tickets")
+	return room.changed("release", room.Line.Release(left.Line, left.Numbers))
 }
 
 func (room *Room) changed(action string, err error) (Report, error) {

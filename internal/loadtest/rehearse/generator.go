@@ -43,6 +43,7 @@ type generator struct {
 	start          time.Time
 	searchers      chan struct{}
 	running        sync.WaitGroup
+	taken          takenTickets
 
 	mu      sync.Mutex
 	crowd   *crowd.Crowd
@@ -179,7 +180,7 @@ func (g *generator) work(j job) {
 		if g.phones != nil {
 			j.Deadline += began - j.At // a real phone waits for no other, so the site gets all of its patience
 		}
-		asked := j.Request
+		asked, held := j.Request, j.wallet
 		switch {
 		case began >= j.Deadline:
 		case g.phones != nil:
@@ -188,6 +189,7 @@ func (g *generator) work(j job) {
 			result = g.perform(d, connections, &j)
 		}
 		j.Request = asked // a hoarder makes several steps of one
+		g.taken.note(&held, &j.wallet)
 		if g.ctx.Err() != nil {
 			return
 		}

@@ -107,6 +107,8 @@ type Options struct {
 	OwnHost string
 	// Admin lets people send the form at URL, if there is one. Without it they only open the page.
 	Admin Admin
+	// RoomAdmin, if set, is used in Admin's place to give the crowd's places in rooms back.
+	RoomAdmin Admin
 	// NoAdmin, if set, warns that there is a form and says why it was not sent.
 	NoAdmin string
 	// Keep leaves the rehearsed rows in the database.

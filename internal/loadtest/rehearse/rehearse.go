@@ -83,10 +83,7 @@ func Run(ctx context.Context, o Options) (*Result, error) {
 	}
 	g := newGenerator(&o.Scenario, journey, sc, t, nodes)
 	result.send(ctx, &o, g, rehearsal)
-	if result.Served < result.People && slices.ContainsFunc(g.wallets, func(w wallet) bool { return w.line != 0 }) {
-		result.warnf("People who were not served may still hold places in the room. " +
-			"Reset it through the admin API before the next crowd comes.")
-	}
+	result.release(context.WithoutCancel(ctx), &o, &g.taken)
 	result.Generator = g.summary()
 	result.Places = g.usher.Places
 	g.wallets = nil

@@ -6,6 +6,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"fmt"
+	"iter"
 	"time"
 )
 
@@ -50,6 +51,7 @@ const (
 	opRevoke        // b: the invitation
 	opRestorePace
 	opLearnPace // a, b: the bits of a Pace
+	opRelease   // a: line, data: numbers, as varints
 	opCount
 )
 
@@ -80,6 +82,19 @@ func (c *command) appendTo(entry []byte) []byte {
 		entry = binary.AppendUvarint(entry, number)
 	}
 	return append(entry, c.data...)
+}
+
+// numbers yields data that is a list of varints.
+func (c *command) numbers() iter.Seq[uint64] {
+	return func(yield func(uint64) bool) {
+		for rest := c.data; len(rest) > 0; {
+			number, length := binary.Uvarint(rest)
+			if length <= 0 || !yield(number) {
+				return
+			}
+			rest = rest[length:]
+		}
+	}
 }
 
 func readCommands(entry []byte) ([]*command, error) {
@@ -168,13 +183,12 @@ func (s *state) do(c *command) Standing {
 	case opUpgrade:
 		s.upgrade()
 	case opAnswer:
-		for rest := c.data; len(rest) > 0; {
-			number, length := binary.Uvarint(rest)
-			if length <= 0 {
-				break
-			}
+		for number := range c.numbers() {
 			s.answer(number)
-			rest = rest[length:]
+		}
+	case opRelease:
+		if c.a == uint64(s.ID) {
+			s.release(c.numbers())
 		}
 	case opChange:
 		isTaken = s.change(readChanges(c.data))

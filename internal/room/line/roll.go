@@ -92,6 +92,25 @@ func (r *roll) record(number uint64) bool {
 	return true
 }
 
+// strike takes answers back, so that the numbers fall silent.
+func (r *roll) strike(numbers []uint64) {
+	if len(r.Blocks) == 0 {
+		return
+	}
+	for _, number := range numbers {
+		if i, found := r.find(number); found {
+			r.Blocks[i].Bits[number%blockSize/64] &^= 1 << (number % 64)
+		}
+	}
+	r.Total = r.Blocks[0].Before
+	for i := range r.Blocks {
+		r.Blocks[i].Before = r.Total
+		for _, word := range r.Blocks[i].Bits {
+			r.Total += uint64(bits.OnesCount64(word))
+		}
+	}
+}
+
 func (r *roll) answersUpTo(number uint64) uint64 {
 	i, found := r.find(number)
 	if i == len(r.Blocks) {
