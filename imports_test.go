@@ -20,7 +20,7 @@ var layers = []struct{ name, packages string }{
 	{"assembly", "node"},
 	{"the configuration", "config"},
 	{"the gateway and the features", "gateway certs takeover accounts room challenge form jobs database admin " +
-		"loadtest counters"},
+		"loadtest counters backup"},
 	{"the library's adapters and stores", "httplimit redisstore storetest"},
 	{"the rule engine and the upstream's guard", "rules protect"},
 	{"pages, replies and parsers", "web clientaddr yamlfile"},

@@ -117,7 +117,7 @@ func TestAFrozenOrDeadDatabaseGetsA503(t *testing.T) {
 	wantBusy()
 }
 
-// These two follow docs/database.md.
+// These two follow docs/database.md. A backup can also be copied into place as the database.
 
 func TestBackupAndRestoreSQLite(t *testing.T) {
 	t.Parallel()
@@ -138,6 +138,13 @@ func TestBackupAndRestoreSQLite(t *testing.T) {
 	if len(restored) < 200 || restored[e2e.NationalID(late)] != "" || register(t, w, answers(0)) != reference {
 		t.Errorf("%d rows were restored", len(restored))
 	}
+
+	weir(t, w.Dir, "backup", "--out", "second.db")
+	w.Kill()
+	run(t, w.Dir, "mv", "weir-data", "old-data")
+	weir(t, w.Dir, "restore", "second.db")
+	w.Restart(t)
+	e2e.Equal(t, "the rows after weir restore", len(stored(t, w)), len(restored))
 	if info, err := os.Stat(filepath.Join(w.Dir, "backup.db")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the backup is %v, %v", info, err)
 	}

@@ -3,7 +3,9 @@ package keys_test
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -90,7 +92,15 @@ func TestKeysOnOneNode(t *testing.T) {
 	e2e.Contains(t, command(t, w, "explain", "GET", "/", "-H", "X-API-Key: "+second), "acme", "500/1h")
 	command(t, w, "keys", "revoke", first.Field("key"))
 
-	stopAndStart(t, w)
+	// All that follows runs on a restored backup.
+	w.Signal(syscall.SIGTERM)
+	w.Wait()
+	backup := filepath.Join(w.Dir, "backup.db")
+	command(t, w, "backup", "--out", backup)
+	_ = os.RemoveAll(filepath.Join(w.Dir, "weir-data"))
+	command(t, w, "restore", backup)
+	w.Restart(t)
+	w.AwaitPort(t, w.Addr)
 	get(w, "/", first.Field("key")).Want(t, http.StatusUnauthorized, "revoked")
 	e2e.Equal(t, "refusals", w.Metric(t, `weir_key_failures_total{reason="revoked"}`), 1)
 	e2e.Contains(t, command(t, w, "explain", "GET", "/", "-H", "X-API-Key: "+first.Field("key")), "revoked")

@@ -37,8 +37,9 @@ func Command() *cobra.Command {
 	})
 	root.AddCommand(
 		demoCommand(), serveCommand(), workCommand(), initCommand(), checkCommand(), explainCommand(),
-		siteCommand(), exportCommand(), backupCommand(), staffCommand(), keysCommand(), drawCommand(),
-		replayCommand(), rehearseCommand(), simulateCommand(), textsCommand(), schemaCommand(), versionCommand(),
+		siteCommand(), exportCommand(), backupCommand(), restoreCommand(), staffCommand(), keysCommand(),
+		drawCommand(), replayCommand(), rehearseCommand(), simulateCommand(), textsCommand(), schemaCommand(),
+		versionCommand(),
 	)
 	return root
 }
