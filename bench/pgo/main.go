@@ -65,8 +65,21 @@ func main() {
 				profiles = append(profiles, record(r, w))
 			})
 		}
+		r.Scope(func() { profiles = append(profiles, recordPhones(r, binary, site)) })
 		r.Check(write(profiles, filepath.Join(e2e.Root(), "cmd", "weir", "default.pgo")))
 	})
+}
+
+// recordPhones covers handshakes, HTTP/2 and pages.
+func recordPhones(r *rig.Run, binary, site string) *profile.Profile {
+	certificate := testenv.WriteCertificate(r, r.TempDir(), "site")
+	w := e2e.StartWeir(r, site+fmt.Sprintf("tls: {cert: %q, key: %q}\n", certificate.CertFile, certificate.KeyFile))
+	phones := exec.Command(binary, "rehearse", "https://"+w.Addr+"/apply", "-c", w.ConfigPath(), "--mode", "phones",
+		"--people", "12000", "--over", "20s")
+	phones.Env = append(os.Environ(), "SSL_CERT_FILE="+certificate.CertFile)
+	testenv.StartCommand(r, phones)
+	time.Sleep(length)
+	return record(r, w)
 }
 
 func record(r *rig.Run, w *e2e.Weir) *profile.Profile {

@@ -39,11 +39,11 @@ func TestTheChartShowsTheHeadlineTable(t *testing.T) {
 }
 
 func drawChart(rows [][]string) string {
-	const left, perTimes, rowHeight, top = 400, 80, 28, 34
+	const left, perTimes, rowHeight, top = 440, 80, 28, 34
 	height := top + rowHeight*len(rows) + 8
 	var svg strings.Builder
-	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 780 %d" font-family="sans-serif" font-size="14">
-<rect width="780" height="%[1]d" fill="#fff"/>
+	fmt.Fprintf(&svg, `<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 840 %d" font-family="sans-serif" font-size="14">
+<rect width="840" height="%[1]d" fill="#fff"/>
 <path d="M%[2]d 26V%[1]d" stroke="#555" stroke-dasharray="3"/>
 <text x="%[2]d" y="20" text-anchor="middle" fill="#555">as fast as the peer</text>
 `, height, left+perTimes)

@@ -23,7 +23,8 @@ import (
 const partBytes = 1 << 20
 
 // kept are the patterns for what a node stores at the top of its folder, which may hold other things too.
-var kept = []string{"secret", "admin-token", "*.v1", "*.v1.*", "usage", "rooms", "acme", "redis-copy"}
+// The admin token is left out: a backup must not open the live site's dashboard, and a restored node makes another.
+var kept = []string{"secret", "*.v1", "*.v1.*", "usage", "rooms", "acme", "redis-copy"}
 
 // skipped can be made again. An old list of sessions would undo signing out.
 var skipped = []string{"*.lock", "*.new", "*.damaged", ".*", "sessions.v1.json"}
