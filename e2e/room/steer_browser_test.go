@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir/weir/e2e"
 	"github.com/weir/weir/e2e/browser"
+	"github.com/weir/weir/internal/room"
 )
 
 // press clicks a button as a person does, once any click before it can no longer be part of a double click.
@@ -43,6 +44,7 @@ func steeringFromTheDashboard(t *testing.T, chromium *browser.Browser) {
 	operator.Type("input[lang=en]", "Only standing tickets are left")
 	press(operator, "Show the message", 1)
 	phone.AwaitText("بقيت تذاكر الوقوف فقط <b>")
+	phone.Audit()
 	phone.Screenshot("message-ar")
 
 	press(operator, "Sold out", 1)
@@ -54,6 +56,11 @@ func steeringFromTheDashboard(t *testing.T, chromium *browser.Browser) {
 	}
 	press(operator, "Make an invitation", 1)
 	operator.AwaitText("weir_invite=")
+	invitation := operator.Eval(`document.querySelector("details code").innerText.split("=")[1]`)
+	e2e.Get(s.URL+"/shop", room.TicketHeader, invitation)
+	// After a slow reply, the page waits up to five minutes before it reads a list again.
+	operator.Eval(`(window.clock = Date.now(), Date.now = () => window.clock += 300000)`)
+	operator.Await(`document.querySelector("details .badge")?.textContent === "used"`)
 	operator.Audit()
 	operator.Screenshot("dashboard-room")
 	press(operator, "Revoke", 1)
