@@ -11,7 +11,8 @@ import (
 
 func TestTheKeysTab(t *testing.T) {
 	t.Parallel()
-	w := e2e.StartGateway(t, tellAccount, limits+"api_keys: {required: true}")
+	config := "upstream: " + e2e.StartOrigin(t, tellAccount) + "\napi_keys: {required: true}" + limits
+	w := e2e.StartWeir(t, config)
 	tab := browser.Start(t).Tab(t, browser.Options{Width: 1280})
 	tab.Prepare(`confirm = () => true; HTMLAnchorElement.prototype.click = function () { window.saved = this.download };`)
 	tab.Open(w.AdminURL + "/#token=" + e2e.AdminToken)
@@ -46,6 +47,11 @@ func TestTheKeysTab(t *testing.T) {
 	tab.Screenshot("dashboard-keys")
 	press("Account acme", "Revoke", "is revoked")
 	get(w, "/", key).Want(t, http.StatusUnauthorized)
+
+	w.Reload(t, config+"  - {name: added, match: /added, key: api-key, rate: 1/1h}")
+	callAdmin(w, "PATCH", "/api/accounts/acme", `{"rates": {"added": "7/1h"}}`).Want(t, http.StatusOK)
+	press("Accounts", "Open", "Own rate under added")
+	e2e.Equal(t, "the rate that Save would keep", tab.Eval(control("Account acme", "Own rate under added")+".value"), "7/1h")
 	press("Use by", "Download", "")
 	tab.Await(`window.saved?.endsWith(".csv")`)
 }

@@ -28,10 +28,12 @@ function ownTerms(account) {
   return Object.entries(account.rates).map(([limit, rate]) => `${limit}: ${rate}`).join(", ") || "–";
 }
 
-/** @param {Offer} offer @param {(account: string) => Promise<void>} onIssued */
-function issueCard(offer, onIssued) {
+/** @param {(account: string) => Promise<void>} onIssued */
+function issueCard(onIssued) {
   const account = Object.assign(textInput(), { required: true });
-  const plan = planControl(offer, "", "its own, or the default");
+  /** @type {HTMLInputElement | HTMLSelectElement} */
+  let plan = textInput();
+  let plans = "";
   const label = textInput();
   const lifetimes = [["", "never"], ["1d", "in a day"], ["30d", "in 30 days"], ["90d", "in 90 days"], ["1y", "in a year"]];
   const lifetime = h("select", {}, ...lifetimes.map(([value, text]) => h("option", { value }, text)));
@@ -53,7 +55,16 @@ function issueCard(offer, onIssued) {
   }
 
   const fields = [labelled("Account", account), labelled("Plan", plan), labelled("Label", label), labelled("Expires", lifetime)];
-  return card("Issue a key", [], form("Issue", issue, ...fields), shown);
+  const element = card("Issue a key", [], form("Issue", issue, ...fields), shown);
+  /** @param {Offer} offer */
+  function follow(offer) {
+    if (offer.plans.join() === plans) return;
+    plans = offer.plans.join();
+    const next = planControl(offer, plan.value, "its own, or the default");
+    keepFocus(element, () => plan.replaceWith(next));
+    plan = next;
+  }
+  return { element, follow };
 }
 
 /** @param {Offer} offer @param {Account} account @param {() => Promise<void>} onSaved */
@@ -77,8 +88,8 @@ function termsForm(offer, account, onSaved) {
     h("label", { className: "switch" }, unlimited, "No limit"));
 }
 
-/** One account: its terms, its keys and this month's use. @param {Offer} offer @param {() => Promise<void>} onChanged */
-function accountCard(offer, onChanged) {
+/** One account: its terms, its keys and this month's use. @param {() => Promise<void>} onChanged */
+function accountCard(onChanged) {
   const keys = new Table(["Key", "State", "Issued", "Expires", ""], "It has no key.");
   const use = new Table(["Day (UTC)", "Requests", "Spent"], "It has sent no request this month.");
   const terms = h("div");
@@ -125,8 +136,9 @@ function accountCard(offer, onChanged) {
 
   /** @param {string} wanted */
   async function open(wanted) {
-    /** @type {Account} */
-    const account = await call("GET", "accounts/" + encodeURIComponent(wanted));
+    // Saving replaces all its own rates, so the form must have the limits of the latest reload.
+    /** @type {[Account, Offer]} */
+    const [account, offer] = await Promise.all([call("GET", "accounts/" + encodeURIComponent(wanted)), call("GET", "plans")]);
     name = account.name;
     element.querySelector("h2")?.replaceChildren("Account " + name);
     terms.replaceChildren(may("PATCH /api/accounts/{account}") ? termsForm(offer, account, onChanged) : "");
@@ -149,12 +161,11 @@ function exportCard() {
 
 /** @returns {Page} */
 export function keysPage() {
-  const element = h("div");
   const accounts = new Table(["Account", "Plan", "Own rates", "Keys issued", ""], "No account was found. One is made with its first key.");
   const search = h("input", { type: "search", autocomplete: "off", spellcheck: false });
   const more = h("p", { className: "quiet", hidden: true }, "These are the newest. Search for the others.");
-  /** @type {ReturnType<typeof accountCard> | undefined} */
-  let details;
+  const details = accountCard(list);
+  const issuing = issueCard(async (name) => void (await Promise.all([list(), details.open(name)])));
   let containing = "";
 
   async function list() {
@@ -163,30 +174,22 @@ export function keysPage() {
     const newest = page.accounts.slice(0, 20);
     more.hidden = newest.length === page.accounts.length;
     accounts.show(newest.map((a) => [a.name, [
-      a.name, a.plan || "the default", ownTerms(a), number(a.keys), row(button("Open", async () => details?.open(a.name))),
+      a.name, a.plan || "the default", ownTerms(a), number(a.keys), row(button("Open", () => details.open(a.name))),
     ]]));
   }
 
-  async function build() {
-    /** @type {Offer} */
-    const offer = await call("GET", "plans");
-    const opened = accountCard(offer, list);
-    const find = () => {
-      containing = search.value.trim();
-      return list();
-    };
-    const showIssued = async (/** @type {string} */ name) => void (await Promise.all([list(), opened.open(name)]));
-    element.replaceChildren(
-      ...(may("POST /api/keys") ? [issueCard(offer, showIssued)] : []),
-      opened.element,
-      card("Accounts", [], form("Search", find, labelled("Name contains", search)), accounts.element, more),
-      ...(may("GET /api/usage") ? [exportCard()] : []),
-    );
-    details = opened;
-  }
-
+  const find = () => {
+    containing = search.value.trim();
+    return list();
+  };
+  const element = h("div", {},
+    ...(may("POST /api/keys") ? [issuing.element] : []),
+    details.element,
+    card("Accounts", [], form("Search", find, labelled("Name contains", search)), accounts.element, more),
+    ...(may("GET /api/usage") ? [exportCard()] : []),
+  );
   const refresh = atMostEvery(5, async () => {
-    if (!details) await build();
+    issuing.follow(await call("GET", "plans"));
     await list();
   });
   return { element, update: () => refresh() };
