@@ -64,14 +64,16 @@ func TestOneProofPaysEveryStageOfItsRequestAndNoOther(t *testing.T) {
 	payload, spentElsewhere := c.Presolved(), c.Presolved()
 	expect(t, c, spentElsewhere, nil)
 	guard := c.Guard(func(*stage.Request) bool { return true })
-	guarded := stage.Wrap(guard, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+	form := http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
 		if err := c.RedeemFor(stage.View(r), payload, 4); err != nil {
 			t.Errorf("the request's own proof got %v", err)
 		}
 		if err := c.RedeemFor(stage.View(r), spentElsewhere, 1); !errors.Is(err, challenge.ErrSpent) {
 			t.Errorf("another proof got %v", err)
 		}
-	}))
+	})
+	toForm := stage.Func(func(_ *stage.Request, out *stage.Outcome) { out.Serve(form) })
+	guarded := stage.Handler(stage.NewSequence(guard, toForm), nil)
 	for _, want := range []int{http.StatusOK, http.StatusForbidden} {
 		w, r := httptest.NewRecorder(), httptest.NewRequest(http.MethodPost, "/", nil)
 		r.Header.Set(challenge.Header, payload)

@@ -29,12 +29,14 @@ func TestOtherFeaturesSeeOnePassFromJoiningToLeaving(t *testing.T) {
 		t.Fatal(err)
 	}
 	var inside Pass
-	handler := stage.Wrap(rooms, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	site := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if handed := stage.HandedTo(r).Pass; handed.Key != "" {
 			inside = Pass{Key: handed.Room + "." + handed.Key, Joined: handed.Joined}
 		}
 		w.Header().Set(SessionHeader, "end")
-	}))
+	})
+	toSite := stage.Func(func(_ *stage.Request, out *stage.Outcome) { out.Serve(site) })
+	handler := stage.Handler(stage.NewSequence(rooms, toSite), nil)
 	testenv.Eventually(t, "the visitor goes in", func() bool {
 		g.Line.Tick()
 		handler.ServeHTTP(httptest.NewRecorder(), r)

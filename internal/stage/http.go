@@ -44,18 +44,6 @@ func Handler(s Stage, next http.Handler) http.Handler {
 	})
 }
 
-// Wrap is Handler for a stage that stands among other handlers: the stage sees what was
-// handed to this handler, and next can call HandedTo.
-func Wrap(s Stage, next http.Handler) http.Handler {
-	return Handler(Func(func(r *Request, out *Outcome) {
-		r.Handed = HandedTo(r.HTTP)
-		Run(s, r, out)
-		if out.Action == Pass {
-			out.Serve(next)
-		}
-	}), nil)
-}
-
 // ServeHTTP lets a handler answer with a function that fills an outcome.
 func (f Func) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	e := begin(w, r)
