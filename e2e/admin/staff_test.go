@@ -85,7 +85,9 @@ func TestStaffAndBansOutlastAnEmptiedRedisAndARestart(t *testing.T) {
 	w.Restart(t)
 
 	newcomer := e2e.StartWeir(t, config)
-	me := func(token string) e2e.Reply { return e2e.Get(newcomer.AdminURL+"/api/me", "Authorization", "Bearer "+token) }
+	me := func(token string) e2e.Reply {
+		return e2e.Get(newcomer.AdminURL+"/api/me", "Authorization", "Bearer "+token)
+	}
 	testenv.Eventually(t, "the account is back", func() bool { return me(kept).StatusCode == http.StatusOK })
 	me(revoked).Want(t, http.StatusUnauthorized)
 	awaitVisit(t, newcomer, "/", "198.51.100.7", "", http.StatusForbidden)

@@ -291,7 +291,7 @@ func TestUseStaysWithItsAccountThroughAnEdit(t *testing.T) {
 	use(second, 10)
 	totals := map[string]int64{}
 	for _, day := range []time.Time{time.Now().UTC().AddDate(0, 0, -1), time.Now().UTC()} {
-		for _, row := range weir.Must(s.usage.Day(t.Context(), day)) {
+		for _, row := range weir.Must(weir.Must(s.usage.Read()).Day(t.Context(), day, "")) {
 			totals[row.Account] += row.Requests
 		}
 	}

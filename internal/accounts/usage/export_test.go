@@ -29,9 +29,9 @@ func TestOneReadingGivesAnAccountItsUseOnEachDay(t *testing.T) {
 				time.Sleep(24 * time.Hour)
 				m.turn()
 			}
-			m.Add("a", "", 1+day)
-			m.Add("a", "tokens", 10)
-			m.Add("ab", "", 100)
+			m.Add(accountA, "", 1+day)
+			m.Add(accountA, "tokens", 10)
+			m.Add(Account{Index: 7, Name: "ab"}, "", 100)
 		}
 		reading := weir.Must(m.Read())
 		// The last day's sheet now moves from memory to a file that the reading has not listed.
