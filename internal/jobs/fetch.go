@@ -42,7 +42,8 @@ func (f *fetches) isDue(queue string, now time.Time) bool {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	times := f.of(queue)
-	return now.Sub(times.emptyAt) >= times.backoff.Wait(now, fetchInterval, longestFetchInterval)
+	// Of two polls on either side of the end of the wait, the earlier fetches. So a busy queue skips none.
+	return now.Sub(times.emptyAt) >= times.backoff.Wait(now, fetchInterval, longestFetchInterval)-fetchInterval
 }
 
 func (f *fetches) noteJobs(queue string, now time.Time) {
