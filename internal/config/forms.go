@@ -44,7 +44,7 @@ type Form struct {
 	// Where the page is, and where it is posted. Default: a slash and the name.
 	Path string `yaml:"path"`
 	// Where people reach Weir, like `https://apply.example.org`, for the link in a winner's SMS or a late code's.
-	// Default: `verify.origin`. For a winner, failing that, the first domain in `acme`.
+	// Default: the one under `verify`, or else, for a winner, the first domain in `acme`.
 	Origin string `yaml:"origin"`
 	// Shown above the fields. Default: "Registration" in the visitor's language.
 	Title language.Text `yaml:"title"`
