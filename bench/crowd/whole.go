@@ -22,6 +22,7 @@ var (
 	people     = flag.Int("people", 3_000_000, "whole: the size of the crowd")
 	over       = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
 	within     = flag.Duration("within", 12*time.Minute, "whole: everyone must hold a reference within this time")
+	limit      = flag.Duration("limit", 24*time.Minute, "whole: the crowd is stopped after this time")
 	admit      = flag.Int("admit", 5000, "whole: people let in a second")
 	difficulty = flag.Float64("difficulty", 0.0001, "whole: the challenge's difficulty, where the default is 1")
 )
@@ -47,7 +48,7 @@ func wholeNight(r *rig.Run) {
 	command := []string{e2e.WeirBinary(r), "rehearse", nodes[0].URL + "/apply", "-c", nodes[0].ConfigPath(), "--json",
 		"-", "--mode", "light", "--solve", "--keep",
 		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h",
-		"--time-limit", (2 * *within).String()}
+		"--time-limit", limit.String()}
 	for _, node := range nodes[1:] {
 		command = append(command, "--node", node.Addr)
 	}
@@ -71,6 +72,10 @@ func describeNight(result *rehearse.Result) {
 	rig.Row(report.Count(g.Sent), report.Number(slices.Max(result.Series.Requests)), report.Count(g.Solutions),
 		fmt.Sprintf("%.3f", result.Fairness),
 		report.Seconds(result.Wait.Median), report.Seconds(result.Latency.P99), fmt.Sprint(g.Behind))
+	if step := int(within.Seconds())/result.Series.StepSeconds - 1; step >= 0 && step < len(result.Series.Served) {
+		fmt.Printf("Served by %s: %s\n", report.Span(time.Duration((step+1)*result.Series.StepSeconds)*time.Second),
+			report.Number(result.Series.Served[step]))
+	}
 	for _, cause := range result.Causes {
 		fmt.Printf("%s: %s\n", cause.Cause, report.Count(cause.Count))
 	}

@@ -35,7 +35,7 @@ var (
 
 func main() {
 	flag.Parse()
-	debug.SetGCPercent(400) // the phones share their cores with Weir, and have memory to spare
+	debug.SetGCPercent(250) // the phones share their cores with Weir, and have memory to spare
 	rig.Main(func(r *rig.Run) {
 		if *broken {
 			runWithFaults(r)

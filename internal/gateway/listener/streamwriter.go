@@ -2,6 +2,7 @@ package listener
 
 import (
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -26,7 +27,22 @@ func (w *streamWriter) Write(p []byte) (int, error) {
 	if w.written > streamBuffer {
 		defer w.watch()()
 	}
-	return w.ResponseWriter.Write(p)
+	if w.isLong || len(p) <= streamBuffer {
+		return w.ResponseWriter.Write(p)
+	}
+	return w.writeInSmallFrames(p)
+}
+
+// writeInSmallFrames spares memory: for as long as a connection lasts, net/http keeps a buffer for its largest frame.
+func (w *streamWriter) writeInSmallFrames(p []byte) (written int, err error) {
+	for piece := range slices.Chunk(p, streamBuffer) {
+		n, err := w.ResponseWriter.Write(piece)
+		written += n
+		if err != nil {
+			return written, err
+		}
+	}
+	return written, nil
 }
 
 func (w *streamWriter) FlushError() error {

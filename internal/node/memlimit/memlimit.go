@@ -19,6 +19,8 @@ const (
 	headroom = 40 << 20
 	// The runtime never aims below this much for each 100 of GOGC.
 	smallestHeap = 4 << 20
+	// Beyond largeHeap, a little more of the collector's time saves hundreds of megabytes.
+	largeHeap, largeHeapPercent = 256 << 20, 70
 	// The rest of a container's memory is for socket buffers, SQLite and the program itself.
 	shareOfContainer = 0.75
 	// Above this share of the limit, the collector has too little room to work in.
@@ -49,8 +51,7 @@ func Enforce(ctx context.Context, limit int64, log *slog.Logger, shed func()) {
 		}
 		seen = cycles.Uint64()
 		held := heap.Uint64() + stacks.Uint64()
-		// GOGC moves in steps of 100, because each change stops the world.
-		percent := 100 * max(1, headroom/max(held, smallestHeap))
+		percent := gcPercent(held)
 		if percent != gogc.Uint64() && os.Getenv("GOGC") == "" {
 			debug.SetGCPercent(int(percent))
 		}
@@ -60,4 +61,12 @@ func Enforce(ctx context.Context, limit int64, log *slog.Logger, shed func()) {
 			shed()
 		}
 	}
+}
+
+// gcPercent moves in large steps, because each change of GOGC stops the world.
+func gcPercent(held uint64) uint64 {
+	if held > largeHeap {
+		return largeHeapPercent
+	}
+	return 100 * max(1, headroom/max(held, smallestHeap))
 }
