@@ -119,6 +119,18 @@ func TestKeysOnOneNode(t *testing.T) {
 	}
 }
 
+func TestUsageKeepsEveryDigitOfAnAccountsName(t *testing.T) {
+	t.Parallel()
+	w := e2e.StartWeir(t, "upstream: "+e2e.StartOrigin(t, tellAccount)+limits+"api_keys: {required: true}")
+	yesterday := time.Now().UTC().AddDate(0, 0, -1).Format(time.DateOnly)
+	cells := map[string]string{"007": ",'007,", "109901234567890123": ",'109901234567890123,", "42": ",42,"}
+	for account, cell := range cells {
+		get(w, "/", command(t, w, "keys", "issue", account, "--plan", "free")).Want(t, http.StatusOK)
+		testenv.Eventually(t, "the request has ended", func() bool { return exported(w, account, "requests") == 1 })
+		e2e.Contains(t, command(t, w, "keys", "usage", account, "--from", yesterday), cell)
+	}
+}
+
 func TestKeysOnAFleet(t *testing.T) {
 	t.Parallel()
 	var served atomic.Int64

@@ -46,7 +46,7 @@ type Order struct {
 	Expires time.Time
 }
 
-// accountName is safe in a header, a URL's path and a spreadsheet.
+// accountName is safe in a header and a URL's path.
 var accountName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@:+-]{0,99}$`)
 
 func (o Order) check() error {

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weir/weir/internal/accounts/usage"
 	"github.com/weir/weir/internal/admin"
+	"github.com/weir/weir/internal/csvfile"
 )
 
 // An export is the use on a range of days, of one account or of all.
@@ -113,7 +114,7 @@ func (e export) writeCSV(ctx context.Context, out io.Writer, rules []string) err
 	}
 	_ = file.Write(header) // Error reports it
 	err := e.each(ctx, func(row usage.Row) error {
-		cells := []string{row.Day, row.Account, decimal(row.Requests)}
+		cells := []string{row.Day, csvfile.Guard(row.Account), decimal(row.Requests)}
 		for _, rule := range rules {
 			cells = append(cells, decimal(row.Spent[rule]))
 		}

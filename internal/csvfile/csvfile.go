@@ -1,4 +1,4 @@
-// Package csvfile reads CSV files as people and spreadsheets save them.
+// Package csvfile reads CSV files as people and spreadsheets save them, and guards text that a spreadsheet will open.
 package csvfile
 
 import (

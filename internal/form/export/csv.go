@@ -5,16 +5,11 @@ import (
 	"encoding/csv"
 	"io"
 	"regexp"
-	"strings"
 
+	"github.com/weir/weir/internal/csvfile"
 	"github.com/weir/weir/internal/form/field"
 	"github.com/weir/weir/internal/form/registry"
 )
-
-// spreadsheetDigits is how many digits a spreadsheet keeps of a number.
-const spreadsheetDigits = 15
-
-const formulaSigns = "=+-@＝＋－＠"
 
 func writeRawCSV(out io.Writer, form *registry.Form, records Records) error {
 	return writeCSV(out, form, records, func(_ *field.Field, value string) string { return value })
@@ -53,29 +48,17 @@ func writeCSV(out io.Writer, form *registry.Form, records Records, spell func(*f
 	return table.Error()
 }
 
-// Where the list separator is a semicolon, one inside an answer starts a new cell.
-var formulaAfterSemicolon = regexp.MustCompile(`;([ "]*[` + strings.ReplaceAll(formulaSigns, "-", `\-`) + `])`)
-
-// guard puts an apostrophe before whatever a spreadsheet would evaluate, round,
-// or rob of a leading zero.
+// guard leaves a number for the spreadsheet to compute with, and keeps any other answer as text.
 func guard(f *field.Field, value string) string {
 	if isExactNumber(f, value) {
 		return value
 	}
-	if strings.Contains(value, ";") {
-		value = formulaAfterSemicolon.ReplaceAllString(value, ";'$1")
-	}
-	isNumeric := strings.Trim(value, "0123456789.") == ""
-	losesDigits := isNumeric && (len(value) > spreadsheetDigits || (len(value) > 1 && value[0] == '0'))
-	if losesDigits || strings.IndexAny(value, formulaSigns) == 0 {
-		return "'" + value
-	}
-	return value
+	return csvfile.Guard(value)
 }
 
 var decimal = regexp.MustCompile(`^-?(0|[1-9]\d*)(\.\d+)?$`)
 
 // isExactNumber looks at the value too, as the field may once have been of another type.
 func isExactNumber(f *field.Field, value string) bool {
-	return f.Type == field.Number && len(value) <= spreadsheetDigits && decimal.MatchString(value)
+	return f.Type == field.Number && len(value) <= csvfile.SpreadsheetDigits && decimal.MatchString(value)
 }

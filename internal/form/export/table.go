@@ -6,6 +6,7 @@ import (
 	"io"
 	"strconv"
 
+	"github.com/weir/weir/internal/csvfile"
 	"github.com/weir/weir/internal/form/registry"
 )
 
@@ -28,7 +29,7 @@ func (t Table) WriteCSV(out io.Writer) error {
 	if _, err := io.WriteString(out, byteOrderMark); err != nil {
 		return err
 	}
-	header := []string{guard(plainText, cmp.Or(t.By, "value")), "label", "registrations"}
+	header := []string{csvfile.Guard(cmp.Or(t.By, "value")), "label", "registrations"}
 	for _, status := range registry.Standings {
 		header = append(header, string(status))
 	}
@@ -38,7 +39,7 @@ func (t Table) WriteCSV(out io.Writer) error {
 	}
 	lines := [][]string{header}
 	for _, row := range rows {
-		line := []string{guard(plainText, row.Value), guard(plainText, row.Label)}
+		line := []string{csvfile.Guard(row.Value), csvfile.Guard(row.Label)}
 		line = append(line, strconv.FormatInt(row.Counts.Registrations(), 10))
 		for _, count := range row.Counts {
 			line = append(line, strconv.FormatInt(count, 10))
