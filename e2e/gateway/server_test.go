@@ -116,6 +116,9 @@ func TestAdminAPINeedsItsTokenAndIsNotPublic(t *testing.T) {
 	e2e.Equal(t, "a wrong token", e2e.Get(w.AdminURL+"/api/x", "Authorization", "Bearer wrong").StatusCode, 401)
 	e2e.Equal(t, "the token", e2e.Get(w.AdminURL+"/api/x", "Authorization", "Bearer "+e2e.AdminToken).StatusCode, 404)
 	e2e.Equal(t, "a profile without it", e2e.Get(w.AdminURL+"/debug/pprof/profile?seconds=1").StatusCode, 401)
+	e2e.Get(w.AdminURL+"/debug/pprof/heap").Want(t, http.StatusUnauthorized)
+	e2e.Get(w.AdminURL+"/debug/pprof/heap?debug=1", "Authorization", "Bearer "+e2e.AdminToken).
+		Want(t, http.StatusOK, "heap profile")
 	e2e.Equal(t, "/metrics in public", e2e.Get(w.URL+"/metrics").Text, "ok")
 }
 

@@ -49,6 +49,7 @@ func (s *Server) Handler(metrics prometheus.Gatherer, access Access, audit *Audi
 	mux.Handle("/", pages)
 	mux.Handle("/api/", access.require(http.MaxBytesHandler(audit.guard(api), maxAPIBody)))
 	mux.Handle("GET /debug/pprof/profile", access.require(requireRole(Operator, http.HandlerFunc(pprof.Profile))))
+	mux.Handle("GET /debug/pprof/heap", access.require(requireRole(Operator, pprof.Handler("heap"))))
 	// No cookie carries the token, so another site has nothing to ride on. This is a second line.
 	return http.NewCrossOriginProtection().Handler(mux)
 }
