@@ -11,6 +11,7 @@ import (
 
 	"github.com/weir/weir/bench/internal/rig"
 	"github.com/weir/weir/e2e"
+	"github.com/weir/weir/internal/challenge"
 	"github.com/weir/weir/internal/database"
 	"github.com/weir/weir/internal/loadtest/rehearse"
 	"github.com/weir/weir/internal/loadtest/report"
@@ -18,18 +19,19 @@ import (
 )
 
 var (
-	setUp      = flag.String("setup", "sqlite", "whole: sqlite, or fleet for two nodes with Redis, PgBouncer and PostgreSQL")
-	people     = flag.Int("people", 3_000_000, "whole: the size of the crowd")
-	over       = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
-	within     = flag.Duration("within", 12*time.Minute, "whole: everyone must hold a reference within this time")
-	limit      = flag.Duration("limit", 24*time.Minute, "whole: the crowd is stopped after this time")
-	admit      = flag.Int("admit", 5000, "whole: people let in a second")
-	difficulty = flag.Float64("difficulty", 0.0001, "whole: the challenge's difficulty, where the default is 1")
+	setUp  = flag.String("setup", "sqlite", "whole: sqlite, or fleet for two nodes with Redis, PgBouncer and PostgreSQL")
+	people = flag.Int("people", 3_000_000, "whole: the size of the crowd")
+	over   = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
+	within = flag.Duration("within", 12*time.Minute, "whole: everyone must hold a reference within this time")
+	limit  = flag.Duration("limit", 24*time.Minute, "whole: the crowd is stopped after this time")
+	admit  = flag.Int("admit", 5000, "whole: people let in a second")
 )
 
 const mostMegabytes = 512
 
-func siteConfig(admitPerSecond int) string { return rig.Site(admitPerSecond, *difficulty) }
+func siteConfig(admitPerSecond int) string {
+	return rig.Site(admitPerSecond, challenge.DefaultDifficulty)
+}
 
 // wholeNight follows everyone to their reference, and fails unless every check holds.
 func wholeNight(r *rig.Run) {
@@ -46,7 +48,7 @@ func wholeNight(r *rig.Run) {
 		r.Fatalf("-setup is sqlite or fleet")
 	}
 	command := []string{e2e.WeirBinary(r), "rehearse", nodes[0].URL + "/apply", "-c", nodes[0].ConfigPath(), "--json",
-		"-", "--mode", "light", "--solve", "--keep",
+		"-", "--mode", "light", "--keep",
 		"--people", strconv.Itoa(*people), "--over", over.String(), "--give-up", "1h",
 		"--time-limit", limit.String()}
 	for _, node := range nodes[1:] {
@@ -57,9 +59,8 @@ func wholeNight(r *rig.Run) {
 		r.Fatalf("no form was sent")
 	}
 	fmt.Printf("%s people arrive within %s at a room that admits %s a second. "+
-		"Each challenge is solved by the generator and verified in full, "+
-		"at a low difficulty: %v, where the default is 1.\n",
-		report.Count(result.People), report.Span(*over), report.Count(*admit), *difficulty)
+		"The generator is handed its solutions, which are issued and verified in full.\n",
+		report.Count(result.People), report.Span(*over), report.Count(*admit))
 	describeNight(&result)
 	describeCosts(&result, used, nodes, fleet)
 	checkNight(r, &result, readStored(r, nodes[0], fleet), nodes)
@@ -67,7 +68,7 @@ func wholeNight(r *rig.Run) {
 
 func describeNight(result *rehearse.Result) {
 	g := result.Generator
-	rig.Header("requests", "in the busiest second", "challenges solved", "order fairness", "median wait",
+	rig.Header("requests", "in the busiest second", "solutions sent", "order fairness", "median wait",
 		"latency, 99th percentile", "generator behind")
 	rig.Row(report.Count(g.Sent), report.Number(slices.Max(result.Series.Requests)), report.Count(g.Solutions),
 		fmt.Sprintf("%.3f", result.Fairness),
