@@ -27,9 +27,9 @@ var writerPragmas = []string{
 	busyPragma,
 	"page_size(2048)", // each new ID rewrites an index page, twice
 	"synchronous(FULL)",
-	"fullfsync(ON)",     // macOS does not reach the disk without it
-	"secure_delete(ON)", // an erased person leaves no bytes behind
-	"cache_size(-65536)",
+	"fullfsync(ON)",      // macOS does not reach the disk without it
+	"secure_delete(ON)",  // an erased person leaves no bytes behind
+	"cache_size(-16384)", // more is slower: a commit that has split a page walks the whole cache
 	"wal_autocheckpoint(8000)",
 	"journal_size_limit(67108864)",
 }
