@@ -24,7 +24,7 @@ var (
 	over   = flag.Duration("over", 5*time.Minute, "whole: everyone arrives within this time")
 	within = flag.Duration("within", 12*time.Minute, "whole: everyone must hold a reference within this time")
 	limit  = flag.Duration("limit", 24*time.Minute, "whole: the crowd is stopped after this time")
-	admit  = flag.Int("admit", 5000, "whole: people let in a second")
+	admit  = flag.Int("admit", 3500, "whole: people let in a second")
 )
 
 const mostMegabytes = 512
@@ -119,6 +119,7 @@ func checkNight(r *rig.Run, result *rehearse.Result, db stored, nodes []*e2e.Wei
 		fmt.Sprintf("%s rows, %s IDs, %d MB", report.Count(db.rows), report.Count(db.people), db.bytes/1e6))
 	checks.Add("no reference is lost or doubled", result.Lost+result.Duplicated == 0,
 		fmt.Sprintf("%d lost, %d doubled", result.Lost, result.Duplicated))
+	checks.Add("everyone kept their place", result.Places.Kept(), fmt.Sprintf("%+v", result.Places))
 	checks.Add("no 5xx other than the room's own", result.Generator.ServerErrors == 0,
 		strconv.Itoa(result.Generator.ServerErrors))
 	for i, node := range nodes {
