@@ -85,8 +85,7 @@ func (r *Result) warn(o *Options, rehearsal *form.Rehearsal) {
 			"Lower the challenge's difficulty for the rehearsal.")
 	}
 	if !r.Places.Kept() {
-		r.warnf("People did not all keep their places, from %s on. Unless the room was reset or lost its storage, "+
-			"its session or hold is too short for them.", report.Seconds(r.Places.WrongFrom))
+		r.warnOfPlaces()
 	}
 	if rehearsal != nil {
 		r.warnOfBacklog(rehearsal)
@@ -94,6 +93,15 @@ func (r *Result) warn(o *Options, rehearsal *form.Rehearsal) {
 	if r.Unfinished > 0 {
 		r.warnf("The run ended with %s people still trying, or yet to arrive.", report.Count(r.Unfinished))
 	}
+}
+
+func (r *Result) warnOfPlaces() {
+	cause := "Unless the room was reset or lost its storage, its session or hold is too short for them."
+	if r.Generator.Behind {
+		cause = "The generator may have kept them away for longer than the room's session or hold: " +
+			"rehearse again with a smaller crowd, or from a machine of its own."
+	}
+	r.warnf("People did not all keep their places, from %s on. %s", report.Seconds(r.Places.WrongFrom), cause)
 }
 
 func (r *Result) warnOfBacklog(rehearsal *form.Rehearsal) {

@@ -87,3 +87,15 @@ func TestPeopleFarBackReadTheSharedDocument(t *testing.T) {
 		t.Errorf("got %+v, %q", r.Progress, r.Warnings)
 	}
 }
+
+func TestLostPlacesAreNotBlamedOnTheRoomWhenTheGeneratorIsBehind(t *testing.T) {
+	for behind, cause := range map[bool]string{false: "too short for them", true: "The generator may have"} {
+		var r Result
+		r.Places.Lost = 1
+		r.Generator.Behind = behind
+		r.warn(&Options{}, nil)
+		if len(r.Warnings) != 1 || !strings.Contains(r.Warnings[0], cause) {
+			t.Errorf("behind is %v: got %q", behind, r.Warnings)
+		}
+	}
+}
