@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/weir/weir"
 	"github.com/weir/weir/e2e"
@@ -79,6 +80,21 @@ func TestPhonesGoThroughEverythingAndNothingLeaves(t *testing.T) {
 			askAdmin(t, nodes[0], "GET", "/api/jobs").Want(t, http.StatusOK, `"used_today":0`)
 			askAdmin(t, nodes[0], "GET", rehearsalAPI+"/inbox").Want(t, http.StatusOK, `"messages":[]`)
 		})
+	}
+}
+
+func TestPhonesTakeTheirReferenceWhenTheCodeIsLate(t *testing.T) {
+	t.Parallel()
+	slowGateway := strings.Replace(sealedOff(t), "rate: 100/1s", "rate: 1/1m", 1)
+	site := e2e.StartWeir(t, slowGateway+"rooms: [{name: launch, admit: 50/1s}]")
+	const people = 20
+	o := atForm(people, site)
+	o.Mode = rehearse.AsPhones
+	o.FollowUp = time.Second
+	result := run(t, o)
+	codes := result.Codes
+	if result.Served != people || codes.Late < people/2 || codes.Prompt > people/2 || !result.Places.Kept() {
+		t.Errorf("%d served, with codes %+v and places %+v", result.Served, codes, result.Places)
 	}
 }
 

@@ -49,7 +49,7 @@ func (v *visit) pressSubmit() (outcome, error) {
 		m.body = withCode(v.body, code)
 	}
 	reply, err := v.send(m)
-	if err == nil && reply.StatusCode == http.StatusAccepted && gjson.GetBytes(reply.body, "sms_in").Exists() {
+	if err == nil && asksForCode(reply) {
 		state.askedForCode = true
 		return outcome{Reply: crowd.Reply{Verdict: crowd.Held}}, nil
 	}
@@ -60,6 +60,12 @@ func (v *visit) pressSubmit() (outcome, error) {
 		return outcome{}, err
 	}
 	return v.judgeSubmission(reply), nil
+}
+
+// asksForCode is false of a receipt, which can also say when an SMS will come.
+func asksForCode(reply response) bool {
+	return reply.StatusCode == http.StatusAccepted &&
+		gjson.GetBytes(reply.body, "sms_in").Exists() && !gjson.GetBytes(reply.body, "reference").Exists()
 }
 
 // fetchLists gets the options of each choice that depends on another answer.
