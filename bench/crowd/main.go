@@ -20,7 +20,7 @@ import (
 
 var (
 	only = flag.String("only", "vegeta,night,crosscheck,memory",
-		"the parts to run; there are also compare (2 minutes) and whole (18 minutes)")
+		"the parts to run; there are also compare (2 minutes) and whole (19 minutes)")
 	rounds = flag.Int("rounds", 3, "rounds of each timed comparison")
 )
 

@@ -117,9 +117,7 @@ func checkNight(r *rig.Run, result *rehearse.Result, db stored, nodes []*e2e.Wei
 		fmt.Sprintf("%s in %.0f s", report.Count(result.Served), result.Seconds))
 	checks.Add("the database has one row for each", db.rows == *people && db.people == *people,
 		fmt.Sprintf("%s rows, %s IDs, %d MB", report.Count(db.rows), report.Count(db.people), db.bytes/1e6))
-	checks.Add("no reference is lost or doubled", result.Lost+result.Duplicated == 0,
-		fmt.Sprintf("%d lost, %d doubled", result.Lost, result.Duplicated))
-	checks.Add("everyone kept their place", result.Places.Kept(), fmt.Sprintf("%+v", result.Places))
+	checks.AddNothingLost(result)
 	checks.Add("no 5xx other than the room's own", result.Generator.ServerErrors == 0,
 		strconv.Itoa(result.Generator.ServerErrors))
 	for i, node := range nodes {

@@ -35,9 +35,7 @@ func (s *site) check(r *rig.Run, result *rehearse.Result) *rig.Checks {
 		fmt.Sprintf("%s in %.0f s", report.Count(result.Served), result.Seconds))
 	checks.Add("nobody met a dead end", result.GaveUp+result.Codes.Stuck == 0,
 		fmt.Sprintf("%d left, %d could not confirm", result.GaveUp, result.Codes.Stuck))
-	checks.Add("no reference is lost or doubled", result.Audit != nil && result.Lost+result.Duplicated == 0,
-		fmt.Sprintf("%d lost, %d doubled", result.Lost, result.Duplicated))
-	checks.Add("everyone kept their place", result.Places.Kept(), fmt.Sprintf("%+v", result.Places))
+	checks.AddNothingLost(result)
 	checks.Add("every phone is confirmed, and every check finished", verified == *people && accepted == *people,
 		fmt.Sprintf("%s and %s, by %.0f s", report.Count(verified), report.Count(accepted), result.FollowedUntil))
 	for i, node := range s.nodes {

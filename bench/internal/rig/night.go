@@ -9,6 +9,7 @@ import (
 
 	"github.com/weir/weir/e2e"
 	"github.com/weir/weir/e2e/faults"
+	"github.com/weir/weir/internal/loadtest/rehearse"
 	"github.com/weir/weir/internal/loadtest/report"
 )
 
@@ -64,6 +65,13 @@ func (c *Checks) Add(name string, holds bool, found string) {
 	if !holds {
 		c.missed = append(c.missed, name)
 	}
+}
+
+// AddNothingLost prints the rows for a crowd's references and places.
+func (c *Checks) AddNothingLost(result *rehearse.Result) {
+	c.Add("no reference is lost or doubled", result.Audit != nil && result.Lost+result.Duplicated == 0,
+		fmt.Sprintf("%d lost, %d doubled", result.Lost, result.Duplicated))
+	c.Add("everyone kept their place", result.Places.Kept(), fmt.Sprintf("%+v", result.Places))
 }
 
 // Require fails the run unless all held.
